@@ -1,0 +1,77 @@
+// Package wire is what warpcc and its companion, warpcc-remote, say to each
+// other. The companion holds every network client; warpcc starts it at first
+// use and talks to it over a Unix socket.
+//
+// Rules:
+//   - warpcc links this package, so it uses only the standard library, without
+//     net, and builds nothing at init.
+//   - Content never crosses the socket. Both sides open the same cache folder.
+//   - There is one companion for each user, Config and set of credentials.
+//   - No call waits longer than Patience for a sign of life.
+package wire
+
+import (
+	"errors"
+	"time"
+)
+
+// Patience is how long a compile waits for a peer that makes no progress.
+const Patience = 3 * time.Second
+
+// ErrMiss reports that the shared cache is well and has no such entry.
+var ErrMiss = errors.New("not in the shared cache")
+
+// Config says which servers a companion uses, and for which local cache.
+type Config struct {
+	Dir      string   // the local cache
+	MaxSize  int64    // its size limit in bytes
+	Remote   string   // URL of the shared cache, or empty
+	Executor string   // URL of the remote executor, or empty
+	Instance string   // Remote Execution API instance name, for both
+	Platform []string // the executor's platform properties, as NAME=VALUE
+	ReadOnly bool     // never write to the shared cache
+}
+
+// An Action is a command that reads nothing but its inputs. It runs in an
+// otherwise empty folder, its root.
+type Action struct {
+	Args    []string // Args[0] is relative to the root when the tool is an input
+	Env     []string // NAME=VALUE; the last of a name wins
+	Inputs  []Input
+	Outputs []Output
+}
+
+// An Input is a local file that appears in an action's root.
+type Input struct {
+	Name       string // relative to the root
+	Path       string // local and absolute
+	Executable bool
+}
+
+// An Output is a file that an action must write when it succeeds.
+type Output struct {
+	Name string // relative to the root
+	Path string // local and absolute
+}
+
+// An Outcome is how an action's command ended.
+type Outcome struct {
+	Status         int
+	Stdout, Stderr []byte
+}
+
+// Status describes a running companion. Its counts begin when it started.
+type Status struct {
+	PID              int
+	Remote, Executor Health
+	Pending          int64 // uploads queued or under way
+	Failed           int64 // uploads lost since the last flush
+}
+
+// Health describes one server. It is zero for one that is not configured.
+type Health struct {
+	Fault      string // why the server is not in use now; empty when it is
+	LastFault  string // the latest fault, even if it is over
+	Faults     int64
+	RoundTrips int64
+}
