@@ -1,0 +1,212 @@
+package cache
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Progress is told how many entries of the total have been dealt with. It may be nil.
+type Progress func(done, total int)
+
+func (p Progress) tell(done, total int) {
+	if p != nil {
+		p(done, total)
+	}
+}
+
+// A Report says what Trim, Clear or Check did.
+type Report struct {
+	Entries int   // records and blobs that remain
+	Size    int64 // the room they take
+	Removed int   // entries removed, for whatever reason
+	Freed   int64 // the room those took
+
+	Damaged    int // files that Check found damaged
+	Incomplete int // records of which Check found a blob gone
+}
+
+func (r *Report) countRemoved(it item) {
+	r.Entries--
+	r.Size -= it.size
+	r.Removed++
+	r.Freed += it.size
+}
+
+// managePatience is how long a command waits for another process's sweep.
+const managePatience = 10 * time.Minute
+
+// Trim measures the cache and, if it is over its limit, evicts the least
+// recently used entries.
+func (c *Cache) Trim(progress Progress) (Report, error) {
+	if c.absent() {
+		return Report{}, nil
+	}
+	return c.sweep(managePatience, c.leastUsed, progress)
+}
+
+// Clear removes all entries and the journal. The counters stay.
+func (c *Cache) Clear(progress Progress) (Report, error) {
+	if c.absent() {
+		return Report{}, nil
+	}
+	report, err := c.sweep(managePatience, func(found inventory) []item { return found.items }, progress)
+	if err != nil {
+		return report, err
+	}
+	return report, cmp.Or(remove(c.path(journalFile)), remove(c.path(oldJournalFile)))
+}
+
+// absent reports whether nothing was ever stored, so that there is nothing to manage.
+func (c *Cache) absent() bool {
+	return errors.Is(stat(c.root, new(unix.Stat_t)), fs.ErrNotExist)
+}
+
+// Check reads every file of the cache. It removes damaged entries and records
+// whose blobs are gone, and mends the counters, the size and the journal. It
+// returns an error unless the cache is whole afterwards.
+func (c *Cache) Check(progress Progress) (Report, error) {
+	if c.absent() {
+		return Report{}, nil
+	}
+	k := checker{cache: c}
+	k.checkLayout()
+	k.checkTally(countersFile)
+	k.checkTally(sizeFile)
+	k.checkJournal(oldJournalFile)
+	k.checkJournal(journalFile)
+
+	// No lock is held meanwhile: a check is slow, and builds must go on evicting.
+	found, err := c.scan()
+	if err != nil {
+		return k.report, cmp.Or(k.failure, err)
+	}
+	k.report.Entries, k.report.Size = len(found.items), found.size
+	// Blobs go first, so that a record is judged by the blobs that remain.
+	slices.SortStableFunc(found.items, func(a, b item) int { return cmp.Compare(a.kind, b.kind) })
+	for i, it := range found.items {
+		k.checkEntry(it)
+		progress.tell(i+1, len(found.items))
+	}
+	if !c.options.ReadOnly {
+		// A store that cannot be written to is whole all the same.
+		_, _ = c.sweep(managePatience, func(inventory) []item { return nil }, nil)
+	}
+	return k.report, k.failure
+}
+
+// A checker goes on past faults, and keeps the first that it could not mend.
+type checker struct {
+	cache   *Cache
+	report  Report
+	failure error
+}
+
+func (k *checker) fail(err error) { k.failure = cmp.Or(k.failure, err) }
+
+// mend applies a repair to the file at path, and reports whether it worked.
+func (k *checker) mend(path string, repair func() error) bool {
+	err := k.cache.writable()
+	if err == nil {
+		err = repair()
+	}
+	if err != nil {
+		k.fail(fmt.Errorf("cannot mend %s: %w", path, err))
+	}
+	return err == nil
+}
+
+// checkLayout removes whatever of the wrong type has taken one of the store's names.
+func (k *checker) checkLayout() {
+	expect := func(name string, fileType uint32) {
+		var st unix.Stat_t
+		path := k.cache.path(name)
+		if stat(path, &st) != nil || st.Mode&unix.S_IFMT == fileType {
+			return
+		}
+		k.report.Damaged++
+		k.mend(path, func() error { return os.Remove(path) })
+	}
+	for _, shard := range shards {
+		expect(string(shard), unix.S_IFDIR)
+	}
+	for _, name := range [...]string{countersFile, sizeFile, sweepLock, journalFile, oldJournalFile} {
+		expect(name, unix.S_IFREG)
+	}
+}
+
+func (k *checker) checkTally(name string) {
+	if _, err := k.cache.readTally(name); !errors.Is(err, errDamaged) {
+		k.fail(err)
+		return
+	}
+	k.report.Damaged++
+	k.mend(k.cache.path(name), func() error { return k.cache.updateTally(name, func(tally) {}) })
+}
+
+func (k *checker) checkJournal(name string) {
+	lines, whole, err := k.cache.readJournal(name)
+	if whole || err != nil {
+		k.fail(err)
+		return
+	}
+	k.report.Damaged++
+	var frames []byte
+	for _, line := range lines {
+		frames = appendFrame(frames, line)
+	}
+	path := k.cache.path(name)
+	k.mend(path, func() error {
+		return WriteFile(path, 0o666, func(w io.Writer) error {
+			_, err := w.Write(frames)
+			return err
+		})
+	})
+}
+
+func (k *checker) checkEntry(it item) {
+	path := k.cache.entryPath(it.entry)
+	needs, err := verify(path, it.entry)
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // evicted meanwhile
+		return
+	case errors.Is(err, errDamaged):
+		k.report.Damaged++
+	case slices.ContainsFunc(needs, k.blobGone):
+		k.report.Incomplete++
+		if k.cache.options.ReadOnly {
+			return // eviction leaves such records, and they are plain misses
+		}
+	default:
+		k.fail(err)
+		return
+	}
+	if k.mend(path, func() error { return remove(path) }) {
+		k.report.countRemoved(it)
+	}
+}
+
+func (k *checker) blobGone(d Digest) bool {
+	return errors.Is(stat(k.cache.entryPath(entry{d, blobKind}), new(unix.Stat_t)), fs.ErrNotExist)
+}
+
+// verify reads an entry, which does not count as a use, and returns the blobs it needs.
+func verify(path string, e entry) ([]Digest, error) {
+	f, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	if e.kind == blobKind {
+		return nil, unpackFile(io.Discard, f, e.id)
+	}
+	r, err := readRecord(f, e.id)
+	return r.Blobs, err
+}

@@ -1,0 +1,147 @@
+package cache
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/zeebo/blake3"
+)
+
+const (
+	maxPackers = 4        // blobs that one process compresses at once
+	packWindow = 2 << 20  // how far back the encoder looks
+	maxWindow  = 32 << 20 // the most memory that a stream from elsewhere may ask for
+	smallBlob  = 1 << 20  // content up to this size is decoded in one go
+	chunkSize  = 256 << 10
+)
+
+// Coders and buffers are made on first use and then reused.
+var encoders, decoders, chunks sync.Pool
+
+func getEncoder() (*zstd.Encoder, error) {
+	if e, ok := encoders.Get().(*zstd.Encoder); ok {
+		return e, nil
+	}
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(packWindow), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+}
+
+func getDecoder() (*zstd.Decoder, error) {
+	if d, ok := decoders.Get().(*zstd.Decoder); ok {
+		return d, nil
+	}
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow),
+		zstd.WithDecodeAllCapLimit(true))
+}
+
+// copyHashing copies r to w, and returns the digest of what it copied.
+func copyHashing(w io.Writer, r io.Reader) (Digest, error) {
+	chunk, ok := chunks.Get().(*[chunkSize]byte)
+	if !ok {
+		chunk = new([chunkSize]byte)
+	}
+	defer chunks.Put(chunk)
+	h := blake3.New()
+	_, err := io.CopyBuffer(io.MultiWriter(h, w), r, chunk[:])
+	return Digest(h.Sum(nil)), err
+}
+
+// pack compresses content, which must still have the given size and digest.
+func pack(w io.Writer, content io.Reader, size int64, want Digest) error {
+	e, err := getEncoder()
+	if err != nil {
+		return err
+	}
+	defer encoders.Put(e)
+	e.ResetContentSize(w, size)
+	got, err := copyHashing(e, content)
+	if err != nil {
+		return err
+	}
+	if got != want {
+		return errors.New("the file changed while it was being stored")
+	}
+	return e.Close()
+}
+
+// unpackFile is unpack with a shortcut for small blobs, which are not worth the
+// buffers of a stream.
+func unpackFile(w io.Writer, f file, want Digest) error {
+	if f.stat.Size > smallBlob {
+		return unpack(w, f.reader(), want)
+	}
+	packed, err := f.readAll()
+	if err != nil {
+		return err
+	}
+	var header zstd.Header
+	if err := header.Decode(packed); err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	if header.HasFCS && header.FrameContentSize <= smallBlob {
+		// A failure is left for the stream to judge: there may be several frames.
+		if content, err := decodeAll(packed, int(header.FrameContentSize)); err == nil && Sum(content) == want {
+			_, err = w.Write(content)
+			return err
+		}
+	}
+	return unpack(w, bytes.NewReader(packed), want)
+}
+
+func decodeAll(packed []byte, size int) ([]byte, error) {
+	d, err := getDecoder()
+	if err != nil {
+		return nil, err
+	}
+	defer decoders.Put(d)
+	const slack = 64 // lets the decoder copy in whole words
+	return d.DecodeAll(packed, make([]byte, 0, size+slack))
+}
+
+// unpack decompresses a stream to w, and checks its size and digest.
+func unpack(w io.Writer, packed io.Reader, want Digest) error {
+	d, err := getDecoder()
+	if err != nil {
+		return err
+	}
+	defer decoders.Put(d)
+	source := &watchedReader{r: packed}
+	if err := d.Reset(bufio.NewReader(source)); err != nil {
+		return err
+	}
+	limited := &io.LimitedReader{R: d, N: MaxBlobSize + 1}
+	content := &watchedReader{r: limited}
+	got, err := copyHashing(w, content)
+	switch {
+	case source.err != nil:
+		return source.err
+	case content.err != nil:
+		return fmt.Errorf("%w: %w", errDamaged, content.err)
+	case err != nil:
+		return err
+	case limited.N == 0:
+		return fmt.Errorf("%w: a blob is at most %d bytes", errDamaged, int64(MaxBlobSize))
+	case got != want:
+		return fmt.Errorf("%w: the content is not that of digest %s", errDamaged, want)
+	}
+	return nil
+}
+
+// A watchedReader remembers its failure, which tells bad data from a bad disk.
+type watchedReader struct {
+	r   io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.r.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
