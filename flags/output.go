@@ -1,0 +1,153 @@
+package flags
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+var outputName = [2]string{NVCC: "output-file", Clang: "o"}
+
+var depNames = [2]struct{ all, user, phony, file string }{
+	NVCC: {
+		"generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile",
+		"generate-dependency-targets", "dependency-output",
+	},
+	Clang: {"MD", "MMD", "MP", "MF"},
+}
+
+// Outputs returns the files that the phase writes, spelled as the compiler spells them, without dependency files.
+// Of the phases Preprocess and Other it knows only a file that -o names.
+func (inv *Invocation) Outputs() []string {
+	if inv.Phase == Probe {
+		return nil
+	}
+	extension := inv.extensionPerSource()
+	sources := inv.sources()
+	if extension != "" && len(sources) == 0 {
+		return nil
+	}
+	if output, _ := inv.Last(outputName[inv.Style]); output != "" {
+		return []string{output}
+	}
+	switch {
+	case extension != "":
+		return inv.namedAfter(sources, extension)
+	case inv.Phase == DeviceLink && inv.Has("cubin"):
+		return []string{"a_dlink.cubin"} // nvcc overlooks -odir for these two
+	case inv.Phase == DeviceLink && inv.Has("fatbin"):
+		return []string{"a_dlink.fatbin"}
+	case inv.Phase == DeviceLink:
+		return []string{inv.outputFolder() + "a_dlink.o"}
+	case inv.Phase == Library && inv.Style == NVCC:
+		return []string{inv.outputFolder() + "a.a"}
+	case inv.Phase == Library, inv.Phase == Link:
+		return []string{inv.outputFolder() + "a.out"}
+	default:
+		return nil
+	}
+}
+
+// DepFiles returns the dependency file of each source. With -MF or -o they are all the same file.
+func (inv *Invocation) DepFiles() []string {
+	if !inv.Deps.Enabled || inv.Phase == Probe {
+		return nil
+	}
+	files := inv.namedAfter(inv.sources(), ".d")
+	named := inv.Deps.File
+	if output, _ := inv.Last(outputName[inv.Style]); named == "" && output != "" {
+		named = withExtension(output, ".d")
+	}
+	if named != "" {
+		for i := range files {
+			files[i] = named
+		}
+	}
+	return files
+}
+
+// extensionPerSource returns the extension of the outputs if the phase makes one of each source, or "".
+func (inv *Invocation) extensionPerSource() string {
+	return [Other + 1]string{Compile: ".o", PTX: ".ptx", Cubin: ".cubin", Fatbin: ".fatbin"}[inv.Phase]
+}
+
+// sources returns the inputs that the phase works on one by one.
+func (inv *Invocation) sources() []Input {
+	var sources []Input
+	for _, in := range inv.Inputs {
+		var taken bool
+		switch inv.Phase {
+		case PTX:
+			taken = in.Language.IsGPU()
+		case Cubin:
+			taken = in.Language.IsGPU() || in.Language == PTXSource
+		case Fatbin:
+			taken = in.Language.IsGPU() || in.Language == PTXSource || in.Language == DeviceCode
+		case Compile:
+			taken = in.Language.IsSource() || in.Language == DeviceCode
+		default:
+			taken = in.Language.IsSource()
+		}
+		if taken {
+			sources = append(sources, in)
+		}
+	}
+	return sources
+}
+
+func (inv *Invocation) namedAfter(sources []Input, extension string) []string {
+	folder := inv.outputFolder()
+	var names []string
+	for _, in := range sources {
+		names = append(names, folder+withExtension(filepath.Base(in.Path), extension))
+	}
+	return names
+}
+
+// outputFolder returns nvcc's -odir with a final slash, or "".
+func (inv *Invocation) outputFolder() string {
+	folder, _ := inv.Last("output-directory")
+	if folder == "" || inv.Style != NVCC {
+		return ""
+	}
+	return strings.TrimSuffix(folder, "/") + "/"
+}
+
+func withExtension(path, extension string) string {
+	return strings.TrimSuffix(path, filepath.Ext(path)) + extension
+}
+
+func (inv *Invocation) deps() Deps {
+	names := depNames[inv.Style]
+	deps := Deps{SkipSystem: inv.Has(names.user), Phony: inv.Has(names.phony)}
+	deps.Enabled = deps.SkipSystem || inv.Has(names.all)
+	deps.File, _ = inv.Last(names.file)
+	for _, arg := range inv.Args {
+		switch arg.Name {
+		case "dependency-target-name":
+			deps.Targets = []string{arg.Value} // nvcc takes the last
+		case "MT":
+			deps.Targets = append(deps.Targets, arg.Value)
+		case "MQ":
+			deps.Targets = append(deps.Targets, quoteTarget(arg.Value))
+		}
+	}
+	return deps
+}
+
+// quoteTarget escapes for make as clang's -MQ does.
+func quoteTarget(target string) string {
+	var quoted strings.Builder
+	for i := range len(target) {
+		switch target[i] {
+		case ' ', '\t':
+			before := target[:i]
+			quoted.WriteString(before[len(strings.TrimRight(before, `\`)):] + `\`)
+		case '$':
+			quoted.WriteByte('$')
+		case '#':
+			quoted.WriteByte('\\')
+		}
+		quoted.WriteByte(target[i])
+	}
+	return quoted.String()
+}

@@ -1,0 +1,79 @@
+package flags
+
+import "slices"
+
+// Phase is how far a call goes.
+type Phase uint8
+
+// The phases.
+const (
+	Probe      Phase = iota // a question, such as --version, -v or --dryrun, or a call with no input
+	Preprocess              // -E, -M, -MM, -cuda, -fsyntax-only
+	Compile                 // -c, -dc, -dw
+	PTX                     // nvcc's -ptx
+	Cubin                   // -cubin, or clang's -c --cuda-device-only -o FILE
+	Fatbin                  // -fatbin
+	DeviceLink              // -dlink, also to a cubin or a fatbin
+	Library                 // -lib, --emit-static-lib
+	Link                    // the default
+	Other                   // -run, -optix-ir, -ltoir, -S, -emit-llvm, a precompiled header and the like
+)
+
+func (p Phase) String() string {
+	return [...]string{
+		Probe: "probe", Preprocess: "preprocess", Compile: "compile", PTX: "ptx", Cubin: "cubin", Fatbin: "fatbin",
+		DeviceLink: "device-link", Library: "library", Link: "link", Other: "other",
+	}[p]
+}
+
+// selector chooses a phase when the call has any of its names, and with as well unless that is "".
+type selector struct {
+	names []string
+	with  string
+	phase Phase
+}
+
+// selectors are in order of precedence: both compilers stop at the earliest phase that is asked for.
+var selectors = [2][]selector{
+	NVCC: {
+		{[]string{"generate-dependencies", "generate-nonsystem-dependencies", "preprocess", "cuda"}, "", Preprocess},
+		{[]string{"optix-ir", "ltoir", "host-linker-script", "augment-host-linker-script"}, "", Other},
+		{[]string{"ptx"}, "", PTX},
+		{[]string{"cubin", "fatbin"}, "device-link", DeviceLink},
+		{[]string{"cubin"}, "", Cubin},
+		{[]string{"fatbin"}, "", Fatbin},
+		{[]string{"compile", "device-c", "device-w"}, "", Compile},
+		{[]string{"device-link"}, "", DeviceLink},
+		{[]string{"lib"}, "", Library},
+		{[]string{"run"}, "", Other},
+	},
+	Clang: {
+		{[]string{"E", "M", "MM", "fsyntax-only"}, "", Preprocess},
+		{[]string{
+			"S", "emit-llvm", "emit-ast", "emit-cir", "emit-interface-stubs", "precompile", "analyze",
+			"extract-api", "module-file-info", "verify-pch", "rewrite-objc", "fdriver-only",
+		}, "", Other},
+		{[]string{"cuda-device-only"}, "o", Cubin},
+		{[]string{"cuda-device-only"}, "", Other}, // writes a file for each architecture
+		{[]string{"c"}, "", Compile},
+		{[]string{"emit-static-lib"}, "", Library},
+	},
+}
+
+// unusual is, for each style, the language of an input whose outputs are not worked out here.
+var unusual = [2]Language{NVCC: Unknown, Clang: Header}
+
+func (inv *Invocation) phase() Phase {
+	phase := Link
+	for _, s := range selectors[inv.Style] {
+		if (s.with == "" || inv.Has(s.with)) && inv.hasAny(s.names...) {
+			phase = s.phase
+			break
+		}
+	}
+	isUnusual := func(in Input) bool { return in.Language == unusual[inv.Style] }
+	if phase != Preprocess && slices.ContainsFunc(inv.Inputs, isUnusual) {
+		return Other
+	}
+	return phase
+}

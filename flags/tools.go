@@ -1,0 +1,168 @@
+package flags
+
+import "strings"
+
+// This file follows the arguments that the compiler passes on to its tools,
+// since those too can be obstacles or name option files.
+
+// passedOptions come before clangOptions for what goes to a compiler behind the driver's back.
+var passedOptions = table{
+	{"-M", "--dependencies", bare, writesMore},
+	{"-MM", "--user-dependencies", bare, writesMore},
+	{"-MD", "--write-dependencies", bare, writesMore},
+	{"-MMD", "--write-user-dependencies", bare, writesMore},
+	{"-E", "--preprocess", bare, writesMore},
+	{"-S", "--assemble", bare, writesMore},
+	{"-fsyntax-only", "", bare, writesMore},
+	{"-MF", "", separate | joined, writesMore},
+	{"-o", "--output", separate | joined, writesMore},
+	{"-header-include-file", "", family, writesMore},
+	{"-stats-file", "", family, writesMore},
+	{"-opt-record-file", "", family, writesMore},
+	{"-split-dwarf-", "", family, writesMore},
+	{"-coverage-", "", family, writesMore},
+	{"-stack-usage-file", "", family, writesMore},
+	{"-serialize-diagnostic-file", "", family, writesMore},
+	{"-diagnostic-log-file", "", family, writesMore},
+	{"-emit-pch", "", family, writesMore},
+	{"-emit-module", "", family, writesMore},
+	{"-load", "", bare, readsUnseen},
+	{"-plugin", "", bare, readsUnseen},
+	{"-add-plugin", "", bare, readsUnseen},
+	{"-chain-include", "", bare, readsUnseen},
+	{"-remap-file", "", bare, readsUnseen},
+	{"-ast-", "", family, reports},
+}
+
+// hostOptions come first of all for nvcc's host compiler, which is most often gcc and whose own steps stay unseen.
+var hostOptions = table{
+	{"-fprofile-generate", "", bare | equals, writesMore},
+	{"-fcondition-coverage", "", bare | equals, writesMore},
+	{"-fpath-coverage", "", bare | equals, writesMore},
+	{"-da", "", bare, writesMore},
+	{"-fprofile-use", "", bare | equals, readsUnseen},
+	{"-fauto-profile", "", bare | equals, readsUnseen},
+	{"-fbranch-probabilities", "", bare | equals, readsUnseen},
+	{"-fprofile-instr-use", "", bare, readsUnseen},
+	{"-B", "--prefix", separate | joined, readsUnseen},
+	{"-fcompare-debug", "", family, reports},
+	// gcc leaves the file names out of these records.
+	{"-frecord-gcc-switches", "", bare, plain},
+	{"-grecord-gcc-switches", "", bare, plain},
+}
+
+var assemblerOptions = table{
+	{"-a", "", family, writesMore},
+	{"-MD", "--MD", value, writesMore},
+	{"-o", "", value, writesMore},
+	{"--statistics", "", bare, reports},
+	{"-v", "--version", bare, reports},
+}
+
+// cudaToolOptions serve ptxas, nvlink, fatbinary, cicc and cudafe++.
+var cudaToolOptions = table{
+	{"--options-file", "-optf", value | paths, namesOptionFiles},
+	{"--keep", "-keep", bare, keeps},
+	{"--output-file", "-o", value, writesMore},
+	{"--dot-file", "-dot", value, writesMore},
+	{"--time", "-time", value, writesMore},
+	{"--fdevice-time-trace", "-fdevice-time-trace", value, writesMore},
+	{"--compiler-stats-file", "-compilerStatsFile", value, writesMore},
+	{"--list", "", value, writesMore},
+	{"--xref", "", value, writesMore},
+	{"--error_output", "", value, writesMore},
+	{"--create_pch", "", value, writesMore},
+	{"--pch", "", bare, writesMore},
+	{"--use_pch", "", value, readsUnseen},
+	{"-show-src", "", bare, readsUnseen},
+	{"--compiler-stats", "-compilerStats", family, reports},
+	{"--timing", "", family, reports},
+}
+
+var llvmOptions = table{
+	{"-info-output-file", "--info-output-file", family, writesMore},
+	{"-pass-remarks-output", "--pass-remarks-output", family, writesMore},
+	{"-ir-dump-directory", "--ir-dump-directory", family, writesMore},
+	{"-dot-", "--dot-", family, writesMore},
+	{"-load", "--load", family, readsUnseen},
+	{"-time-", "--time-", family, reports},
+	{"-stats", "--stats", family, reports},
+	{"-print-", "--print-", family, reports},
+	{"-debug", "--debug", family, reports},
+}
+
+// findPassed looks a word up for the tool that receives it.
+func findPassed(style Style, tool role, word string) match {
+	var tables []table
+	switch {
+	case tool == toCompiler && style == NVCC:
+		tables = []table{hostOptions, passedOptions, clangOptions}
+	case tool == toCompiler:
+		tables = []table{passedOptions, clangOptions}
+	case tool == toAssembler:
+		tables = []table{assemblerOptions}
+	case tool == toCUDATool:
+		tables = []table{cudaToolOptions}
+	case tool == toLLVM:
+		tables = []table{llvmOptions}
+	}
+	for _, t := range tables {
+		if m := t.find(word); m.option != nil {
+			return m
+		}
+	}
+	return match{}
+}
+
+// follow notes what the words that arg passes on mean to their tool.
+func (p *parser) follow(arg *Arg, tool role, words []string, depth int) error {
+	for _, word := range words {
+		if err := p.followWord(arg, tool, word, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) followWord(arg *Arg, tool role, word string, depth int) error {
+	if path, ok := strings.CutPrefix(word, "@"); ok {
+		return p.followFile(arg, tool, Clang, path, depth)
+	}
+	m := match{option: p.awaiting[tool], value: word}
+	p.awaiting[tool] = nil
+	if m.option == nil {
+		if m = findPassed(p.inv.Style, tool, word); m.option == nil {
+			return nil
+		}
+		if m.role == probe {
+			p.obstruct(arg, reports)
+		}
+		p.obstruct(arg, m.role)
+		if m.following() > 0 {
+			p.awaiting[tool] = m.option
+			return nil
+		}
+	}
+	values, err := m.form.split(m.value)
+	switch {
+	case err != nil:
+		return err
+	case m.role.passesOn():
+		return p.follow(arg, m.role, values, depth)
+	case m.role == namesOptionFiles:
+		for _, path := range values {
+			if err := p.followFile(arg, tool, NVCC, path, depth); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *parser) followFile(arg *Arg, tool role, format Style, path string, depth int) error {
+	words, err := p.files.read(format, path, depth)
+	if err != nil {
+		return err
+	}
+	return p.follow(arg, tool, words, depth+1)
+}
