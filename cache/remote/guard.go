@@ -1,0 +1,212 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warpcc/warpcc/cache/wire"
+)
+
+const (
+	// A failed server rests, twice as long after each fault, and is then
+	// probed in the background until it answers: no compile pays for finding out.
+	firstRest     = 30 * time.Second
+	longestRest   = 8 * time.Minute
+	probeInterval = 5 * time.Second
+
+	// stride is the least transfer that counts as progress. A trickle is none.
+	stride = 32 << 10
+)
+
+// A guard bounds the wait for one server, and remembers its faults.
+type guard struct {
+	role     string // for messages
+	endpoint endpoint
+	patience time.Duration
+	rest     time.Duration // after the next fault
+	probe    func(context.Context) error
+	trips    atomic.Int64
+
+	mu     sync.Mutex
+	fault  error // why calls are refused now
+	last   string
+	faults int64
+}
+
+func newGuard(role string, e endpoint, patience time.Duration, probe func(context.Context) error) *guard {
+	return &guard{role: role, endpoint: e, patience: patience, rest: firstRest, probe: probe}
+}
+
+// A lapse is the failure of one call that is no reason to avoid the server.
+type lapse struct{ error }
+
+// do runs op unless the server is being avoided. Any error of op but a miss or
+// a lapse makes it so.
+func (g *guard) do(ctx context.Context, op func(context.Context) error) error {
+	if err := g.admit(); err != nil {
+		return err
+	}
+	switch err := g.watch(ctx, &g.trips, op); {
+	case err == nil, errors.Is(err, wire.ErrMiss), errors.As(err, new(lapse)):
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	default:
+		return g.fail(err)
+	}
+}
+
+func (g *guard) admit() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.fault
+}
+
+// watch runs op for as long as it makes progress. It does not wait for op to
+// notice the end: a read from a dead network mount never would.
+func (g *guard) watch(ctx context.Context, trips *atomic.Int64, op func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	m := &meter{patience: g.patience, trips: trips}
+	m.alarm = time.AfterFunc(g.patience, func() { cancel(fmt.Errorf("no progress for %v", g.patience)) })
+	defer m.alarm.Stop()
+
+	done := make(chan error, 1)
+	go func() { done <- op(context.WithValue(ctx, meterKey{}, m)) }()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+// describe turns cause into a message that is fit to show.
+func (g *guard) describe(cause error) error {
+	return fmt.Errorf("%s%s: %s", g.role, g.endpoint.label(), g.endpoint.censor(cause.Error()))
+}
+
+// note counts a fault without avoiding the server.
+func (g *guard) note(cause error) error {
+	err := g.describe(cause)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.faults++
+	g.last = err.Error()
+	return err
+}
+
+// fail avoids the server until it has rested and answers again.
+func (g *guard) fail(cause error) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.fault == nil {
+		g.fault = g.describe(cause)
+		g.faults++
+		g.last = g.fault.Error()
+		time.AfterFunc(g.rest, g.readmit)
+		g.rest = min(2*g.rest, longestRest)
+	}
+	return g.fault
+}
+
+// disable refuses every call for good. It precedes the first.
+func (g *guard) disable(cause error) {
+	g.fault = g.describe(cause)
+}
+
+func (g *guard) readmit() {
+	for g.watch(context.Background(), new(atomic.Int64), g.probe) != nil {
+		time.Sleep(probeInterval)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.fault = nil
+}
+
+// check probes a server that is thought to be well, and reports its health.
+func (g *guard) check(ctx context.Context) wire.Health {
+	if g.admit() == nil {
+		if err := g.watch(ctx, new(atomic.Int64), g.probe); err != nil && ctx.Err() == nil {
+			_ = g.fail(err)
+		}
+	}
+	return g.health()
+}
+
+func (g *guard) health() wire.Health {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	h := wire.Health{LastFault: g.last, Faults: g.faults, RoundTrips: g.trips.Load()}
+	if g.fault != nil && !g.endpoint.unset {
+		h.Fault = g.fault.Error()
+	}
+	return h
+}
+
+// A meter is how an exchange tells its guard that it is getting on. It travels
+// in the context, through the client libraries.
+type meter struct {
+	alarm    *time.Timer
+	patience time.Duration
+	trips    *atomic.Int64
+	bytes    atomic.Int64
+}
+
+type meterKey struct{}
+
+func meterOf(ctx context.Context) *meter { return ctx.Value(meterKey{}).(*meter) }
+
+func (m *meter) progress() { m.alarm.Reset(m.patience) }
+
+// roundTrip counts a request that is about to be sent.
+func (m *meter) roundTrip() {
+	m.trips.Add(1)
+	m.progress()
+}
+
+func (m *meter) moved(n int) {
+	if m.bytes.Add(int64(n)) >= stride {
+		m.bytes.Store(0)
+		m.progress()
+	}
+}
+
+// A download meters a server's stream, and keeps the error that broke it off.
+type download struct {
+	r     io.Reader
+	meter *meter
+	err   error
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	n, err := d.r.Read(p)
+	d.meter.moved(n)
+	if err != nil && !errors.Is(err, io.EOF) {
+		d.err = err
+	}
+	return n, err
+}
+
+// metered returns size bytes of r for an upload, whose reads count as progress.
+func metered(ctx context.Context, r io.ReaderAt, size int64) *io.SectionReader {
+	return io.NewSectionReader(meteredSource{r, meterOf(ctx)}, 0, size)
+}
+
+type meteredSource struct {
+	r     io.ReaderAt
+	meter *meter
+}
+
+func (s meteredSource) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := s.r.ReadAt(p, offset)
+	s.meter.moved(n)
+	return n, err
+}
