@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/settings"
+)
+
+// commands is the grammar of the management commands. Each has a file of its
+// own, and a method Run(*console) error. Its name must be known to isCommand.
+type commands struct {
+	Stats      statsCommand      `cmd:"" help:"Show hits, misses, time saved and the cache's size."`
+	Config     configCommand     `cmd:"" help:"Show every setting and where it comes from."`
+	Archs      archsCommand      `cmd:"" help:"Print the compiler flags for a list of GPU architectures."`
+	Features   featuresCommand   `cmd:"" help:"Show which features are on, why, and what each adds."`
+	Trim       trimCommand       `cmd:"" help:"Evict the least recently used entries, down to the size limit."`
+	Clear      clearCommand      `cmd:"" help:"Remove every entry from the local cache."`
+	Check      checkCommand      `cmd:"" help:"Read the whole cache and mend what is damaged."`
+	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
+	Version    versionCommand    `cmd:"" help:"Print warpcc's version."`
+	Help       helpCommand       `cmd:"" help:"Show this help, or that of a command."`
+}
+
+// isCommand reports whether a first argument names a management command. It is
+// asked on every compile, so it does not consult the grammar.
+func isCommand(arg string) bool {
+	switch arg {
+	case "stats", "config", "trim", "clear", "check", "completion", "version", "help", "--help", "-h",
+		"plan", "explain", "trace", "doctor", "setup", "archs", "features", "flush":
+		return true
+	}
+	return false
+}
+
+// Exit statuses of the management commands.
+const (
+	statusFailed = 1
+	statusUsage  = 2
+)
+
+// manage runs the command that args, without the program's name, spell out, and
+// returns the exit status.
+func manage(args []string) int {
+	return (&console{stdout: os.Stdout, stderr: os.Stderr}).run(args)
+}
+
+// A console is what a command works with.
+type console struct {
+	stdout, stderr io.Writer
+}
+
+func (c *console) run(args []string) int {
+	helped := false
+	parser := kong.Must(&commands{},
+		kong.Name("warpcc"),
+		kong.Description(overview),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+		kong.Writers(c.stdout, c.stderr),
+		kong.Exit(func(int) { helped = true }),
+	)
+	ctx, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(c.stderr, "warpcc: %v\nRun \"warpcc --help\" for the commands.\n", err)
+		return statusUsage
+	}
+	if err := ctx.Run(c); err != nil {
+		fmt.Fprintf(c.stderr, "warpcc: %v\n", err)
+		return statusFailed
+	}
+	return 0
+}
+
+// openCache returns the local cache, and the settings that describe it.
+func (*console) openCache() (*cache.Cache, *settings.Settings, error) {
+	s, err := settings.Load(calledAs())
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.Dir == "" {
+		return nil, nil, errors.New("there is no cache folder: set WARPCC_DIR or HOME")
+	}
+	return cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}), s, nil
+}
+
+// openWritableCache is openCache for a command whose whole job is to write.
+func (c *console) openWritableCache() (*cache.Cache, error) {
+	store, s, err := c.openCache()
+	if err == nil && s.ReadOnly {
+		err = fmt.Errorf("the cache is read-only (%s): run this command with WARPCC_READONLY=0", s.Source("readonly"))
+	}
+	return store, err
+}

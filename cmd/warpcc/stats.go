@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/driver/settings"
+)
+
+type statsCommand struct {
+	JSON bool `help:"Print JSON."`
+	Zero bool `help:"Set the counters to zero, after printing them."`
+}
+
+// statistics is what stats prints. Its JSON names are a promise to scripts.
+type statistics struct {
+	Hits        int64            `json:"hits"`
+	Partial     int64            `json:"partial"`
+	Misses      int64            `json:"misses"`
+	Passthrough map[string]int64 `json:"passthrough"` // by reason
+	Reused      map[string]int64 `json:"reused"`      // by kind of step
+	Ran         map[string]int64 `json:"ran"`         // by kind of step
+	SavedMS     int64            `json:"saved_ms"`
+	Remote      remoteStatistics `json:"remote"`
+	Dir         string           `json:"dir"`
+	Size        int64            `json:"size_bytes"`
+	MaxSize     int64            `json:"max_size_bytes"`
+}
+
+type remoteStatistics struct {
+	Hits     int64 `json:"hits"`
+	Misses   int64 `json:"misses"`
+	Errors   int64 `json:"errors"`
+	Executed int64 `json:"executed"`
+}
+
+func (cmd statsCommand) Run(c *console) error {
+	if cmd.Zero {
+		if _, err := c.openWritableCache(); err != nil {
+			return err
+		}
+	}
+	store, s, err := c.openCache()
+	if err != nil {
+		return err
+	}
+	counters, err := store.Counters()
+	size, sizeErr := store.Size()
+	if err := cmp.Or(err, sizeErr); err != nil {
+		return fmt.Errorf("cannot read the cache: %w (check WARPCC_DIR, or run \"warpcc check\")", err)
+	}
+	stats := newStatistics(counters, size, s)
+	if cmd.JSON {
+		encoder := json.NewEncoder(c.stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(stats)
+	} else {
+		err = stats.print(c.stdout, s)
+	}
+	if err != nil || !cmd.Zero {
+		return err
+	}
+	return store.ZeroCounters()
+}
+
+func newStatistics(counters map[string]int64, size int64, s *settings.Settings) statistics {
+	group := func(prefix string) map[string]int64 {
+		members := map[string]int64{}
+		for name, n := range counters {
+			if name, ok := strings.CutPrefix(name, prefix); ok && n != 0 {
+				members[name] = n
+			}
+		}
+		return members
+	}
+	remote := group("remote/")
+	return statistics{
+		Hits: counters["hits"], Partial: counters["partial"], Misses: counters["misses"],
+		Passthrough: group("passthrough/"), Reused: group("reused/"), Ran: group("ran/"),
+		SavedMS: counters["saved_ms"],
+		Remote:  remoteStatistics{remote["hits"], remote["misses"], remote["errors"], remote["executed"]},
+		Dir:     s.Dir, Size: size, MaxSize: s.MaxSize,
+	}
+}
+
+func (st statistics) print(w io.Writer, s *settings.Settings) error {
+	var out strings.Builder
+	row := func(style textStyle, label, cells string) {
+		label = fmt.Sprintf("%-26s", label)
+		if style != "" {
+			label = paint(w, style, label)
+		}
+		fmt.Fprintln(&out, strings.TrimRight(label+" "+cells, " "))
+	}
+	heading := func(label, format string, args ...any) { row(styleBold, label, fmt.Sprintf(format, args...)) }
+	detail := func(label, format string, args ...any) { row("", "  "+label, fmt.Sprintf(format, args...)) }
+
+	compiles := st.Hits + st.Partial + st.Misses
+	heading("Compiles", "%8d", compiles)
+	detail("hits", "%8d %8s", st.Hits, percentage(st.Hits, compiles))
+	detail("partly reused", "%8d %8s", st.Partial, percentage(st.Partial, compiles))
+	detail("misses", "%8d %8s", st.Misses, percentage(st.Misses, compiles))
+	heading("Time saved", "%8s", formatSaved(st.SavedMS))
+
+	kinds := maps.Clone(st.Ran)
+	maps.Copy(kinds, st.Reused)
+	if len(kinds) > 0 {
+		heading("Steps", "%8s %8s", "reused", "ran")
+	}
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		reused, ran := st.Reused[kind], st.Ran[kind]
+		detail(kind, "%8d %8d %8s", reused, ran, percentage(reused, reused+ran))
+	}
+
+	if s.Remote != "" || s.Executor != "" || st.Remote != (remoteStatistics{}) {
+		heading("Remote", "%s", settings.Redact(cmp.Or(s.Remote, s.Executor)))
+		detail("hits", "%8d %8s", st.Remote.Hits, percentage(st.Remote.Hits, st.Remote.Hits+st.Remote.Misses))
+		detail("misses", "%8d", st.Remote.Misses)
+		detail("errors", "%8d", st.Remote.Errors)
+		detail("steps executed", "%8d", st.Remote.Executed)
+	}
+
+	var passed int64
+	for _, n := range st.Passthrough {
+		passed += n
+	}
+	heading("Passed through", "%8d", passed)
+	commonestFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(st.Passthrough[b], st.Passthrough[a]), cmp.Compare(a, b))
+	}
+	for _, reason := range slices.SortedFunc(maps.Keys(st.Passthrough), commonestFirst) {
+		detail(reason, "%8d  %s", st.Passthrough[reason], "")
+	}
+
+	heading("Cache", "%s", st.Dir)
+	if st.MaxSize > 0 {
+		detail("size", "%8s of %s (%s)", formatSize(st.Size), formatSize(st.MaxSize), percentage(st.Size, st.MaxSize))
+	} else {
+		detail("size", "%8s, no limit", formatSize(st.Size))
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func percentage(part, whole int64) string {
+	if whole == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
+}
+
+func formatSaved(ms int64) string {
+	saved := time.Duration(ms) * time.Millisecond
+	if saved < time.Minute {
+		return fmt.Sprintf("%.1fs", saved.Seconds())
+	}
+	return saved.Round(time.Second).String()
+}
