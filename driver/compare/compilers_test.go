@@ -108,12 +108,13 @@ func (p *project) build(t testing.TB, compiler []string, args ...string) string 
 // module id of another length, and no length on the array that holds the fatbin.
 func (p *project) restage(t testing.TB, compiler []string, args ...string) string {
 	scratch := t.TempDir()
-	temporary := regexp.MustCompile(`[^ "=,]*tmpxft_[0-9a-f_]{17}-`)
+	temporary := regexp.MustCompile(`tmpxft_[0-9a-f_]{17}-`)
 	variable := regexp.MustCompile(`^(\w+)=(.*)`)
 	var script []string
 	for line := range strings.Lines(p.run(t, slices.Concat(compiler, args, []string{"--dryrun", "a.cu", "-o", "out.o"})...)) {
 		line, isStep := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "#$ ")
-		line = temporary.ReplaceAllString(line, scratch+"/tmpxft_00000000_00000000-10")
+		line = temporary.ReplaceAllString(line, "tmpxft_00000000_00000000-10")
+		line = strings.ReplaceAll(line, os.TempDir()+"/tmpxft_", scratch+"/tmpxft_")
 		switch {
 		case !isStep || strings.HasPrefix(line, "rm "):
 		case variable.MatchString(line):
@@ -122,7 +123,7 @@ func (p *project) restage(t testing.TB, compiler []string, args ...string) strin
 			script = append(script, line, `sed -i -E 's/_[0-9a-f]{8}_[0-9]+$/_0123abcd_1234567890123/' `+scratch+"/*.module_id",
 				strings.Replace(line, "--gen_module_id_file", "", 1))
 		case strings.HasPrefix(line, "fatbinary") && strings.Contains(line, "--embedded-fatbin"):
-			script = append(script, line, `sed -i -E 's/fatbinData\[[0-9]+\]/fatbinData[]/; 1i\\' `+scratch+"/*.fatbin.c")
+			script = append(script, line, `sed -i -E 's/fatbinData\[[0-9]+\]/fatbinData[]/; /^"fatbinData:/G' `+scratch+"/*.fatbin.c")
 		default:
 			script = append(script, line)
 		}
@@ -166,7 +167,7 @@ func TestSameNvccResult(t *testing.T) {
 		{"external", external, "-cubin -G -arch=sm_100"},
 		{"external", external, "-lib"},
 		{"external", external, "-dlink -rdc=true -g"},
-		{"main", withMain, "-g -O2 -rdc=true -L" + tool("std-13.0", "lib64")},
+		{"main", withMain, "-g -O2 -rdc=true"},
 		{"internal", internal, "-c"},
 		{"internal", internal, "-dc -g -G"},
 		{"internal", internal, "-dc -g -O2 -lineinfo"},
@@ -176,14 +177,14 @@ func TestSameNvccResult(t *testing.T) {
 		{"internal", internal, "-dlink -rdc=true"},
 	} {
 		for _, version := range toolkits(i) {
-			args := strings.Fields(strings.ReplaceAll(c.args, "std-13.0", "std-"+version))
-			t.Run(fmt.Sprint(version, c.name, args[:min(len(args), 3)]), func(t *testing.T) {
+			args := strings.Fields(c.args)
+			t.Run(fmt.Sprintf("%d-%s-%s", i, c.name, version), func(t *testing.T) {
 				t.Parallel()
 				p := newProject(t, c.source)
 				want := p.build(t, nvcc(version), args...)
 				p.touch(t)
 				for _, got := range []string{p.build(t, nvcc(version), args...), p.restage(t, nvcc(version), args...)} {
-					assert.NoError(t, Files(got, want))
+					assert.NoError(t, Files(got, want), c.args)
 					if strings.Contains(c.args, "split-dwarf") {
 						assert.NoError(t, Files(got+".dwo", want+".dwo"))
 					}
@@ -210,7 +211,7 @@ func TestDifferentNvccResult(t *testing.T) {
 		{internal, "-dc -dlto", "1111", "1112", `compute_80 PTX`},
 	} {
 		for _, version := range toolkits(i) {
-			t.Run(fmt.Sprint(version, c.args, i), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%d-%s", i, version), func(t *testing.T) {
 				t.Parallel()
 				p := newProject(t, c.source)
 				want := p.build(t, nvcc(version), strings.Fields(c.args)...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -127,15 +128,20 @@ func (o *object) listLineTables(sec *section) ([]byte, error) {
 	return out, nil
 }
 
+// appendLineTable names files and does not number them: a temporary file is
+// listed once or twice, depending on how its path was spelled.
 func (o *object) appendLineTable(out []byte, lines *dwarf.LineReader, table []byte) ([]byte, error) {
-	stableHeader := o.isHostObject() && !o.randomID
+	varies := o.randomID
+	names := map[*dwarf.LineFile]string{}
 	for _, file := range lines.Files() {
 		if file != nil {
 			name := stableName(file.Name)
-			stableHeader = stableHeader && name == file.Name
-			out = fmt.Appendf(out, "file %s, size %d\n", name, file.Length)
+			varies = varies || name != file.Name
+			names[file] = fmt.Sprintf("%s (%d bytes)", name, file.Length)
 		}
 	}
+	out = fmt.Appendf(out, "%s\n", strings.Join(slices.Compact(slices.Sorted(maps.Values(names))), "\n"))
+	var file *dwarf.LineFile
 	for {
 		var row dwarf.LineEntry
 		if err := lines.Next(&row); errors.Is(err, io.EOF) {
@@ -143,19 +149,22 @@ func (o *object) appendLineTable(out []byte, lines *dwarf.LineReader, table []by
 		} else if err != nil {
 			return nil, err
 		}
-		if o.randomID { // the id is spelled out in the lines that the host compiler reads
+		if names[row.File] != names[file] {
+			out = fmt.Appendf(out, "in %s\n", names[row.File])
+		}
+		if file = row.File; o.randomID { // the id is spelled out in the lines that the host compiler reads
 			row.Column = 0
 		}
-		out = fmt.Appendf(out, "%#x is %d:%d of file %d, statement %t\n",
-			row.Address, row.Line, row.Column, slices.Index(lines.Files(), row.File), row.IsStmt)
+		out = fmt.Appendf(out, "%#x is line %d:%d, statement %t\n", row.Address, row.Line, row.Column, row.IsStmt)
 	}
 
 	// The bytes hold what debug/dwarf skips: checksums in the header, and
-	// NVIDIA's records of inlining, which point at names, in the program.
+	// NVIDIA's records of inlining in the program.
 	switch {
-	case stableHeader:
+	case varies:
+	case o.isHostObject():
 		out = fmt.Appendf(out, "table %x\n", table)
-	case !o.randomID:
+	default:
 		out = fmt.Appendf(out, "program %x\n", lineProgram(table))
 	}
 	return out, nil

@@ -10,6 +10,9 @@ import (
 
 const elfMagic = "\x7fELF\x02\x01" // 64-bit and little-endian, like every CUDA and HIP target
 
+// Offsets in the ELF header.
+const machineAt, versionAt, flagsAt = 18, 20, 48
+
 // From sm_100 on, a cubin holds a second set of symbols, relocations and debug
 // sections, under this prefix and with section types of NVIDIA's own.
 const mercuryPrefix = ".nv.merc"
@@ -61,9 +64,8 @@ func (s scope) elf(data []byte) error {
 	o.cutVaryingSections()
 	o.decodeDebugSections()
 
-	const flagsAt = 48 // debug/elf leaves out e_flags, which holds a cubin's architecture
-	s.in("ELF header").text(fmt.Appendf(nil, "type %d, machine %d, ABI %d.%d, flags %#x, entry %#x",
-		o.Type, o.Machine, o.OSABI, o.ABIVersion, le.Uint32(data[flagsAt:]), o.Entry))
+	s.in("ELF header").text(fmt.Appendf(nil, "type %d, machine %d, ABI %d.%d, version %d, flags %#x, entry %#x",
+		o.Type, o.Machine, o.OSABI, o.ABIVersion, le.Uint32(data[versionAt:]), le.Uint32(data[flagsAt:]), o.Entry))
 	// Content goes first: it makes a better message than the sizes that follow from it.
 	for _, sec := range o.sections {
 		if !sec.isSymbols() && !sec.isRelocations() {
@@ -82,6 +84,11 @@ func (s scope) elf(data []byte) error {
 }
 
 func readObject(data []byte) (*object, error) {
+	// debug/elf refuses the toolkit version that older cubins keep in e_version.
+	if machine, _ := decodeAt[elf.Machine](data, machineAt); machine == elf.EM_CUDA && len(data) > flagsAt {
+		data = bytes.Clone(data)
+		le.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
+	}
 	f, err := elf.NewFile(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
@@ -178,144 +185,3 @@ func (o *object) readRelocations(table *section) error {
 	}
 	return nil
 }
-
-// target returns the offset in the symbol's section that r points at.
-func (o *object) target(r relocation) uint64 {
-	offset := r.symbol.Value + uint64(r.addend)
-	if o.Machine == elf.EM_X86_64 && elf.R_X86_64(r.kind) == elf.R_X86_64_PC32 && r.addend != 0 {
-		offset += 4 // counted from the end of the field
-	}
-	return offset
-}
-
-func (o *object) cutVaryingSections() {
-	if o.Type != elf.ET_REL {
-		return
-	}
-	for _, sec := range o.sections {
-		sec.varies = readerFor(sec.data) != nil || sec.Type != elf.SHT_STRTAB && !sec.isDebug() && sec.holdsNames()
-	}
-	cut := func(sec *section, at uint64) {
-		if sec != nil && sec.varies {
-			sec.cuts = append(sec.cuts, min(at, uint64(len(sec.data))))
-		}
-	}
-	for _, sec := range o.sections {
-		cut(sec, 0)
-		for _, sym := range sec.symbols {
-			cut(sym.section, sym.Value)
-		}
-		for _, r := range sec.relocations {
-			if r.symbol.isSection() {
-				cut(r.symbol.section, o.target(r))
-			}
-		}
-	}
-	for _, sec := range o.sections {
-		slices.Sort(sec.cuts)
-		sec.cuts = slices.Compact(sec.cuts)
-	}
-}
-
-func (sec *section) holdsNames() bool { return !bytes.Equal(sec.data, stableNames(sec.data)) }
-
-func (sym symbol) isSection() bool {
-	return sym.section != nil && elf.ST_TYPE(sym.Info) == elf.STT_SECTION
-}
-
-// place names an offset in a way that does not depend on the lengths of names.
-func (sec *section) place(offset uint64) string {
-	if !sec.varies {
-		return fmt.Sprintf("%s+%#x", sec.Name, offset)
-	}
-	i, exact := slices.BinarySearch(sec.cuts, offset)
-	if !exact {
-		i--
-	}
-	return fmt.Sprintf("%s[piece %d]+%#x", sec.Name, i, offset-sec.cuts[i])
-}
-
-func (o *object) addContent(s scope, sec *section) {
-	switch {
-	case sec.Type == elf.SHT_STRTAB && sec.Flags&elf.SHF_ALLOC == 0: // compared where each name is used
-	case sec.Name == ".note.gnu.build-id": // a checksum of the rest
-	case sec.decoded:
-		s.text(sec.listing)
-	case s.container(sec.data):
-	case sec.varies:
-		var listing []byte
-		for i, end := range slices.Concat(sec.cuts[1:], []uint64{uint64(len(sec.data))}) {
-			piece := bytes.TrimRight(sec.data[sec.cuts[i]:end], "\x00") // padding varies too
-			listing = fmt.Appendf(listing, "%q\n", stableNames(piece))
-		}
-		s.text(listing)
-	default:
-		s.add(part{data: stableNames(sec.data), symbolAt: func(offset uint64) string { return o.symbolAt(sec, offset) }})
-	}
-}
-
-func (o *object) symbolAt(sec *section, offset uint64) string {
-	for _, table := range o.sections {
-		for _, sym := range table.symbols {
-			if sym.section == sec && sec.Addr+offset-sym.Value < sym.Size {
-				return sym.name
-			}
-		}
-	}
-	return ""
-}
-
-func (o *object) listSymbols(table *section) []byte {
-	var out []byte
-	for _, sym := range table.symbols {
-		place, size := fmt.Sprintf("%#x:%#x", sym.Shndx, sym.Value), sym.Size
-		if sec := sym.section; sec != nil {
-			place = sec.place(sym.Value)
-			if content, err := span(sec.data, sym.Value, size); err == nil && sec.varies {
-				if size = uint64(len(stableNames(content))); readerFor(content) != nil {
-					size = 0
-				}
-			}
-		}
-		out = fmt.Appendf(out, "symbol %s at %s, size %d, info %#x %#x\n", sym.name, place, size, sym.Info, sym.Other)
-	}
-	return out
-}
-
-func (o *object) listRelocations(table *section) []byte {
-	var out []byte
-	patched := o.section(table.Info)
-	for _, r := range table.relocations {
-		if !patched.decoded {
-			out = append(out, patched.place(r.offset)...)
-		}
-		out = fmt.Appendf(out, " type %d to ", r.kind)
-		switch to := r.symbol.section; {
-		case to != nil && to.isDebugStrings():
-			out = fmt.Appendf(out, "%q\n", stableNames(cString(to.data, o.target(r))))
-		case r.symbol.isSection():
-			out = fmt.Appendf(out, "%s\n", to.place(o.target(r)))
-		default:
-			out = fmt.Appendf(out, "%s%+d\n", r.symbol.name, r.addend)
-		}
-	}
-	return out
-}
-
-func (o *object) listHeaders() []byte {
-	var out []byte
-	for _, sec := range o.sections {
-		out = fmt.Appendf(out, "%s: type %#x, flags %#x, address %#x, align %d, entry size %d, link %d, info %#x",
-			sec.Name, uint32(sec.Type), uint32(sec.Flags), sec.Addr, sec.Addralign, sec.Entsize, sec.Link, sec.Info)
-		if sec.data == nil {
-			out = fmt.Appendf(out, ", size %d", sec.Size)
-		}
-		out = append(out, '\n')
-	}
-	for _, p := range o.Progs {
-		out = fmt.Appendf(out, "segment: type %#x, flags %#x, address %#x, size %d\n", uint32(p.Type), uint32(p.Flags), p.Vaddr, p.Memsz)
-	}
-	return out
-}
-
-func (o *object) isHostObject() bool { return o.Type == elf.ET_REL && o.Machine != elf.EM_CUDA }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"cmp"
 	"debug/dwarf"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ type entryTree struct {
 	index   map[dwarf.Offset]int
 	labels  map[dwarf.Offset]string
 	patched map[uint64]bool // location lists, by offset
+	files   []string        // of the unit being listed
 }
 
 type entry struct {
@@ -47,6 +49,9 @@ func (o *object) listEntries(sec *section) ([]byte, error) {
 	}
 	var out []byte
 	for _, e := range t.entries {
+		if e.Tag == dwarf.TagCompileUnit {
+			t.readFiles(d, e)
+		}
 		if e.number != 0 {
 			out = fmt.Appendf(out, "%d %s\n", e.depth, t.describe(e))
 		}
@@ -56,7 +61,7 @@ func (o *object) listEntries(sec *section) ([]byte, error) {
 
 func (o *object) openEntries(sec *section) (*dwarf.Data, error) {
 	data := func(name string) []byte { return o.companion(sec, name).data }
-	d, err := dwarf.New(data(".debug_abbrev"), nil, nil, sec.data, nil, nil, nil, data(".debug_str"))
+	d, err := dwarf.New(data(".debug_abbrev"), nil, nil, sec.data, data(".debug_line"), nil, nil, data(".debug_str"))
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +112,16 @@ func (t *entryTree) read(r *dwarf.Reader) error {
 	}
 }
 
+// readFiles leaves a unit that has no readable line table with file numbers.
+func (t *entryTree) readFiles(d *dwarf.Data, unit entry) {
+	t.files = nil
+	if lines, err := d.LineReader(unit.Entry); err == nil && lines != nil {
+		for _, file := range lines.Files() {
+			t.files = append(t.files, stableName(cmp.Or(file, &dwarf.LineFile{}).Name))
+		}
+	}
+}
+
 func isSpelledOut(tag dwarf.Tag) bool {
 	switch tag {
 	case dwarf.TagBaseType, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagPointerType,
@@ -131,6 +146,10 @@ func (t *entryTree) describe(e entry) string {
 			continue
 		}
 		out = fmt.Appendf(out, " %#x=", uint32(f.Attr))
+		if n, ok := f.Val.(int64); ok && (f.Attr == dwarf.AttrDeclFile || f.Attr == dwarf.AttrCallFile) && uint64(n) < uint64(len(t.files)) {
+			out = append(out, t.files[n]...)
+			continue
+		}
 		switch v := f.Val.(type) {
 		case dwarf.Offset:
 			out = append(out, t.label(v)...)

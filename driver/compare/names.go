@@ -13,19 +13,19 @@ import (
 const randomMark = "RANDOM"
 
 type namePatterns struct {
-	nvccTemp, clangTemp, scratch *regexp.Regexp
-	idHead, idTail, idLengths    *regexp.Regexp
-	ptxHash                      *regexp.Regexp
+	nvccTemp, tempArch, clangTemp, scratch *regexp.Regexp
+	idHead, idTail, idLengths              *regexp.Regexp
+	ptxHash                                *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() namePatterns {
 	// Only the temporary folder may have spaces in its path.
-	folder := `(?:` + regexp.QuoteMeta(os.TempDir()) + `)?(?:/[^\s"'\x00=,]*)?/`
+	folder := `(?:` + regexp.QuoteMeta(os.TempDir()) + `)?(?:/[^\s"'\x00,]*)?/`
 	return namePatterns{
 		// gcc turns the dash into an underscore when it names a symbol after the file.
-		nvccTemp: regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]\d+)?` +
-			`(?:([^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b)?`),
-		clangTemp: regexp.MustCompile(folder + `([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
+		nvccTemp:  regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]\d+)?`),
+		tempArch:  regexp.MustCompile(`(tmpxft[^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b`),
+		clangTemp: regexp.MustCompile(`(?:` + folder + `)?([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
 		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*`),
 		idHead:    regexp.MustCompile(`_[0-9a-f]{8}_(\d{1,3})_`),
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
@@ -37,7 +37,8 @@ var patterns = sync.OnceValue(func() namePatterns {
 // stableNames rewrites every name of nvcc's making that changes from run to run.
 func stableNames(data []byte) []byte {
 	if bytes.Contains(data, []byte("tmpxft_")) {
-		data = patterns().nvccTemp.ReplaceAll(data, []byte("tmpxft$1"))
+		data = patterns().nvccTemp.ReplaceAll(data, []byte("tmpxft"))
+		data = patterns().tempArch.ReplaceAll(data, []byte("$1"))
 	}
 	// The suffix is a checksum of PTX, whose text is compared on its own.
 	if bytes.Contains(data, []byte("nv_debug_ptx_txt.")) {
@@ -49,7 +50,7 @@ func stableNames(data []byte) []byte {
 func stableName(name string) string { return string(stableNames([]byte(name))) }
 
 // withoutClangTemps reduces /tmp/a-1f2e3d.s, /tmp/a-1f2e3d/a.s and warpcc's
-// /proc/self/fd/100/a.s to a.s. Such names reach diagnostics only.
+// /proc/self/fd/100/a.s to a.s. Such names reach only diagnostics and the notes of ptxas.
 func withoutClangTemps(text []byte) []byte {
 	p := patterns()
 	text = p.clangTemp.ReplaceAllFunc(text, func(path []byte) []byte {
