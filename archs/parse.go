@@ -197,7 +197,7 @@ func parsePyTorch(s string) (Spec, error) {
 	version, withPTX := strings.CutSuffix(s, "+PTX")
 	major, minor, _ := strings.Cut(version, ".")
 	switch {
-	case !isChip(major+minor) || len(strings.TrimRight(minor, "af")) != 1:
+	case major == "" || !isChip(major+minor) || len(strings.TrimRight(minor, "af")) != 1:
 		return Spec{}, unknown(s)
 	case withPTX:
 		return specOf(major+minor, SM, PTX), nil

@@ -9,7 +9,9 @@
 package features
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -66,6 +68,9 @@ func Select(backend string, o Options) (*Set, error) {
 		}
 	}
 	inputs := o.Inputs
+	if err := inputs.Tools.check(); err != nil {
+		return nil, err
+	}
 	inputs.Tools = inputs.Tools.or(all.tools)
 	requested := slices.Concat(on, toolchain.Names()[:len(toolchain.Actions)])
 	if inputs.Tools != (Tools{}) {
@@ -80,7 +85,7 @@ func Select(backend string, o Options) (*Set, error) {
 			return nil, fmt.Errorf("feature %s cannot be on: %s", name, config.Why(name))
 		}
 	}
-	return &Set{config, inputs}, inputs.Tools.check()
+	return &Set{config, inputs}, nil
 }
 
 // Backend returns the back end that a mode among the features calls for, or "" if there is none.
@@ -126,12 +131,22 @@ func (s *Set) command(action string, vars engine.Struct) (engine.Parts, error) {
 	if !s.config.Defines(action) {
 		return nil, fmt.Errorf("the toolchain has no action %s", action)
 	}
-	return s.config.Command(action, s.variables(vars))
+	return s.render(s.config.Command, action, vars)
 }
 
 // added renders only what the switched-on features add to a command that exists already.
 func (s *Set) added(action string, vars engine.Struct) (engine.Parts, error) {
-	return s.config.Added(action, s.variables(vars))
+	return s.render(s.config.Added, action, vars)
+}
+
+func (s *Set) render(evaluate func(string, engine.Struct) (engine.Parts, error), action string, vars engine.Struct) (engine.Parts, error) {
+	vars = s.variables(vars)
+	parts, err := evaluate(action, vars)
+	if unset, ok := errors.AsType[*engine.UnsetError](err); ok {
+		return nil, fmt.Errorf("%w in %s%s; guard one that may be absent with expand_if_available",
+			err, action, didYouMean(unset.Variable, slices.Sorted(maps.Keys(vars))))
+	}
+	return parts, err
 }
 
 // tool returns the program that the toolchain file gives an action, or "" if it gives none.

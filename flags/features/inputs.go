@@ -35,11 +35,11 @@ type Inputs struct {
 
 // Tools places the programs that a compiler runs.
 type Tools struct {
-	HostCompiler  string `toml:"host_compiler"`
-	Linker        string `toml:"linker"`
-	LinkerWrapper string `toml:"linker_wrapper"`
-	Bundler       string `toml:"bundler"`
-	Packager      string `toml:"packager"`
+	HostCompiler  string
+	Linker        string
+	LinkerWrapper string
+	Bundler       string
+	Packager      string
 }
 
 func (t Tools) or(other Tools) Tools {
@@ -111,8 +111,8 @@ func (s *Set) variables(command engine.Struct) engine.Struct {
 		"ldflags":         engine.Strings(in.LDFlags),
 		"nvcc_cflags":     engine.Strings(in.NVCCCFlags),
 		"nvcc_ldflags":    engine.Strings(in.NVCCLDFlags),
-		"amd_includes":    engine.Strings(in.AMDIncludes),
-		"amd_libraries":   engine.Strings(in.AMDLibraries),
+		"amd_includes":    asOptions("-I", in.AMDIncludes),
+		"amd_libraries":   asOptions("-L", in.AMDLibraries),
 		"tools":           in.Tools.variables(),
 	})
 	if in.CUDABin != "" {
@@ -123,6 +123,21 @@ func (s *Set) variables(command engine.Struct) engine.Struct {
 	}
 	maps.Copy(vars, command)
 	return vars
+}
+
+// asOptions puts an option before each word that is a bare folder.
+func asOptions(option string, words []string) engine.List {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if info, err := os.Stat(word); err == nil && info.IsDir() && (i == 0 || !takesFolder(words[i-1])) {
+			words[i] = option + word
+		}
+	}
+	return engine.Strings(words)
+}
+
+func takesFolder(option string) bool {
+	return slices.Contains([]string{"-I", "-isystem", "-iquote", "-idirafter", "-L", "-rpath", "-rpath-link"}, option)
 }
 
 func (in *Inputs) since(major, minor int) engine.Bool {

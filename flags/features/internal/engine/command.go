@@ -38,16 +38,20 @@ func (c *Config) Command(action string, vars Struct) (Parts, error) {
 	return c.beyond(&Config{}, action, vars)
 }
 
-// Added returns what the features that are on add to an action's bare command:
-// the one it has with no feature on but those that actions imply. The bare
-// command is not evaluated, so its variables need not exist.
+// Added returns what the features that are on add to an action's command in the
+// Bare configuration. That command is not evaluated, so its variables need not exist.
 func (c *Config) Added(action string, vars Struct) (Parts, error) {
-	bare := *c.Toolchain
-	bare.Features = slices.Clone(bare.Features)
+	return c.beyond(c.Bare(), action, vars)
+}
+
+// Bare returns the configuration with every action on, and only the features that they imply.
+func (t *Toolchain) Bare() *Config {
+	bare := *t
+	bare.Features = slices.Clone(t.Features)
 	for i := range bare.Features {
 		bare.Features[i].Enabled = false
 	}
-	return c.beyond(bare.settle(bare.Names()[:len(bare.Actions)], nil), action, vars)
+	return bare.settle(t.Names()[:len(t.Actions)], nil)
 }
 
 // beyond evaluates the flag sets and environment sets that apply in c and not in base.
