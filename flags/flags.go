@@ -53,6 +53,8 @@ type Arg struct {
 	// Words are the words of the command line that spell the argument.
 	Words    []string
 	FromFile bool
+	// Expands is set when Values depend on the shell that nvcc starts, as in -DV=$X.
+	Expands bool
 }
 
 // Forwarded is the Name of an option that nvcc does not know and was told to give to the host compiler.

@@ -73,7 +73,7 @@ var nvccOptions = table{
 
 	// Options for passing specific phase options.
 	{"--compiler-options", "-Xcompiler", value | list, toCompiler},
-	{"--linker-options", "-Xlinker", value | paths | shared, toLinker},
+	{"--linker-options", "-Xlinker", value | quoted | shared, toLinker},
 	{"--archive-options", "-Xarchive", value | list, plain},
 	{"--ptxas-options", "-Xptxas", value | list, toCUDATool},
 	{"--nvlink-options", "-Xnvlink", value | list, toCUDATool},

@@ -15,14 +15,15 @@ var depNames = [2]struct{ all, user, phony, file string }{
 	Clang: {"MD", "MMD", "MP", "MF"},
 }
 
-// Outputs returns the files that the phase writes, spelled as the compiler spells them, without dependency files.
-// Of the phases Preprocess and Other it knows only a file that -o names.
+// Outputs returns the files that the [Invocation.Goal] writes, spelled as the compiler spells them,
+// without dependency files. Of the phases Preprocess and Other it knows only a file that -o names.
 func (inv *Invocation) Outputs() []string {
-	if inv.Phase == Probe {
+	phase := inv.Goal()
+	if phase == Probe {
 		return nil
 	}
-	extension := inv.extensionPerSource()
-	sources := inv.sources()
+	extension := [Other + 1]string{Compile: ".o", PTX: ".ptx", Cubin: ".cubin", Fatbin: ".fatbin"}[phase]
+	sources := inv.sources(phase)
 	if extension != "" && len(sources) == 0 {
 		return nil
 	}
@@ -32,15 +33,15 @@ func (inv *Invocation) Outputs() []string {
 	switch {
 	case extension != "":
 		return inv.namedAfter(sources, extension)
-	case inv.Phase == DeviceLink && inv.Has("cubin"):
+	case phase == DeviceLink && inv.Has("cubin"):
 		return []string{"a_dlink.cubin"} // nvcc overlooks -odir for these two
-	case inv.Phase == DeviceLink && inv.Has("fatbin"):
+	case phase == DeviceLink && inv.Has("fatbin"):
 		return []string{"a_dlink.fatbin"}
-	case inv.Phase == DeviceLink:
+	case phase == DeviceLink:
 		return []string{inv.outputFolder() + "a_dlink.o"}
-	case inv.Phase == Library && inv.Style == NVCC:
+	case phase == Library && inv.Style == NVCC:
 		return []string{inv.outputFolder() + "a.a"}
-	case inv.Phase == Library, inv.Phase == Link:
+	case phase == Library, phase == Link:
 		return []string{inv.outputFolder() + "a.out"}
 	default:
 		return nil
@@ -49,10 +50,10 @@ func (inv *Invocation) Outputs() []string {
 
 // DepFiles returns the dependency file of each source. With -MF or -o they are all the same file.
 func (inv *Invocation) DepFiles() []string {
-	if !inv.Deps.Enabled || inv.Phase == Probe {
+	if !inv.Deps.Enabled {
 		return nil
 	}
-	files := inv.namedAfter(inv.sources(), ".d")
+	files := inv.namedAfter(inv.sources(inv.Goal()), ".d")
 	named := inv.Deps.File
 	if output, _ := inv.Last(outputName[inv.Style]); named == "" && output != "" {
 		named = withExtension(output, ".d")
@@ -65,17 +66,12 @@ func (inv *Invocation) DepFiles() []string {
 	return files
 }
 
-// extensionPerSource returns the extension of the outputs if the phase makes one of each source, or "".
-func (inv *Invocation) extensionPerSource() string {
-	return [Other + 1]string{Compile: ".o", PTX: ".ptx", Cubin: ".cubin", Fatbin: ".fatbin"}[inv.Phase]
-}
-
 // sources returns the inputs that the phase works on one by one.
-func (inv *Invocation) sources() []Input {
+func (inv *Invocation) sources(phase Phase) []Input {
 	var sources []Input
 	for _, in := range inv.Inputs {
 		var taken bool
-		switch inv.Phase {
+		switch phase {
 		case PTX:
 			taken = in.Language.IsGPU()
 		case Cubin:

@@ -29,9 +29,8 @@ func Parse(style Style, args []string) (*Invocation, error) {
 	inv.OptionFiles = p.files.paths
 	inv.Inputs = inv.inputs()
 	inv.Deps = inv.deps()
-	inv.Phase = Probe
-	if !p.asks && len(inv.Inputs) > 0 {
-		inv.Phase = inv.phase()
+	if inv.Phase = inv.Goal(); p.asks {
+		inv.Phase = Probe
 	}
 	return inv, nil
 }
@@ -196,16 +195,25 @@ func (p *parser) interpret(it *item) error {
 	return nil
 }
 
-// throughShell accounts for the shell that starts each of nvcc's steps. What nvcc passes on is
-// shell text, and any other value is put between double quotes, where $ and ` still act.
+// throughShell accounts for the shell that starts each of nvcc's steps.
 func (p *parser) throughShell(arg *Arg, r role) {
-	literal := !strings.ContainsAny(arg.Value, "$`")
-	if r.passesOn() {
-		arg.Values, literal = splitShell(strings.Join(arg.Values, " "))
+	var text string
+	switch {
+	case r == toCompiler:
+		text = strings.Join(arg.Values, " ")
+	case r.passesOn():
+		text = strings.ReplaceAll(strings.ReplaceAll(strings.Join(arg.Values, " "), "$", `\$`), "'", `\'`)
+	case arg.Name == "define-macro":
+		for _, macro := range arg.Values {
+			text += ` "` + strings.ReplaceAll(macro, `"`, `\"`) + `"`
+		}
+	default:
+		if strings.ContainsAny(arg.Value, "$`") {
+			p.obstruct(arg, readsUnseen) // nvcc protects some values and not others
+		}
+		return
 	}
-	// A link is never cached, and its run paths often hold $ORIGIN.
-	linkOnly := r == toLinker || len(arg.Values) == 1 && strings.HasPrefix(arg.Values[0], "-Wl,")
-	if !literal && !linkOnly {
+	if arg.Values, arg.Expands = splitShell(text); arg.Expands {
 		p.obstruct(arg, readsUnseen)
 	}
 }

@@ -63,7 +63,11 @@ var selectors = [2][]selector{
 // unusual is, for each style, the language of an input whose outputs are not worked out here.
 var unusual = [2]Language{NVCC: Unknown, Clang: Header}
 
-func (inv *Invocation) phase() Phase {
+// Goal returns the phase that the call would have without an option such as -v or --dryrun.
+func (inv *Invocation) Goal() Phase {
+	if len(inv.Inputs) == 0 {
+		return Probe
+	}
 	phase := Link
 	for _, s := range selectors[inv.Style] {
 		if (s.with == "" || inv.Has(s.with)) && inv.hasAny(s.names...) {

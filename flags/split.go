@@ -15,8 +15,8 @@ const blanks = " \t\r\n"
 // split returns the items of an option's value.
 func (f form) split(value string) ([]string, error) {
 	switch {
-	case f&list != 0:
-		return splitNVCC(value, ",", true)
+	case f&(list|quoted) != 0:
+		return splitNVCC(value, ",", f&list != 0)
 	case f&paths != 0:
 		items, err := splitNVCC(value, ",", false)
 		for i, item := range items {
@@ -39,7 +39,7 @@ func splitNVCC(text, separators string, escapes bool) ([]string, error) {
 	var (
 		items  []string
 		item   []byte
-		quoted bool
+		inside bool // a pair of quotes
 		err    error
 	)
 	flush := func() {
@@ -55,15 +55,15 @@ func splitNVCC(text, separators string, escapes bool) ([]string, error) {
 		case c == '\\' && escapes:
 			i++
 			item = append(item, text[i])
-		case !quoted && strings.IndexByte(separators, c) >= 0:
+		case !inside && strings.IndexByte(separators, c) >= 0:
 			flush()
 		default:
-			quoted = quoted != (c == '"')
+			inside = inside != (c == '"')
 			item = append(item, c)
 		}
 	}
 	flush()
-	if quoted {
+	if inside {
 		err = errOpenQuote
 	}
 	return items, err
@@ -133,15 +133,14 @@ func splitClangFile(text string) ([]string, error) {
 	return words, nil
 }
 
-// splitShell returns the words that sh makes of text. It reports false if sh would do more than
+// splitShell returns the words that sh makes of text. It reports whether sh would do more than
 // remove quoting, such as expand a variable or a pattern; such characters stay as they are.
-func splitShell(text string) (words []string, literal bool) {
+func splitShell(text string) (words []string, expands bool) {
 	var (
 		word    []byte
 		quote   byte
 		started bool
 	)
-	literal = true
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case quote != 0 && c == quote:
@@ -159,22 +158,22 @@ func splitShell(text string) (words []string, literal bool) {
 			}
 			word, started = word[:0], false
 		default:
-			literal = literal && !actsInShell(c, quote != 0, started)
+			expands = expands || actsInShell(c, quote != 0, started)
 			word, started = append(word, c), true
 		}
 	}
 	if started {
 		words = append(words, string(word))
 	}
-	return words, literal && quote == 0
+	return words, expands || quote != 0
 }
 
-func actsInShell(c byte, quoted, inWord bool) bool {
+func actsInShell(c byte, inQuotes, inWord bool) bool {
 	switch c {
 	case '$', '`':
 		return true
 	case ';', '&', '|', '<', '>', '(', ')', '*', '?', '[', '\n', '\\':
-		return !quoted
+		return !inQuotes
 	case '#', '~':
 		return !inWord
 	default:

@@ -56,7 +56,7 @@ func StyleOf(args []string) (Style, bool) {
 // isNVCCSpelling reports whether an option that both compilers have is written as only nvcc takes it.
 func isNVCCSpelling(m match, word string) bool {
 	if !strings.HasPrefix(word, "--") {
-		return m.via == equals && m.form&paths != 0 && m.form&joined == 0 // -isystem=DIR, -Xlinker=WORD
+		return m.via == equals && m.form&(paths|quoted) != 0 && m.form&joined == 0 // -isystem=DIR, -Xlinker=WORD
 	}
 	switch m.name() {
 	case "help", "version", "verbose", "std", "shared", "debug", "compile", "preprocess", "optimize",

@@ -28,7 +28,8 @@ const (
 
 	commas // the value is split at every comma
 	list   // the value is split at commas outside quotes; a backslash protects, and quotes stay
-	paths  // the value is split at commas outside quotes, and quotes go
+	quoted // likewise, but a backslash is text
+	paths  // likewise, but a backslash is text and quotes go
 
 	shared // nvcc's option is one of clang's too, and so no sign of a style
 
