@@ -109,7 +109,10 @@ func unpack(w io.Writer, packed io.Reader, want Digest) error {
 	if err != nil {
 		return err
 	}
-	defer decoders.Put(d)
+	defer func() {
+		_ = d.Reset(nil) // a stream left unfinished would block the decoder's next user
+		decoders.Put(d)
+	}()
 	source := &watchedReader{r: packed}
 	if err := d.Reset(bufio.NewReader(source)); err != nil {
 		return err
