@@ -1,0 +1,63 @@
+WARPCC_TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/warpcc-tools
+export WARPCC_TEST_TOOLS
+export CGO_ENABLED = 0
+
+FUZZTIME ?= 10s
+# Arguments for the benchmark; try BENCH=-help.
+BENCH ?=
+VERSION = $(shell git describe --tags --always --dirty)
+
+# ./... leaves out what is under testdata.
+PACKAGES = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
+
+.PHONY: build tools lint test test-long fuzz demo bench dist clean
+
+build:
+	go build -trimpath -o .build/ ./cmd/...
+
+tools:
+	.ci/tools
+
+lint:
+	.ci/tools build
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
+	go vet $(PACKAGES)
+	"$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run $(PACKAGES)
+
+# Go's test cache does not see the compilers and programs that tests start.
+test: tools build lint
+	go test -count=1 -timeout=3h $(PACKAGES)
+
+test-long: export WARPCC_TEST_LONG = 1
+test-long: test
+
+fuzz: tools
+	@set -e; for package in $$(go list $(PACKAGES)); do \
+		targets=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+demo: build
+	@nvcc=$$(.ci/tools nvcc) && testdata/projects/demo.sh .build/warpcc "$$nvcc"
+
+bench: tools
+	go run ./testdata/bench $(BENCH)
+
+dist: build
+	rm -rf .build/dist
+	set -e; for arch in amd64 arm64; do \
+		name=warpcc-$(VERSION)-linux-$$arch; dir=.build/dist/$$name; \
+		mkdir -p $$dir/completions; \
+		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o $$dir/ ./cmd/...; \
+		for shell in bash zsh fish; do .build/warpcc completion $$shell >$$dir/completions/warpcc.$$shell; done; \
+		cp -R README.md docs $$dir; \
+		tar -C .build/dist --sort=name --owner=0 --group=0 --numeric-owner -czf $$dir.tar.gz $$name; \
+		rm -r $$dir; \
+	done
+	cd .build/dist && sha256sum *.tar.gz >SHA256SUMS
+
+clean:
+	rm -rf .build
