@@ -51,7 +51,7 @@ func (s *Set) Report() ([]Status, error) {
 func (s *Status) add(action string, part engine.Part) {
 	for i, a := range s.Adds {
 		if slices.Equal(a.Flags, part.Flags) && slices.Equal(a.Env, part.Env) {
-			s.Adds[i].Actions = append(a.Actions, action)
+			s.Adds[i].Actions = append(s.Adds[i].Actions, action)
 			return
 		}
 	}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags/features"
+)
+
+type featuresCommand struct {
+	For string `enum:",nvcc,clang" default:"" placeholder:"nvcc|clang" help:"The toolchain to show (default: the back end's, else both)."`
+	All bool   `help:"Also list the features that are off."`
+}
+
+// Run shows which features are on, why, and what each adds.
+func (cmd featuresCommand) Run(c *console) error {
+	s, err := settings.Load(calledAs())
+	if err != nil {
+		return err
+	}
+	backends := []string{features.NVCC, features.Clang}
+	if backend := cmp.Or(cmd.For, s.Backend, features.Backend(s.Features)); backend != "" {
+		backends = []string{backend}
+	}
+	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: featureInputs(s)}
+	var sections []string
+	for _, backend := range backends {
+		set, err := features.Select(backend, options)
+		if err != nil {
+			return err
+		}
+		report, err := set.Report()
+		if err != nil {
+			return err
+		}
+		sections = append(sections, paint(c.stdout, styleBold, backend)+"\n"+cmd.describe(report))
+	}
+	_, err = fmt.Fprint(c.stdout, strings.Join(sections, "\n"))
+	return err
+}
+
+func (cmd featuresCommand) describe(report []features.Status) string {
+	var on, off strings.Builder
+	for _, f := range report {
+		switch {
+		case f.Structural && len(f.Adds) == 0:
+		case f.On:
+			fmt.Fprintf(&on, "  %s (%s)\n", f.Name, f.Why)
+			for _, a := range f.Adds {
+				actions := strings.ReplaceAll(strings.Join(a.Actions, ", "), "cuda-", "")
+				fmt.Fprintf(&on, "      %s: %s\n", actions, strings.Join(slices.Concat(a.Env, a.Flags), " "))
+			}
+		case cmd.All:
+			fmt.Fprintln(&off, strings.TrimRight(fmt.Sprintf("  %-32s %s", f.Name, f.Doc), " "))
+		}
+	}
+	text := cmp.Or(on.String(), "  No feature is on. WARPCC_FEATURES switches them; --all lists them.\n")
+	if off.Len() > 0 {
+		text += "\n  Off:\n" + off.String()
+	}
+	return text
+}
+
+// featureInputs gathers what features know of the machine. What is not installed is left out.
+func featureInputs(s *settings.Settings) features.Inputs {
+	in := features.Inputs{
+		CUDADriverPath: s.CUDADriverPath,
+		CFlags:         s.CFlags,
+		LDFlags:        s.LDFlags,
+		NVCCCFlags:     s.NVCCCFlags,
+		NVCCLDFlags:    s.NVCCLDFlags,
+		AMDIncludes:    s.AMDIncludes,
+		AMDLibraries:   s.AMDLibraries,
+		DynamicLinker:  s.DynamicLinker,
+		Tools: features.Tools{
+			HostCompiler:  s.HostCompiler,
+			Linker:        s.Tools["linker"],
+			LinkerWrapper: s.Tools["linker_wrapper"],
+			Bundler:       s.Tools["bundler"],
+			Packager:      s.Tools["packager"],
+		},
+	}
+	if cuda, err := toolchain.FindToolkit(hintsOf(s)); err == nil {
+		in.CUDAPath, in.CUDABin, in.CUDAInclude, in.CUDALib = cuda.ClangPath, cuda.Bin, cuda.Include, cuda.Lib
+		in.CUDAMajor, in.CUDAMinor, _ = cuda.Version() // without one, flags that need a new toolkit are left out
+	}
+	if rocm, err := toolchain.FindROCm(hintsOf(s)); err == nil {
+		in.ROCmPath, in.ROCmInclude, in.ROCmLib, in.ROCmDeviceLibs = rocm.Root, rocm.Include, rocm.Lib, rocm.DeviceLibs
+	}
+	return in
+}
