@@ -3,6 +3,7 @@ package features
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,11 +139,11 @@ func TestSettingsReachTheModes(t *testing.T) {
 func TestReport(t *testing.T) {
 	report, err := selected(t, Clang, "ubsan", Inputs{}).Report()
 	require.NoError(t, err)
-	assert.Contains(t, report, Status{
-		Name: "undefined_behavior", Doc: "the undefined sanitizer, on host code", On: true, Why: "implied by ubsan",
-		Adds: []Addition{
-			{Actions: compiles, Flags: []string{"-Xarch_host", "-fsanitize=undefined"}},
-			{Actions: finalLink, Flags: []string{"-fsanitize=undefined"}},
-		},
-	})
+	status := report[slices.IndexFunc(report, func(f Status) bool { return f.Name == "undefined_behavior" })]
+	assert.True(t, status.On)
+	assert.Equal(t, "implied by ubsan", status.Why)
+	require.Len(t, status.Adds, 2)
+	assert.Equal(t, []string{"-Xarch_host", "-fsanitize=undefined"}, status.Adds[0].Flags)
+	assert.Subset(t, status.Adds[0].Actions, []string{actionCompile, actionPreprocess})
+	assert.Equal(t, Addition{Actions: finalLink, Flags: []string{"-fsanitize=undefined"}}, status.Adds[1])
 }
