@@ -137,7 +137,20 @@ func toolkitOfNVCC(nvcc string) Toolkit {
 		t.ClangPath, t.Include = top, filepath.Join(top, "include")
 		t.Lib = cmp.Or(firstHolding(".", filepath.Join(top, "lib64")), filepath.Join(top, "lib"))
 	}
+	// Links in NVIDIA's layout over conda's keep a profile that names no lib64,
+	// so nvcc can link only when it is called in its own place.
+	if _, err := os.Readlink(nvcc); err == nil {
+		if target, err := filepath.EvalSymlinks(nvcc); err == nil && sameFolder(t.Include, toolkitOfNVCC(target).Include) {
+			t.NVCC = target
+		}
+	}
 	return t
+}
+
+func sameFolder(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 const debianRoot = "lib/nvidia-cuda-toolkit"

@@ -72,7 +72,8 @@ func TestFindToolkitFollowsEachLead(t *testing.T) {
 			onlyLeads(t, c.env)
 			found, err := FindToolkit(c.hints)
 			require.NoError(t, err)
-			assert.Equal(t, c.root+"/bin/nvcc", found.NVCC)
+			assert.Equal(t, c.root, found.Root)
+			assert.Equal(t, strings.Replace(c.root, "/std-", "/cuda-", 1)+"/bin/nvcc", found.NVCC)
 			for _, file := range []string{
 				found.Bin + "/ptxas", found.Include + "/cuda.h", found.Lib + "/libcudadevrt.a",
 				found.ClangPath + "/nvvm/libdevice/libdevice.10.bc", found.LinkStub,
