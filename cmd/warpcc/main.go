@@ -1,13 +1,110 @@
 // Command warpcc stands in for nvcc and clang in CUDA and HIP builds.
+//
+// What it does follows from the name by which it is called and from its first
+// argument. A compiler's arguments go to package driver untouched, and nothing
+// of the management commands is built for them.
 package main
 
-import "os"
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
 
 func main() {
-	if len(os.Args) > 1 && isCommand(os.Args[1]) {
+	call, isCall := dispatch(os.Args[0], os.Args[1:])
+	switch {
+	case !isCall && len(os.Args) == 1:
+		os.Exit(manage([]string{"--help"}))
+	case !isCall:
 		os.Exit(manage(os.Args[1:]))
+	case call.Role == driver.Compiler && slices.Equal(call.Args, []string{"--version"}):
+		os.Exit(printVersions())
 	}
-	os.Exit(manage([]string{"--help"}))
+	status := 2
+	s, err := settings.Load(calledAs())
+	if err == nil {
+		status, err = driver.Run(s, call)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "warpcc:", err)
+	}
+	os.Exit(status)
 }
 
-func calledAs() string { return os.Args[0] }
+// dispatch reads a command line as a call of a compiler, unless it is one of
+// warpcc's own commands.
+func dispatch(program string, args []string) (call driver.Call, isCall bool) {
+	switch filepath.Base(program) {
+	case "warpcc-cc":
+		return driver.Call{Role: driver.CC, Args: args}, true
+	case "warpcc-c++":
+		return driver.Call{Role: driver.CXX, Args: args}, true
+	}
+	if _, isShim := driver.StyleOfProgram(program); isShim {
+		return driver.Call{Role: driver.Shim, Program: calledAs(), Args: args}, true
+	}
+	if len(args) == 0 || isCommand(args[0]) {
+		return driver.Call{}, false
+	}
+	return compilerCall(args), true
+}
+
+// compilerCall reads the first argument as a program if it is one.
+func compilerCall(args []string) driver.Call {
+	if isProgram(args[0]) {
+		return driver.Call{Role: driver.Launcher, Program: args[0], Args: args[1:]}
+	}
+	return driver.Call{Role: driver.Compiler, Args: args}
+}
+
+// inputExtensions mark a compiler's input, even where every file is executable.
+var inputExtensions = []string{".cu", ".hip", ".c", ".cc", ".cpp", ".cxx", ".ptx", ".cubin", ".fatbin", ".o", ".a", ".so"}
+
+func isProgram(word string) bool {
+	if _, isCompiler := driver.StyleOfProgram(word); isCompiler {
+		return true
+	}
+	if strings.HasPrefix(word, "-") || slices.Contains(inputExtensions, filepath.Ext(word)) {
+		return false
+	}
+	_, err := exec.LookPath(word)
+	return err == nil
+}
+
+// calledAs returns this program's path as it was called, with links unresolved.
+func calledAs() string {
+	if name := os.Args[0]; strings.Contains(name, "/") {
+		return name
+	} else if path := toolchain.OnPath(name); path != "" {
+		return path
+	}
+	path, _ := os.Executable() // with none, there are no settings beside it either
+	return path
+}
+
+// printVersions prints the back end's version, which build systems read, and then warpcc's.
+func printVersions() int {
+	s, err := settings.Load(calledAs())
+	if err == nil {
+		var compiler string
+		if compiler, err = driver.Backend(s); err == nil {
+			cmd := exec.Command(compiler, "--version")
+			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+			err = cmd.Run()
+		}
+	}
+	fmt.Println(versionLine())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "warpcc:", err)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,148 @@
+// Package driver takes one call of a compiler from end to end.
+//
+// A call ends in one of three ways. Its result is known, and is restored with no
+// process started. Or the compiler's own plan is carried out step by step, and
+// the result stored. Or, on any doubt, fault or failure, this process becomes the
+// real compiler with the command as it was: so a failure is always the
+// compiler's own, in its own words.
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cache/wire"
+	"github.com/warpcc/warpcc/driver/internal/journal"
+	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/settings"
+)
+
+// Role is what warpcc stands in for.
+type Role int
+
+// The roles.
+const (
+	Launcher Role = iota // in front of Call.Program
+	Shim                 // a link named Call.Program
+	Compiler             // the CUDA compiler itself
+	CC                   // the C compiler
+	CXX                  // the C++ compiler
+)
+
+// A Call is a command line for a compiler.
+type Call struct {
+	Role    Role
+	Program string
+	Args    []string
+}
+
+// Run carries out a call and returns its exit status. It does not return if the
+// real compiler takes over this process, nor if a signal ends it.
+func Run(s *settings.Settings, call Call) (status int, err error) {
+	start := time.Now()
+	cmd, err := resolve(s, call)
+	if err != nil {
+		return 1, err
+	}
+	if s.Disable || cmd.foreign {
+		return cmd.exec()
+	}
+	c := newCompile(s, cmd, start)
+	err = steps.Guarded(c.run)
+
+	var signal process.Signal
+	var refused refusal
+	switch {
+	case errors.As(err, &signal):
+		_ = unix.Kill(os.Getpid(), signal.Signal)
+		time.Sleep(time.Second) // the signal may land on another thread
+		return 128 + int(signal.Signal), nil
+	case errors.As(err, &refused):
+		c.record(err)
+		return 1, refused
+	}
+	c.record(err)
+	if err != nil {
+		return cmd.exec()
+	}
+	c.print()
+	return 0, nil
+}
+
+// A refusal is an error for which the real compiler is no remedy.
+type refusal struct{ error }
+
+// A compile is the state of one call that warpcc may cache.
+type compile struct {
+	*settings.Settings
+	cmd   *command
+	start time.Time
+	roots *roots.Roots
+	memo  *memo.Memo
+	// companion reaches the shared cache and the executor, if there is either.
+	companion *wire.Client
+
+	targets []string   // the files that the call writes
+	result  memo.Entry // once it is known
+	event   journal.Event
+}
+
+func newCompile(s *settings.Settings, cmd *command, start time.Time) *compile {
+	c := &compile{Settings: s, cmd: cmd, start: start, roots: roots.New(s.BaseDir)}
+	c.memo = &memo.Memo{
+		Local: cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}),
+		Blind: s.Recache, Mute: s.ReadOnly || s.Dir == "",
+	}
+	if (s.Remote != "" || s.Executor != "") && !c.memo.Mute {
+		c.companion = wire.NewClient(wire.Config{
+			Dir: s.Dir, MaxSize: s.MaxSize, Remote: s.Remote, Executor: s.Executor,
+			Instance: s.RemoteInstance, Platform: s.ExecutorPlatform, ReadOnly: s.RemoteReadOnly,
+		})
+	}
+	if s.Remote != "" {
+		c.memo.Remote = c.companion
+	}
+	return c
+}
+
+// run makes the call's outputs. After an error, the real compiler must.
+func (c *compile) run() error {
+	if err := c.admit(); err != nil {
+		return err
+	}
+	hit := c.restore()
+	if hit && !c.Verify {
+		return nil
+	}
+	return c.withScratch(func(w *workshop) error {
+		if !hit {
+			if err := w.build(); err != nil {
+				return err
+			}
+		}
+		if c.Verify {
+			return w.verify()
+		}
+		return nil
+	})
+}
+
+// print replays the compiler's diagnostics.
+func (c *compile) print() {
+	for _, stream := range []struct {
+		to   *os.File
+		text []byte
+	}{{os.Stderr, c.result.Stderr}, {os.Stdout, c.result.Stdout}} {
+		if len(stream.text) > 0 {
+			fmt.Fprint(stream.to, c.roots.Actual(string(stream.text)))
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package facts
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
+
+// An Observer looks at the world for one call. It looks at each file once, so
+// all its facts agree with each other. It is safe for concurrent use.
+type Observer struct {
+	store   *cache.Cache
+	roots   *roots.Roots
+	outputs []string
+
+	mu      sync.Mutex
+	infos   map[string]Info
+	stamps  map[string]cache.Stamp
+	digests map[FileID]string
+}
+
+// NewObserver returns an observer for the call that writes outputs.
+func NewObserver(store *cache.Cache, r *roots.Roots, outputs []string) *Observer {
+	return &Observer{
+		store: store, roots: r, outputs: outputs,
+		infos: map[string]Info{}, stamps: map[string]cache.Stamp{}, digests: map[FileID]string{},
+	}
+}
+
+// A FileID tells files apart, whatever paths lead to them.
+type FileID struct{ device, inode uint64 }
+
+// Info is what is at a path, with links followed.
+type Info struct {
+	What string // None, Folder or Present
+	Link bool   // the path's last part is a link, perhaps to nothing
+	ID   FileID
+	Size int64
+}
+
+// remember returns m[key], which compute gives the first time.
+func remember[K comparable, V any](mu *sync.Mutex, m map[K]V, key K, compute func() V) V {
+	mu.Lock()
+	value, known := m[key]
+	mu.Unlock()
+	if known {
+		return value
+	}
+	value = compute()
+	mu.Lock()
+	defer mu.Unlock()
+	if first, known := m[key]; known {
+		return first
+	}
+	m[key] = value
+	return value
+}
+
+// Stat returns what is at path.
+func (o *Observer) Stat(path string) Info {
+	return remember(&o.mu, o.infos, path, func() Info {
+		var st unix.Stat_t
+		if unix.Lstat(o.roots.Actual(path), &st) != nil {
+			return Info{}
+		}
+		info := Info{What: Present, Link: st.Mode&unix.S_IFMT == unix.S_IFLNK}
+		if info.Link && unix.Stat(o.roots.Actual(path), &st) != nil {
+			return Info{Link: true}
+		}
+		if st.Mode&unix.S_IFMT == unix.S_IFDIR {
+			info.What = Folder
+		}
+		info.ID, info.Size = FileID{st.Dev, st.Ino}, st.Size
+		return info
+	})
+}
+
+// Read returns the content of a file, and spares Observe reading it again.
+func (o *Observer) Read(path string) ([]byte, error) {
+	id := o.Stat(path).ID
+	data, err := os.ReadFile(o.roots.Actual(path))
+	if err == nil {
+		remember(&o.mu, o.digests, id, func() string { d := cache.Sum(data); return string(d[:]) })
+	}
+	return data, err
+}
+
+// Observe states the present fact of a kind about name. It is not for Absent.
+func (o *Observer) Observe(kind Kind, name string) Fact {
+	name = o.roots.Portable(name)
+	return Fact{kind, name, o.value(kind, name)}
+}
+
+// Lacks states that a folder has no entry of this name, which the caller has seen.
+func (o *Observer) Lacks(folder, name string) Fact {
+	return Fact{Absent, o.roots.Portable(folder), name}
+}
+
+// Again returns what can be observed now in place of f.
+func (o *Observer) Again(f Fact) Fact {
+	if f.Kind != Absent {
+		return Fact{f.Kind, f.Name, o.value(f.Kind, f.Name)}
+	}
+	folder := o.roots.Actual(f.Name) + "/"
+	names := slices.DeleteFunc(strings.Split(f.Value, Separator), func(name string) bool {
+		return unix.Lstat(folder+name, &unix.Stat_t{}) == nil
+	})
+	return Fact{Absent, f.Name, strings.Join(names, Separator)}
+}
+
+// unobservable is a value that tells of a failure, and that Unchanged refuses.
+const unobservable = "unreadable"
+
+func (o *Observer) value(kind Kind, name string) string {
+	switch kind {
+	case File:
+		return o.content(name)
+	case Entry:
+		return o.Stat(name).What
+	case Size:
+		if info := o.Stat(name); info.What != None {
+			return strconv.FormatInt(info.Size, 10)
+		}
+	case Listing:
+		entries, _ := os.ReadDir(filepath.Dir(o.roots.Actual(name)))
+		var names []string
+		for _, entry := range entries {
+			if match, _ := filepath.Match(filepath.Base(name), entry.Name()); match {
+				names = append(names, entry.Name())
+			}
+		}
+		return strings.Join(names, Separator)
+	case Twin:
+		if a, b, _ := strings.Cut(name, Separator); o.Stat(a).What != None && o.Stat(a).ID == o.Stat(b).ID {
+			return Present
+		}
+	case Physical:
+		path, _ := filepath.EvalSymlinks(name)
+		if !filepath.IsAbs(path) {
+			cwd, _ := unix.Getwd()
+			path = filepath.Join(cwd, path)
+		}
+		return path
+	case Program:
+		return o.roots.Portable(toolchain.OnPath(name))
+	case Variable:
+		if value, ok := os.LookupEnv(name); ok {
+			return "=" + o.roots.Portable(value)
+		}
+	case Private:
+		if value, ok := os.LookupEnv(name); ok {
+			return cache.Sum([]byte(value)).String()
+		}
+	case Root:
+		return o.roots.Actual(name)
+	case Call:
+		return o.aspect(name)
+	default:
+		return unobservable
+	}
+	return None
+}
+
+func (o *Observer) content(path string) string {
+	// The stamp comes first: if the file changes from here on, it no longer matches.
+	remember(&o.mu, o.stamps, path, func() cache.Stamp { return o.stamp(path) })
+	info := o.Stat(path)
+	if info.What != Present {
+		return info.What
+	}
+	return remember(&o.mu, o.digests, info.ID, func() string {
+		digest, err := o.store.FileDigest(o.roots.Actual(path))
+		if err != nil {
+			return unobservable
+		}
+		return string(digest[:])
+	})
+}
+
+func (o *Observer) aspect(name string) string {
+	switch name {
+	case Directory:
+		cwd, _ := os.Getwd()
+		return o.roots.Portable(cwd)
+	case Outputs:
+		return o.roots.Portable(strings.Join(o.outputs, Separator))
+	case Display:
+		return process.Display()
+	case Processor:
+		return processor()
+	}
+	return unobservable
+}
+
+// processor describes what -march=native means here.
+func processor() string {
+	f, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return unobservable
+	}
+	defer f.Close()
+	fields := []string{"vendor_id", "cpu family", "model", "cache size", "flags", "Features", "CPU implementer", "CPU part"}
+	var description []string
+	for lines := bufio.NewScanner(f); lines.Scan() && lines.Text() != ""; {
+		if field, value, _ := strings.Cut(lines.Text(), ":"); slices.Contains(fields, strings.TrimSpace(field)) {
+			description = append(description, strings.TrimSpace(value))
+		}
+	}
+	return strings.Join(description, "; ")
+}

@@ -1,0 +1,98 @@
+package headers
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// ReadDepfile returns the prerequisites in a depfile of gcc or clang.
+func ReadDepfile(text string) []string {
+	_, text, _ = strings.Cut(text, ":")
+	var files []string
+	var name []byte
+	for i := 0; i < len(text); i++ {
+		c, next := text[i], text[min(i+1, len(text)-1)]
+		switch {
+		case c == '\\' && (next == ' ' || next == '#'), c == '$' && next == '$':
+			name = append(name, next)
+			i++
+		case c == ' ', c == '\n', c == '\\' && next == '\n':
+			if len(name) > 0 {
+				files, name = append(files, string(name)), name[:0]
+			}
+		default:
+			name = append(name, c)
+		}
+	}
+	if len(name) > 0 {
+		files = append(files, string(name))
+	}
+	return files
+}
+
+// ReadGraph returns the files in the include graph that clang writes for
+// -dependency-dot. Unlike a depfile, it does not depend on the user's -MMD.
+func ReadGraph(text string) []string {
+	var files []string
+	unescape := strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\{`, "{", `\}`, "}", `\<`, "<", `\>`, ">", `\|`, "|")
+	for line := range strings.Lines(text) {
+		if _, label, ok := strings.Cut(line, `label="`); ok {
+			files = append(files, unescape.Replace(strings.TrimSuffix(strings.TrimSpace(label), `"];`)))
+		}
+	}
+	return files
+}
+
+// A Rule is a depfile as nvcc writes it: the source, then each file of which a
+// line marker of any pass names the first line, in order of appearance.
+type Rule struct {
+	Target     string
+	Source     string
+	SkipSystem bool
+	Phony      bool
+
+	headers []string
+	seen    map[string]bool
+}
+
+// Add adds the files of one pass's preprocessed text.
+func (r *Rule) Add(preprocessed io.Reader) error {
+	if r.seen == nil {
+		r.seen = map[string]bool{r.Source: true}
+	}
+	lines := bufio.NewScanner(preprocessed)
+	lines.Buffer(make([]byte, 64<<10), 1<<30)
+	for lines.Scan() {
+		marker, ok := bytes.CutPrefix(lines.Bytes(), []byte(`# 1 "`))
+		if !ok {
+			continue
+		}
+		name, flags, _ := strings.Cut(string(marker), `"`)
+		if strings.Contains(name, `\`) {
+			return fmt.Errorf("nvcc has a spelling of its own for %s", name)
+		}
+		system := slices.Contains(strings.Fields(flags), "3")
+		if !r.seen[name] && !strings.HasPrefix(name, "<") && !strings.HasSuffix(name, "/") && (!system || !r.SkipSystem) {
+			r.seen[name], r.headers = true, append(r.headers, name)
+		}
+	}
+	return lines.Err()
+}
+
+// String returns the depfile.
+func (r *Rule) String() string {
+	escape := strings.NewReplacer(" ", `\ `).Replace
+	var text, phony strings.Builder
+	fmt.Fprintf(&text, "%s : %s", r.Target, escape(r.Source))
+	for _, header := range r.headers {
+		fmt.Fprintf(&text, " \\\n    %s", escape(header))
+		if r.Phony {
+			fmt.Fprintf(&phony, "\n%s:\n", escape(header))
+		}
+	}
+	return text.String() + "\n" + phony.String()
+}

@@ -1,0 +1,79 @@
+// Package journal is the note that each call leaves in the cache, from which
+// explain and trace work. An event names facts by digest, so that writing one
+// costs a hit next to nothing and the comparing is left to whoever asks.
+package journal
+
+import (
+	"encoding/json"
+	"iter"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+)
+
+// Outcome is how a call, or one of its steps, got its result.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Hit         Outcome = "hit"
+	Partial     Outcome = "partial" // some steps were reused
+	Miss        Outcome = "miss"
+	Passthrough Outcome = "passthrough"
+)
+
+// The outcomes of a step.
+const (
+	Ran         Outcome = "ran"
+	Reused      Outcome = "reused"
+	Fingerprint Outcome = "fingerprint" // the front end ran and the back end was reused
+	Executed    Outcome = "remote"      // it ran on the remote executor
+)
+
+// An Event is one call.
+type Event struct {
+	Start   int64         `json:"start"` // nanoseconds since 1970
+	Took    time.Duration `json:"took"`
+	Dir     string        `json:"dir"`
+	Outputs []string      `json:"outputs,omitempty"`
+	Outcome Outcome       `json:"outcome"`
+	// Reason is why a call passed through. Detail is the cause of that, or why a
+	// result was not stored.
+	Reason string `json:"reason,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Request and Facts are the digests, in hexadecimal, of two blobs of facts:
+	// those in the result's key, and those that the compile discovered.
+	Request string `json:"request,omitempty"`
+	Facts   string `json:"facts,omitempty"`
+	Shared  bool   `json:"shared,omitempty"` // the result came from the shared cache
+	Steps   []Step `json:"steps,omitempty"`
+}
+
+// A Step is one step of a call.
+type Step struct {
+	Kind    string        `json:"kind"`
+	Arch    string        `json:"arch,omitempty"`
+	Outcome Outcome       `json:"outcome"`
+	Start   int64         `json:"start"`
+	Took    time.Duration `json:"took"`
+	Saved   time.Duration `json:"saved,omitempty"` // processor time
+}
+
+// Write adds an event to the journal.
+func Write(store *cache.Cache, e Event) {
+	if line, err := json.Marshal(e); err == nil {
+		store.Log(line)
+	}
+}
+
+// Read yields the events that are still kept, oldest first.
+func Read(store *cache.Cache) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for line := range store.Journal() {
+			var e Event
+			if json.Unmarshal(line, &e) == nil && !yield(e) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package process
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// displayVariables change how compilers dress their diagnostics.
+var displayVariables = []string{"GCC_COLORS", "GCC_URLS", "TERM_URLS", "EDG_COLORS", "NO_COLOR", "NOCOLOR"}
+
+// Display describes all that decides the look of a tool's diagnostics.
+func Display() string {
+	display := "no terminal"
+	if size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ); err == nil {
+		display = fmt.Sprintf("TERM=%s with %d columns", os.Getenv("TERM"), size.Col)
+	}
+	for _, name := range displayVariables {
+		if value, ok := os.LookupEnv(name); ok {
+			display += fmt.Sprintf(", %s=%s", name, value)
+		}
+	}
+	return display
+}
+
+// openTerminal opens a pseudo-terminal of the size of this process's standard
+// error. It fails if that is no terminal.
+func openTerminal() (ours, theirs *os.File, err error) {
+	size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ)
+	if err != nil {
+		return nil, nil, err
+	}
+	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours = os.NewFile(uintptr(fd), "terminal")
+	if theirs, err = openPeer(fd, size); err != nil {
+		_ = ours.Close()
+		return nil, nil, err
+	}
+	return ours, theirs, nil
+}
+
+func openPeer(fd int, size *unix.Winsize) (*os.File, error) {
+	if err := unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0); err != nil {
+		return nil, err
+	}
+	// With no output processing, a newline stays a newline.
+	if err := unix.IoctlSetTermios(fd, unix.TCSETS, &unix.Termios{Cflag: unix.CS8 | unix.CREAD | unix.B38400}); err != nil {
+		return nil, err
+	}
+	if err := unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size); err != nil {
+		return nil, err
+	}
+	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_WRONLY|unix.O_NOCTTY, 0)
+}

@@ -1,0 +1,112 @@
+// Package scratch gives a call its private folder for intermediate files.
+//
+// The folder is locked through a descriptor that every step inherits, so it is
+// known to be abandoned exactly when the lock is free, and the next call removes it.
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+const (
+	descriptor = 100 // the one in plan.Scratch
+	pattern    = "warpcc-scratch-*"
+)
+
+// Private is a folder inside plan.Scratch for files that belong to no step:
+// the tools' own temporary files, and warpcc's.
+const Private = plan.Scratch + "/private"
+
+// A Dir is the folder behind plan.Scratch. A process has one at a time.
+type Dir struct {
+	path string
+	held []int
+}
+
+// Open makes the folder, after removing those that killed calls left behind.
+func Open() (*Dir, error) {
+	sweep()
+	for {
+		path, err := os.MkdirTemp("", pattern)
+		if err != nil {
+			return nil, err
+		}
+		d := &Dir{path: path}
+		if err = d.Hold(path, descriptor); err == nil {
+			_ = unix.Flock(descriptor, unix.LOCK_EX) // without locks, no sweep can take it either
+			err = os.Mkdir(Private, 0o700)
+		}
+		if err == nil {
+			return d, nil
+		}
+		_, gone := os.Stat(path)
+		d.Close()
+		// Another call's sweep can come between making the folder and locking it.
+		if !errors.Is(gone, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// Hold opens dir as descriptor fd, which children inherit, until Close.
+func (d *Dir) Hold(dir string, fd int) error {
+	opened, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: dir, Err: err}
+	}
+	defer unix.Close(opened)
+	got, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, fd)
+	if err != nil {
+		return fmt.Errorf("descriptor %d: %w", fd, err)
+	}
+	d.held = append(d.held, got)
+	if got != fd {
+		return fmt.Errorf("descriptor %d is in use", fd)
+	}
+	return nil
+}
+
+// Empty removes all that steps have written.
+func (d *Dir) Empty() {
+	entries, _ := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if entry.Name() != filepath.Base(Private) {
+			_ = os.RemoveAll(filepath.Join(d.path, entry.Name()))
+		}
+	}
+}
+
+// Close removes the folder. What it cannot remove is left to a later sweep.
+func (d *Dir) Close() {
+	_ = os.RemoveAll(d.path)
+	for _, fd := range d.held {
+		_ = unix.Close(fd)
+	}
+	d.held = nil
+}
+
+func sweep() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if ours, _ := filepath.Match(pattern, entry.Name()); !ours || !entry.IsDir() {
+			continue
+		}
+		path := filepath.Join(os.TempDir(), entry.Name())
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) == nil && int(st.Uid) == os.Geteuid() && unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil {
+			_ = os.RemoveAll(path)
+		}
+		_ = unix.Close(fd)
+	}
+}

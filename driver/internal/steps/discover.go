@@ -1,0 +1,240 @@
+package steps
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/headers"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
+
+// discover finds what a step that has run read besides the files in its key.
+func (j *job) discover(ctx context.Context) {
+	if j.Memo.Mute || j.Kind == plan.Link {
+		return
+	}
+	var err error
+	switch j.Kind {
+	case plan.Preprocess, plan.Host, plan.Cc1:
+		err = j.discoverHeaders(ctx)
+	case plan.Ptxas:
+		err = j.discoverLineFiles()
+	case plan.Nvlink:
+		err = j.discoverLibraries()
+	}
+	if j.printed() {
+		j.state(facts.Call, facts.Display)
+	}
+	if err == nil {
+		err = j.tieToLocation()
+	}
+	if j.doubt == nil {
+		j.doubt = err
+	}
+}
+
+func (j *job) readList() string { return private(j.Outputs[0], ".read") }
+
+// withReadList returns the step with the option that makes it list the files it reads.
+func (j *job) withReadList() *plan.Step {
+	s := j.Clone()
+	switch {
+	case j.Source == "":
+	case j.Kind == plan.Cc1:
+		s.Args = append(s.Args, "-dependency-dot", j.readList())
+	default:
+		s.Args = append(s.Args, "-MD", "-MF", j.readList(), "-MT", "read")
+	}
+	return s
+}
+
+func (j *job) discoverHeaders(ctx context.Context) error {
+	if j.Source == "" {
+		return nil
+	}
+	args := toolchain.SearchArgs(j.Step)
+	search, err := j.paths.get(strings.Join(append([]string{j.Tool}, args...), facts.Separator), func() (toolchain.SearchPath, error) {
+		command := j.command(args, false)
+		command.Env = append(command.Env, "LC_ALL=C")
+		result, err := process.Run(ctx, command)
+		if err != nil {
+			return toolchain.SearchPath{}, err
+		}
+		return toolchain.ReadSearchPath(string(result.Stderr))
+	})
+	if err != nil {
+		return err
+	}
+	list, err := os.ReadFile(j.readList())
+	if err != nil {
+		return err
+	}
+	// A wrapper script may add options, which show only in the expansion.
+	all := &plan.Step{Args: slices.Concat(append([][]string{j.Args}, j.Expansion...)...)}
+	pass := headers.Pass{
+		Source: j.Source, Search: search,
+		Forced: slices.Concat(all.Values("-include"), all.Values("-imacros")), Defines: all.Values("-D"),
+		Precompiled: j.Kind == plan.Host && !plan.InScratch(j.Source),
+	}
+	for _, arg := range all.Args {
+		if define, ok := strings.CutPrefix(arg, "-D"); ok && define != "" {
+			pass.Defines = append(pass.Defines, define)
+		}
+	}
+	if j.Kind == plan.Cc1 {
+		pass.Read = j.withSysroot(headers.ReadGraph(string(list)))
+	} else {
+		pass.Read = headers.ReadDepfile(string(list))
+	}
+	// clang lists its ignore lists among the headers, and they are in the key.
+	named := j.namedFiles()
+	pass.Read = slices.DeleteFunc(pass.Read, func(path string) bool {
+		return slices.Contains(named, path) && !slices.Contains(pass.Forced, path)
+	})
+	found, err := j.tracker.Track(pass)
+	j.entry.Facts = append(j.entry.Facts, found...)
+	if j.Kind == plan.Host {
+		j.discoverQuotedFiles()
+	}
+	return err
+}
+
+// withSysroot puts back the prefix that clang leaves out of its include graph.
+func (j *job) withSysroot(paths []string) []string {
+	sysroot := j.Value("-isysroot")
+	for i, path := range paths {
+		if sysroot == "" {
+			// The prefix is then "/", and only a relative path is as it was.
+			if j.World.Stat("/"+path).What == facts.Present {
+				paths[i] = "/" + path
+			}
+		} else if j.World.Stat(sysroot+path).What == facts.Present {
+			paths[i] = sysroot + path
+		}
+	}
+	return paths
+}
+
+// discoverQuotedFiles states the files that diagnostics name: the host compiler
+// quotes lines from the user's source, though it compiles generated text.
+func (j *job) discoverQuotedFiles() {
+	for line := range strings.Lines(withoutColour(string(j.entry.Stderr))) {
+		if path, _, _ := strings.Cut(line, ":"); !plan.InScratch(path) && j.World.Stat(path).What == facts.Present {
+			j.state(facts.File, path)
+		}
+	}
+}
+
+func withoutColour(text string) string {
+	parts := strings.Split(text, "\x1b[")
+	for i, part := range parts[1:] {
+		parts[i+1] = part[strings.IndexAny(part, "mK")+1:]
+	}
+	return strings.Join(parts, "")
+}
+
+// discoverLineFiles states the sizes of the sources that PTX names, which ptxas
+// writes into line tables.
+func (j *job) discoverLineFiles() error {
+	ptx := slices.Clone(j.Inputs)
+	if len(ptx) == 0 {
+		ptx = j.namedFiles()
+	}
+	for _, path := range ptx {
+		files, err := lineFiles(path)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			j.state(facts.Size, file)
+		}
+	}
+	return nil
+}
+
+// lineFiles returns the sources that the .file directives of some PTX name.
+func lineFiles(ptx string) ([]string, error) {
+	f, err := os.Open(ptx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var files []string
+	lines := bufio.NewScanner(f)
+	lines.Buffer(make([]byte, 64<<10), 1<<30)
+	for lines.Scan() {
+		if line := bytes.TrimSpace(lines.Bytes()); bytes.HasPrefix(line, []byte(".file")) {
+			if quoted := bytes.Split(line, []byte(`"`)); len(quoted) > 2 {
+				files = append(files, string(quoted[1]))
+			}
+		}
+	}
+	return files, lines.Err()
+}
+
+// discoverLibraries states each place in which nvlink looks for a -l library, up
+// to the archive that it takes.
+func (j *job) discoverLibraries() error {
+	dirs, names := j.joined("-L", "--library-path"), j.joined("-l", "--library")
+	inputs := j.namedFiles()
+	for _, name := range names {
+		for _, dir := range dirs {
+			archive := dir + "/lib" + name + ".a"
+			if exact, ok := strings.CutPrefix(name, ":"); ok {
+				archive = dir + "/" + exact
+			}
+			j.state(facts.Entry, dir+"/lib"+name+".so")
+			j.state(facts.File, archive)
+			if j.World.Stat(archive).What == facts.Present {
+				inputs = append(inputs, archive)
+				break
+			}
+		}
+	}
+	for _, path := range inputs {
+		if filepath.Ext(path) != ".o" && namesOtherFiles(path) {
+			return fmt.Errorf("%s stands for other files", path)
+		}
+	}
+	return nil
+}
+
+// joined returns the values of an option that may be joined to its short name.
+func (j *job) joined(short, long string) []string {
+	var values []string
+	for i, arg := range j.Args {
+		value, ok := strings.CutPrefix(arg, long+"=")
+		if !ok && (arg == short || arg == long) && i+1 < len(j.Args) {
+			value = j.Args[i+1]
+		} else if !ok {
+			value, ok = strings.CutPrefix(arg, short)
+			if !ok {
+				continue
+			}
+		}
+		values = append(values, strings.Split(strings.TrimPrefix(value, "="), ",")...)
+	}
+	return values
+}
+
+// namesOtherFiles reports whether a library is a thin archive or a linker script.
+func namesOtherFiles(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	magic := make([]byte, 8)
+	_, _ = io.ReadFull(f, magic) // a short file matches nothing
+	return string(magic) == "!<thin>\n" || filepath.Ext(path) == ".a" && string(magic) != "!<arch>\n" && string(magic[:4]) != "\x7fELF"
+}

@@ -1,0 +1,132 @@
+package steps
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
+
+// mereNames are the options whose value is a name, even when a file has that name.
+var mereNames = []string{
+	"-D", "-U", "-MT", "-main-file-name", "--orig_src_file_name", "--orig_src_path_name", "--frandom-seed",
+	"-frandom-seed", "-dumpbase", "--host-ccbin", "-fprofile-instrument-path", "-fprofile-instr-generate", "--ident",
+}
+
+// Observe turns what a tool or a plan rests on into facts.
+func Observe(world *facts.Observer, basis plan.Basis) facts.Set {
+	var set facts.Set
+	for _, list := range []struct {
+		kind  facts.Kind
+		names []string
+	}{{facts.File, basis.Files}, {facts.Listing, basis.Listings}, {facts.Program, basis.Programs}, {facts.Private, basis.Variables}} {
+		for _, name := range list.names {
+			set = append(set, world.Observe(list.kind, name))
+		}
+	}
+	return set
+}
+
+// identify finds the step's tool, and hashes all of its key that does not wait
+// for other steps.
+func (j *job) identify() error {
+	if j.Tool == "" {
+		return nil
+	}
+	h := cache.NewHasher("step").String("kind", string(j.Kind)).Digest("environment", j.Environment.Digest())
+	declare := func(label string, f facts.Fact) {
+		j.declared = append(j.declared, f)
+		h.String(label, f.Value)
+	}
+	for i, name := range append([]string{j.Tool}, j.Programs...) {
+		tool, err := j.tools.get(name, func() (*toolchain.Tool, error) { return toolchain.Identify(name, j.plan.Env) })
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			if j.program = tool.Path; j.Kind == plan.Link {
+				return nil
+			}
+		}
+		for _, part := range tool.Parts {
+			declare("tool", j.World.Observe(facts.File, part))
+		}
+		for _, variable := range tool.Basis.Variables {
+			declare("variable", j.World.Observe(facts.Private, variable))
+		}
+		j.declared = append(j.declared, Observe(j.World, tool.Basis)...)
+		if doubt := fmt.Errorf("the script %s may read anything", tool.Path); tool.Opaque && i == 0 && j.Expansion != nil {
+			j.partialDoubt = doubt // the expansion shows what it made of the arguments
+		} else if tool.Opaque {
+			j.doubt = doubt
+		}
+	}
+	for _, words := range append([][]string{j.Args}, j.Expansion...) {
+		h.String("words", j.Roots.Portable(strings.Join(words, facts.Separator)))
+	}
+	for _, path := range slices.Concat(j.Files, j.namedFiles()) {
+		declare("file", j.World.Observe(facts.File, path))
+	}
+	if j.Source != "" || j.Kind == plan.Cicc || j.Kind == plan.Cudafe {
+		h.String("directory", j.World.Observe(facts.Call, facts.Directory).Value)
+	}
+	j.base = h.Key()
+	return nil
+}
+
+// namedFiles returns the user's files among the step's arguments: sources and
+// objects, device libraries, profiles, ignore lists, option files.
+func (j *job) namedFiles() []string {
+	var files []string
+	for n, words := range append([][]string{j.Args}, j.Expansion...) {
+		for i, word := range words {
+			option, _, _ := strings.Cut(word, "=")
+			if n > 0 && i == 0 || i > 0 && slices.Contains(mereNames, words[i-1]) || slices.Contains(mereNames, option) || strings.HasPrefix(word, "-D") {
+				continue
+			}
+			if strings.HasPrefix(word, "@") || option == "--options-file" || option == "-optf" {
+				files = append(files, j.OptionFiles...)
+			}
+			for _, path := range slices.Compact([]string{word, strings.TrimPrefix(word, option+"="), word[strings.LastIndexByte(word, '=')+1:]}) {
+				if path != "" && path[0] != '-' && !plan.InScratch(path) && !strings.HasPrefix(path, "/dev/") && j.World.Stat(path).What == facts.Present {
+					files = append(files, path)
+				}
+			}
+		}
+	}
+	return files
+}
+
+// keys returns the keys under which the step may be stored, the widest first.
+func (j *job) keys() ([]cache.Key, error) {
+	if !j.cached() || j.doubt != nil {
+		return nil, nil
+	}
+	if j.Kind == plan.Host && j.Has("-S") {
+		return j.hostKeys()
+	}
+	key, err := j.keyOf("step", j.Inputs)
+	return []cache.Key{key}, err
+}
+
+// keyOf hashes the step together with the content of some of its inputs.
+func (j *job) keyOf(kind string, inputs []string) (cache.Key, error) {
+	h := j.hasher(kind)
+	for _, path := range inputs {
+		digest, err := j.files[path].digest()
+		if err != nil {
+			return cache.Key{}, err
+		}
+		h.Digest(filepath.Base(path), digest)
+	}
+	return h.Key(), nil
+}
+
+func (j *job) hasher(kind string) *cache.Hasher {
+	return cache.NewHasher(kind).Digest("step", cache.Digest(j.base))
+}

@@ -1,0 +1,59 @@
+package steps
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+const (
+	generateID = "--gen_module_id_file"
+	idFile     = "--module_id_file_name"
+)
+
+// randomID matches the module id of a file with no external definition, which
+// ends in a hash of the file's date and in the front end's process id.
+var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*)_[0-9a-f]{8}_[0-9]+$`) })
+
+// runFrontEnd runs cudafe++ or cicc. If that makes up a random module id, it
+// runs again with one that is stable for this output and differs between outputs:
+// two objects with one id do not device-link.
+func (j *job) runFrontEnd(ctx context.Context, s *plan.Step) error {
+	if err := j.runTool(ctx, s); err != nil || !s.Has(generateID) {
+		return err
+	}
+	path := s.Value(idFile)
+	id, err := os.ReadFile(path)
+	match := randomID().FindSubmatch(id)
+	if err != nil || match == nil {
+		return err
+	}
+	outputs := j.World.Observe(facts.Call, facts.Outputs)
+	j.entry.Facts = append(j.entry.Facts, outputs)
+	h := cache.NewHasher("module id").String("outputs", outputs.Value).String("file", path).
+		String("directory", j.World.Observe(facts.Call, facts.Directory).Value)
+	if j.Roots.InUse() {
+		// With "." as a base, the folders of one project can all look alike.
+		text, err := j.files[s.Inputs[0]].digest()
+		if err != nil {
+			return err
+		}
+		h.Digest("text", text)
+	}
+	key := h.Key()
+	id = fmt.Appendf(slices.Clip(match[1]), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
+	if err := os.WriteFile(path, id, 0o600); err != nil {
+		return err
+	}
+	again := s.Clone()
+	again.Drop(generateID)
+	return j.runTool(ctx, again)
+}

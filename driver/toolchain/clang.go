@@ -1,0 +1,196 @@
+package toolchain
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A clangTool says how to read the command line of one of clang's tools.
+type clangTool struct {
+	name   string // the start of the program's name
+	kind   plan.Kind
+	arch   string // the option that names the architecture
+	output string // the option that names each output
+}
+
+var clangTools = []clangTool{
+	{"ptxas", plan.Ptxas, "--gpu-name", "--output-file"},
+	{"fatbinary", plan.Fatbinary, "", "--create"},
+	{"lld", plan.Lld, "-plugin-opt=mcpu", "-o"},
+	{"clang-offload-bundler", plan.Bundle, "", "-output"},
+	{"clang-offload-packager", plan.Bundle, "", "-o"},
+	{"llvm-offload-binary", plan.Bundle, "", "-o"},
+}
+
+// clangBanner holds the starts of the lines that only -### prints.
+var clangBanner = []string{
+	"Target: ", "Thread model: ", "InstalledDir: ", "Build config: ", " (in-process)",
+	"Configuration file: ", "System configuration file directory: ", "User configuration file directory: ",
+}
+
+var clangRandomPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(-[0-9a-f]{6})+(\.[a-z]+)$`) })
+
+// PlanClang asks clang, or hipcc, what it would do with args. links says that
+// the command ends in a host link.
+func PlanClang(ask Ask, clang string, args []string, links bool) (*plan.Plan, error) {
+	text, err := ask([]string{"TMPDIR=" + plan.Scratch}, clang, append([]string{"-###"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	return readClang(text, links)
+}
+
+// driverOutput is what gcc or clang prints under -###, sorted by its meaning.
+type driverOutput struct {
+	commands [][]string
+	other    []string // the remaining lines, less clang's banner
+	basis    plan.Basis
+}
+
+func readDriver(text string) (driverOutput, error) {
+	var out driverOutput
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(line, "\n")
+		label, value, _ := strings.Cut(line, ": ")
+		switch {
+		case label == "Configuration file":
+			out.basis.Files = append(out.basis.Files, value)
+		case label == "InstalledDir", strings.HasSuffix(label, "configuration file directory"):
+			out.basis.Listings = append(out.basis.Listings, value+"/*.cfg")
+		case strings.Contains(line, "clang version "), hasAnyPrefix(line, clangBanner):
+		case strings.HasPrefix(line, " "):
+			words, err := driverWords(line)
+			if err != nil {
+				return out, err
+			}
+			out.commands = append(out.commands, words)
+			out.basis.Listings = append(out.basis.Listings, gccInstallations(words)...)
+		default:
+			out.other = append(out.other, line)
+		}
+	}
+	return out, nil
+}
+
+// gccInstallations returns a pattern for the versions of gcc among which clang
+// chose its C++ library: installing a newer one changes the choice.
+func gccInstallations(cc1 []string) []string {
+	for i, word := range cc1 {
+		if version, _, ok := strings.Cut(word, "/../"); ok && i > 0 && cc1[i-1] == "-internal-isystem" && strings.Contains(word, "/c++/") {
+			if _, after, ok := strings.Cut(word, "/lib/gcc/"); ok {
+				target, _, _ := strings.Cut(after, "/")
+				return []string{word[:len(word)-len(after)] + target + "/*"}
+			}
+			return []string{filepath.Dir(version) + "/*"}
+		}
+	}
+	return nil
+}
+
+func hasAnyPrefix(s string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+}
+
+func readClang(text string, links bool) (*plan.Plan, error) {
+	out, err := readDriver(text)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan.Plan{Basis: out.basis}
+	for _, line := range out.other {
+		if strings.Contains(line, "error: ") {
+			return nil, unrecognized("%s", line)
+		}
+		p.Notices += line + "\n"
+	}
+	names := newNamer("")
+	for i, words := range out.commands {
+		s := &plan.Step{Kind: plan.Link, Tool: words[0], Args: words[1:]}
+		if !links || i < len(out.commands)-1 {
+			if err := readClangStep(p, names, s); err != nil {
+				return nil, err
+			}
+		}
+		p.Steps = append(p.Steps, s)
+	}
+	if len(p.Steps) == 0 {
+		return nil, unrecognized("no steps")
+	}
+	names.apply(p)
+	for _, s := range p.Steps {
+		known := slices.Concat(s.Inputs, s.Outputs)
+		for _, arg := range s.Args {
+			if strings.Contains(arg, plan.Scratch) && !slices.ContainsFunc(known, func(file string) bool { return strings.Contains(arg, file) }) {
+				return nil, unrecognized("no step writes %s", arg)
+			}
+		}
+	}
+	return p, nil
+}
+
+func readClangStep(p *plan.Plan, names *namer, s *plan.Step) error {
+	tool := clangTool{kind: plan.Cc1, output: "-o"}
+	if s.Has("-cc1") {
+		if err := readCc1(p, names, s); err != nil {
+			return err
+		}
+	} else if i := slices.IndexFunc(clangTools, func(t clangTool) bool { return strings.HasPrefix(filepath.Base(s.Tool), t.name) }); i >= 0 {
+		tool = clangTools[i]
+	} else {
+		return unrecognized("unknown tool %s", s.Tool)
+	}
+	s.Kind = tool.kind
+	if tool.arch != "" {
+		s.Arch = s.Value(tool.arch)
+	}
+	if s.Kind == plan.Ptxas {
+		// Without --cuda-path, and in conda's layout, PATH decides which toolkit runs.
+		p.Basis.Programs = append(p.Basis.Programs, "ptxas")
+	}
+	outputs := s.Values(tool.output)
+	if len(outputs) == 0 {
+		return unrecognized("%s names no output", s.Tool)
+	}
+	for _, file := range outputs {
+		if plan.InScratch(file) {
+			s.Outputs = append(s.Outputs, file)
+			names.renamed[file] = names.fresh(clangRandomPart().ReplaceAllString(filepath.Base(file), "$2"))
+		} else {
+			names.publish(p, s, tool.output, file, ".o")
+		}
+	}
+	return nil
+}
+
+func readCc1(p *plan.Plan, names *namer, s *plan.Step) error {
+	if s.Has("-include-pch") {
+		return unrecognized("a precompiled header")
+	}
+	// Bitcode that an earlier pass made has no includes to follow.
+	if s.Value("-x") != "ir" {
+		s.Source = s.Args[len(s.Args)-1]
+	}
+	if s.Has("-fcuda-is-device") {
+		s.Arch = s.Value("-target-cpu")
+	}
+	for _, header := range s.Values("-include") {
+		p.Basis.Files = append(p.Basis.Files, header+".pch", header+".gch")
+	}
+	for _, library := range s.Values("-mlink-builtin-bitcode") {
+		p.Basis.Listings = append(p.Basis.Listings, filepath.Dir(library)+"/*.bc")
+	}
+	// Every pass writes the one depfile, and the last one's counts.
+	if depfile := s.Value("-dependency-file"); depfile != "" {
+		p.Products = slices.DeleteFunc(p.Products, func(product plan.Product) bool { return product.To == depfile })
+		from := names.fresh(strings.TrimSuffix("deps."+s.Arch, ".") + ".d")
+		s.Set("-dependency-file", from)
+		s.Outputs = append(s.Outputs, from)
+		p.Products = append(p.Products, plan.Product{From: from, To: depfile})
+	}
+	return nil
+}

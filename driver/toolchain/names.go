@@ -1,0 +1,72 @@
+package toolchain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A namer gives a dry run's temporary files names that are the same in every
+// call, and that stay the same when another architecture is added.
+type namer struct {
+	prefix  string
+	uses    map[string]int
+	renamed map[string]string
+}
+
+func newNamer(prefix string) *namer {
+	return &namer{prefix: prefix, uses: map[string]int{}, renamed: map[string]string{}}
+}
+
+// fresh returns an unused path for name. Sources that share a stem count up.
+func (n *namer) fresh(name string) string {
+	n.uses[name]++
+	return fmt.Sprintf("%s/%s%d_%s", plan.Scratch, n.prefix, n.uses[name], name)
+}
+
+// publish makes a step write the call's output into the scratch folder, from
+// where the driver publishes it once the whole plan has succeeded.
+func (n *namer) publish(p *plan.Plan, s *plan.Step, option, output, extension string) {
+	from := n.fresh("output" + extension)
+	s.Set(option, from)
+	s.Outputs = append(s.Outputs, from)
+	p.Products = append(p.Products, plan.Product{From: from, To: output})
+}
+
+// apply renames the temporary files throughout p, and derives each step's inputs
+// from the files that it names.
+func (n *namer) apply(p *plan.Plan) {
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+	var pairs []string
+	for _, old := range slices.SortedFunc(maps.Keys(n.renamed), longestFirst) {
+		pairs = append(pairs, old, n.renamed[old], filepath.Base(old), filepath.Base(n.renamed[old]))
+	}
+	rename := strings.NewReplacer(pairs...)
+	var written []string
+	for _, s := range p.Steps {
+		for _, words := range [][]string{s.Args, s.Inputs, s.Outputs} {
+			for i, word := range words {
+				words[i] = rename.Replace(word)
+			}
+		}
+		s.Source = rename.Replace(s.Source)
+		for _, file := range written {
+			if mentions(s, file) && !slices.Contains(s.Inputs, file) {
+				s.Inputs = append(s.Inputs, file)
+			}
+		}
+		written = append(written, s.Outputs...)
+	}
+}
+
+func mentions(s *plan.Step, file string) bool {
+	return slices.ContainsFunc(s.Args, func(arg string) bool {
+		_, rest, found := strings.Cut(arg, file)
+		return found && (rest == "" || rest[0] == ',' || rest[0] == '"')
+	})
+}

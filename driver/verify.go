@@ -1,0 +1,102 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/scratch"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// verify compiles again without the cache, and fails the call on any difference.
+// The outputs are then removed, so that no build takes them for finished.
+func (w *workshop) verify() error {
+	ours := make([]string, len(w.targets))
+	modes := make([]os.FileMode, len(w.targets))
+	for i, target := range w.targets {
+		ours[i] = fmt.Sprintf("%s/verify-%d", scratch.Private, i)
+		info, err := os.Stat(target)
+		if err == nil {
+			modes[i] = info.Mode().Perm()
+			err = errors.Join(copyTo(ours[i], 0o600, target), os.Remove(target))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	reference, err := w.compileAgain()
+	if err != nil {
+		return w.mismatch(fmt.Errorf("the compiler failed where warpcc did not: %w\n%s", err, reference.Stderr))
+	}
+	for i, target := range w.targets {
+		if err := compare.Files(ours[i], target); err != nil && !errors.Is(err, compare.ErrOpaque) {
+			return w.mismatch(fmt.Errorf("%s: %w", target, err))
+		}
+	}
+	if err := errors.Join(compare.Diagnostics(w.result.Stderr, reference.Stderr), compare.Diagnostics(w.result.Stdout, reference.Stdout)); err != nil {
+		return w.mismatch(fmt.Errorf("diagnostics: %w", err))
+	}
+	for i, target := range w.targets {
+		if err := copyTo(target, modes[i], ours[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *workshop) mismatch(difference error) error {
+	for _, target := range w.targets {
+		_ = os.Remove(target)
+	}
+	return refusal{fmt.Errorf("verify: the result differs from that of %s: %w", w.cmd.path, difference)}
+}
+
+// compileAgain writes the call's targets as the bare compiler does.
+func (w *workshop) compileAgain() (process.Result, error) {
+	args := w.cmd.args
+	ownCUID := w.cmd.style == flags.Clang && !w.cmd.inv.Has("cuid") && !w.cmd.inv.Has("fuse-cuid") && len(w.sources()) > 0
+	// No command line gives the compiler these changes, so its own steps stand for it:
+	// base folders, a cuid for each of several sources, a chosen module id in a program.
+	if w.roots.InUse() || ownCUID && len(w.sources()) > 1 || w.links() && w.result.Facts.Has(facts.Call, facts.Outputs) {
+		return w.runPlainSteps()
+	}
+	if ownCUID {
+		args = append(slices.Clone(args), "-cuid="+w.cuid(0))
+	}
+	return process.Run(w.ctx, process.Command{
+		Path: w.cmd.path, Args: append([]string{w.cmd.path}, args...), Env: []string{"TMPDIR=" + scratch.Private}, Terminal: true,
+	})
+}
+
+// runPlainSteps carries out the plan with no cache and no shortcut.
+func (w *workshop) runPlainSteps() (process.Result, error) {
+	w.scratch.Empty()
+	w.world = facts.NewObserver(w.memo.Local, w.roots, w.targets)
+	p, err := w.plan()
+	if err != nil {
+		return process.Result{}, err
+	}
+	config := w.config(request{})
+	config.Memo = &memo.Memo{Local: w.memo.Local, Blind: true, Mute: true}
+	config.Shortcuts, config.Fingerprint, config.Executor = false, false, nil
+	out, err := steps.Run(w.ctx, p, config)
+	if err != nil {
+		return process.Result{}, err
+	}
+	products, _ := w.products(p)
+	err = w.publish(func(i int, to io.Writer) error { return copyFile(to, products[i]) })
+	return process.Result{Stdout: out.Stdout, Stderr: append([]byte(p.Notices), out.Stderr...)}, err
+}
+
+func copyTo(path string, perm os.FileMode, from string) error {
+	return cache.WriteFile(path, perm, func(w io.Writer) error { return copyFile(w, from) })
+}
