@@ -16,9 +16,10 @@
 //   - the debug records of the variables that nvcc generates.
 //
 // Clang's -cuid is not overlooked: give both sides the same one. Nor is the
-// time stamp of gcc's --coverage: give both sides the same -frandom-seed. In a
-// linked program, module ids of different lengths move addresses, and that is
-// reported as a difference.
+// time stamp of gcc's --coverage: give both sides the same -frandom-seed. Module
+// ids of different lengths can move the addresses in a linked program, and for
+// sm_100 and later they can make cicc reorder device variables. Both are
+// reported as differences, even between two bare compiles.
 //
 // NVIDIA's LTO IR is opaque, and holds the module id. When two objects have
 // different random ids, their IR is judged by the PTX that the same cicc run

@@ -43,6 +43,13 @@ static __global__ void k(int* p) { *p = limit; }
 static int launch = (k<<<1, 1>>>(nullptr), 1);
 `
 
+// For sm_100, the order of several variables would change with the id's length.
+const oneVariable = `
+static __device__ int value = 3;
+namespace { __global__ void hidden(int* p) { *p = value; } }
+static int launch = (hidden<<<1, 1>>>(nullptr), 1);
+`
+
 const withMain = external + "int main() { return launch(nullptr, 1); }\n"
 
 func tool(path ...string) string {
@@ -171,7 +178,7 @@ func TestSameNvccResult(t *testing.T) {
 		{"internal", internal, "-c"},
 		{"internal", internal, "-dc -g -G"},
 		{"internal", internal, "-dc -g -O2 -lineinfo"},
-		{"internal", internal, "-dc -G -arch=sm_100"},
+		{"internal", oneVariable, "-dc -G -arch=sm_100"},
 		{"internal", internal, "-dc -dlto"},
 		{"internal", internal, "-ptx -G"},
 		{"internal", internal, "-dlink -rdc=true"},

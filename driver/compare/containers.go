@@ -96,7 +96,7 @@ func (s scope) offloadBinary(data []byte, entryAt uint64) error {
 		key, value := cString(data, pair[0]), cString(data, pair[1])
 		header = fmt.Appendf(header, "%s=%s\n", key, value)
 		if string(key) == "arch" {
-			title += " " + string(value)
+			title = "offload image " + string(value)
 		}
 	}
 	s.in(title).in("header").text(header)

@@ -135,7 +135,8 @@ func isSpelledOut(tag dwarf.Tag) bool {
 func isGenerated(e *dwarf.Entry) bool {
 	name, _ := e.Val(dwarf.AttrName).(string)
 	return e.Tag == dwarf.TagVariable && slices.ContainsFunc(
-		[]string{"fatbinData", "__fatDeviceText", "__fatbinwrap_", "__module_id_str", "hostRefKernelArray", "hostRefDeviceArray", "hostRefConstantArray"},
+		[]string{"fatbinData", "__fatDeviceText", "__fatbinwrap_", "__module_id_str", "def_module_id_str",
+			"hostRefKernelArray", "hostRefDeviceArray", "hostRefConstantArray"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 

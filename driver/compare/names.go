@@ -22,14 +22,14 @@ var patterns = sync.OnceValue(func() namePatterns {
 	// Only the temporary folder may have spaces in its path.
 	folder := `(?:` + regexp.QuoteMeta(os.TempDir()) + `)?(?:/[^\s"'\x00,]*)?/`
 	return namePatterns{
-		// gcc turns the dash into an underscore when it names a symbol after the file.
-		nvccTemp:  regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]\d+)?`),
+		// gcc changes or drops the dash when it names a symbol after the file.
+		nvccTemp:  regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]?\d+)?`),
 		tempArch:  regexp.MustCompile(`(tmpxft[^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b`),
 		clangTemp: regexp.MustCompile(`(?:` + folder + `)?([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
 		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*`),
 		idHead:    regexp.MustCompile(`_[0-9a-f]{8}_(\d{1,3})_`),
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
-		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|\d+((?:__device_stub_|__wrapper__device_stub_)\w*?` + randomMark + `)`),
+		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|\d+((?:__device_stub_|__wrapper__device_stub_|def_module_id_str)\w*?` + randomMark + `)`),
 		ptxHash:   regexp.MustCompile(`(nv_debug_ptx_txt)\.\d+`),
 	}
 })

@@ -158,8 +158,11 @@ func (o *object) listRelocations(table *section) []byte {
 func (o *object) listHeaders() []byte {
 	var out []byte
 	for _, sec := range o.sections {
-		out = fmt.Appendf(out, "%s: type %#x, flags %#x, address %#x, align %d, entry size %d, link %d, info %#x",
-			sec.Name, uint32(sec.Type), uint32(sec.Flags), sec.Addr, sec.Addralign, sec.Entsize, sec.Link, sec.Info)
+		out = fmt.Appendf(out, "%s: type %#x, flags %#x, address %#x, entry size %d, link %d, info %#x",
+			sec.Name, uint32(sec.Type), uint32(sec.Flags), sec.Addr, sec.Entsize, sec.Link, sec.Info)
+		if !sec.varies || !o.randomID { // gcc aligns an array by its length
+			out = fmt.Appendf(out, ", align %d", sec.Addralign)
+		}
 		if sec.data == nil {
 			out = fmt.Appendf(out, ", size %d", sec.Size)
 		}

@@ -47,11 +47,11 @@ func (b *bench) peakMemory(j job, t tool) (peak float64) {
 	pid := cmd.Process.Pid
 	for {
 		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(pid, &status, 0, nil); errors.Is(err, syscall.EINTR) {
+		_, err := syscall.Wait4(pid, &status, 0, nil)
+		if errors.Is(err, syscall.EINTR) {
 			continue
-		} else {
-			check(err)
 		}
+		check(err)
 		if !status.Stopped() {
 			if status.ExitStatus() != 0 || peak == 0 {
 				check(fmt.Errorf("%s: exit status %d, peak memory %.0f", cmd, status.ExitStatus(), peak))
