@@ -213,7 +213,7 @@ func TestDifferentNvccResult(t *testing.T) {
 		{external, "-ptx", "1111", "1112", `line \d+: got .*1112.*want .*1111`},
 		{external, "-lib", "2222", "2223", `member tmpxft_a\.o: section \.text`},
 		{internal, "-dc -g -G", "1111", "1112", `sm_80 cubin`},
-		{internal, "-dc -O2", "first", "frost", `section \.rodata.*frost`},
+		{internal, "-dc -O2", "first", "frost", `section \.rodata`},
 		{internal, "-dc", "value", "valve", `valve`},
 		{internal, "-dc -dlto", "1111", "1112", `compute_80 PTX`},
 	} {

@@ -29,8 +29,9 @@ var patterns = sync.OnceValue(func() namePatterns {
 		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*`),
 		idHead:    regexp.MustCompile(`_[0-9a-f]{8}_(\d{1,3})_`),
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
-		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|\d+((?:__device_stub_|__wrapper__device_stub_|def_module_id_str)\w*?` + randomMark + `)`),
-		ptxHash:   regexp.MustCompile(`(nv_debug_ptx_txt)\.\d+`),
+		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|` +
+			`\d+((?:__device_stub_|__wrapper__device_stub_|def_module_id_str|__cudaRegisterLinkedBinary_|__fatbinwrap_)\w*?` + randomMark + `)`),
+		ptxHash: regexp.MustCompile(`(nv_debug_ptx_txt)\.\d+`),
 	}
 })
 
