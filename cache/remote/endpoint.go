@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/jdx/go-netrc"
+	"github.com/bgentry/go-netrc/netrc"
 )
 
 // An endpoint is a server's URL, taken apart.
@@ -87,12 +87,10 @@ func (e *endpoint) findCredentials(hostname string) {
 	case "redis", "rediss":
 		e.password = os.Getenv("REDISCLI_AUTH")
 	case "grpc", "grpcs", "http", "https":
-		file, err := netrc.Parse(cmp.Or(os.Getenv("NETRC"), filepath.Join(os.Getenv("HOME"), ".netrc")))
-		if err != nil {
-			return
-		}
-		if m := file.Machine(hostname); m != nil {
-			e.user, e.password = m.Get("login"), m.Get("password")
+		// A default entry is meant for anonymous FTP, and is not for a cache to see.
+		m, err := netrc.FindMachine(cmp.Or(os.Getenv("NETRC"), filepath.Join(os.Getenv("HOME"), ".netrc")), hostname)
+		if err == nil && m != nil && !m.IsDefault() {
+			e.user, e.password = m.Login, m.Password
 		}
 	}
 }

@@ -108,8 +108,7 @@ func (s *sharedCache) fetch(ctx context.Context, key cache.Key) ([]byte, error) 
 		return nil, lapse{err}
 	}
 
-	// Close only evicts, and no compile should wait for that.
-	defer func() { go func() { _ = s.local.Close() }() }()
+	defer s.local.Close() // keeps the cache within its limit, and usable
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(transfers)
 	for _, p := range parts {

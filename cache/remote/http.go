@@ -52,7 +52,8 @@ func (b *httpBucket) get(ctx context.Context, name string) (io.ReadCloser, error
 	if resp.StatusCode == http.StatusOK {
 		return resp.Body, nil
 	}
-	if discard(resp.Body); resp.StatusCode == http.StatusNotFound {
+	defer resp.Body.Close()
+	if drain(resp.Body); resp.StatusCode == http.StatusNotFound {
 		return nil, wire.ErrMiss
 	}
 	return nil, fmt.Errorf("GET: %s", resp.Status)
@@ -63,7 +64,8 @@ func (b *httpBucket) put(ctx context.Context, name string, content *io.SectionRe
 	if err != nil {
 		return err
 	}
-	if discard(resp.Body); resp.StatusCode >= http.StatusMultipleChoices {
+	defer resp.Body.Close()
+	if drain(resp.Body); resp.StatusCode >= http.StatusMultipleChoices {
 		return fmt.Errorf("PUT: %s", resp.Status)
 	}
 	return nil
@@ -89,8 +91,5 @@ func (b *httpBucket) do(ctx context.Context, method, name string, content *io.Se
 	return b.client.Do(req)
 }
 
-// discard reads a short body to its end, so that the connection is used again.
-func discard(body io.ReadCloser) {
-	_, _ = io.CopyN(io.Discard, body, 16<<10)
-	_ = body.Close()
-}
+// drain reads a short body to its end, so that the connection is used again.
+func drain(body io.Reader) { _, _ = io.CopyN(io.Discard, body, 16<<10) }

@@ -22,6 +22,7 @@ type commands struct {
 	Trim       trimCommand       `cmd:"" help:"Evict the least recently used entries, down to the size limit."`
 	Clear      clearCommand      `cmd:"" help:"Remove every entry from the local cache."`
 	Check      checkCommand      `cmd:"" help:"Read the whole cache and mend what is damaged."`
+	Flush      flushCommand      `cmd:"" help:"Wait for uploads to the shared cache, as at the end of a CI job."`
 	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Version    versionCommand    `cmd:"" help:"Print warpcc's version."`
 	Help       helpCommand       `cmd:"" help:"Show this help, or that of a command."`

@@ -1,0 +1,190 @@
+package servers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+	"google.golang.org/genproto/googleapis/bytestream"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/anypb"
+)
+
+// An Executor is a Remote Execution API server in this process, since no real
+// one can be installed. It runs each action in a folder of its own, with only
+// the action's inputs and environment. Like Buildbarn, it inlines nothing.
+type Executor struct {
+	URL string
+	// Stop ends the server at once, as a crash would.
+	Stop func()
+
+	storage *storage
+	dir     string
+	mu      sync.Mutex
+	runs    []Run
+}
+
+// A Run is an action that an Executor ran.
+type Run struct {
+	Args     []string
+	Instance string
+	Platform []string // NAME=VALUE
+}
+
+// StartExecutor starts an Executor. Interceptors among the options can inject faults.
+func StartExecutor(t testing.TB, options ...grpc.ServerOption) *Executor {
+	l := listen(t)
+	server := grpc.NewServer(append(options, grpc.WaitForHandlers(true))...)
+	x := &Executor{URL: "grpc://" + l.Addr().String(), Stop: server.Stop, storage: newStorage(), dir: t.TempDir()}
+	repb.RegisterExecutionServer(server, execution{Executor: x})
+	repb.RegisterCapabilitiesServer(server, execution{Executor: x})
+	repb.RegisterActionCacheServer(server, x.storage)
+	repb.RegisterContentAddressableStorageServer(server, x.storage)
+	bytestream.RegisterByteStreamServer(server, x.storage)
+	go func() { _ = server.Serve(l) }()
+	t.Cleanup(server.Stop)
+	return x
+}
+
+// Runs returns the actions that were run, oldest first.
+func (x *Executor) Runs() []Run {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.runs)
+}
+
+// Uploaded returns how many bytes of blobs clients have sent.
+func (x *Executor) Uploaded() int64 { return x.storage.uploaded.Load() }
+
+type execution struct {
+	repb.UnimplementedExecutionServer
+	*Executor
+}
+
+func (execution) GetCapabilities(context.Context, *repb.GetCapabilitiesRequest) (*repb.ServerCapabilities, error) {
+	return &repb.ServerCapabilities{ExecutionCapabilities: &repb.ExecutionCapabilities{ExecEnabled: true}}, nil
+}
+
+// Announce tells a client the stage of its action.
+func Announce(stream grpc.ServerStream, stage repb.ExecutionStage_Value) error {
+	about, err := anypb.New(&repb.ExecuteOperationMetadata{Stage: stage})
+	if err != nil {
+		return err
+	}
+	return stream.SendMsg(&longrunningpb.Operation{Metadata: about})
+}
+
+func (x execution) Execute(request *repb.ExecuteRequest, stream repb.Execution_ExecuteServer) error {
+	if err := Announce(stream, repb.ExecutionStage_EXECUTING); err != nil {
+		return err
+	}
+	result, err := x.run(stream.Context(), request)
+	if err != nil {
+		return err
+	}
+	x.storage.results.Store(request.GetActionDigest().GetHash(), result)
+	response, err := anypb.New(&repb.ExecuteResponse{Result: result})
+	if err != nil {
+		return err
+	}
+	return stream.Send(&longrunningpb.Operation{Done: true, Result: &longrunningpb.Operation_Response{Response: response}})
+}
+
+func (x *Executor) run(ctx context.Context, request *repb.ExecuteRequest) (*repb.ActionResult, error) {
+	var action repb.Action
+	var command repb.Command
+	if err := x.storage.message(request.GetActionDigest(), &action); err != nil {
+		return nil, err
+	}
+	if err := x.storage.message(action.GetCommandDigest(), &command); err != nil {
+		return nil, err
+	}
+	root, err := os.MkdirTemp(x.dir, "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(root)
+	if err := x.layOut(root, action.GetInputRootDigest()); err != nil {
+		return nil, err
+	}
+	for _, name := range command.GetOutputPaths() {
+		if err := os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777); err != nil {
+			return nil, err
+		}
+	}
+
+	run := Run{Args: command.GetArguments(), Instance: request.GetInstanceName()}
+	for _, p := range action.GetPlatform().GetProperties() {
+		run.Platform = append(run.Platform, p.GetName()+"="+p.GetValue())
+	}
+	x.mu.Lock()
+	x.runs = append(x.runs, run)
+	x.mu.Unlock()
+
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, run.Args[0], run.Args[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = root, []string{}, &stdout, &stderr
+	for _, v := range command.GetEnvironmentVariables() {
+		cmd.Env = append(cmd.Env, v.GetName()+"="+v.GetValue())
+	}
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		return nil, status.Error(codes.InvalidArgument, err.Error())
+	}
+
+	result := &repb.ActionResult{
+		ExitCode:     int32(cmd.ProcessState.ExitCode()),
+		StdoutDigest: x.storage.add(stdout.Bytes()),
+		StderrDigest: x.storage.add(stderr.Bytes()),
+	}
+	for _, name := range command.GetOutputPaths() {
+		if data, err := os.ReadFile(filepath.Join(root, name)); err == nil {
+			result.OutputFiles = append(result.OutputFiles, &repb.OutputFile{Path: name, Digest: x.storage.add(data)})
+		}
+	}
+	return result, nil
+}
+
+func (x *Executor) layOut(path string, d *repb.Digest) error {
+	var dir repb.Directory
+	if err := errors.Join(x.storage.message(d, &dir), os.MkdirAll(path, 0o777)); err != nil {
+		return err
+	}
+	if !slices.IsSortedFunc(dir.GetFiles(), func(a, b *repb.FileNode) int { return strings.Compare(a.GetName(), b.GetName()) }) {
+		return status.Error(codes.InvalidArgument, "a folder's files are not sorted")
+	}
+	for _, file := range dir.GetFiles() {
+		data, err := x.storage.get(file.GetDigest().GetHash())
+		if err != nil {
+			return err
+		}
+		perm := os.FileMode(0o444)
+		if file.GetIsExecutable() {
+			perm = 0o555
+		}
+		// A child forked meanwhile would keep the file open, and unfit to execute.
+		syscall.ForkLock.RLock()
+		err = os.WriteFile(filepath.Join(path, file.GetName()), data, perm)
+		syscall.ForkLock.RUnlock()
+		if err != nil {
+			return err
+		}
+	}
+	for _, sub := range dir.GetDirectories() {
+		if err := x.layOut(filepath.Join(path, sub.GetName()), sub.GetDigest()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
