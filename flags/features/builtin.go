@@ -12,12 +12,14 @@ const (
 	actionPreprocess = "cuda-preprocess"
 	actionDeviceLink = "cuda-dlink"
 	actionLink       = "cuda-link"
+	actionLibrary    = "cuda-lib"
 )
 
 // These are static data: the linker lays them out, and no start-up pays for them.
 var (
 	compiles       = []string{actionCompile, actionPTX, actionCubin, actionPreprocess}
 	links          = []string{actionDeviceLink, actionLink}
+	library        = []string{actionLibrary}
 	finalLink      = []string{actionLink}
 	deviceActions  = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink}
 	everyAction    = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink, actionLink}
@@ -108,6 +110,36 @@ func defines() []engine.Feature {
 			byKind("macros", kind("define", "-D%{macros.value}"), kind("undefine", "-U%{macros.value}")))),
 		feature("host_defines", "more macros, which reach device code too", in(compiles, each("host_defines", "-D%{host_defines}"))),
 	}
+}
+
+// inputs spells the files of a command, with the options whose place among them matters.
+func inputs() engine.Group {
+	return byKind("inputs",
+		kind(fileItem, "%{inputs.value}"),
+		kind(languageItem, "-x", "%{inputs.value}"),
+		kind(libraryItem, "-l%{inputs.value}"),
+		kind(folderItem, "-L%{inputs.value}"),
+		kind(linkerItem, "-Xlinker", "%{inputs.value}"),
+		kind(deviceLinkerItem, "-Xnvlink", "%{inputs.value}"))
+}
+
+func compilerInputs() engine.Feature {
+	return feature("compiler_input_flags", "the sources",
+		in([]string{actionCompile}, always("-c")), in(compiles, ifSet("source_file", "%{source_file}"), inputs()))
+}
+
+func compilerOutput() engine.Feature {
+	output := ifSet("output_file", "-o", "%{output_file}")
+	return feature("compiler_output_flags", "the output", in(everyAction, output), in(library, output))
+}
+
+// dependencyFlags are spelled alike by both compilers.
+func dependencyFlags() engine.Feature {
+	return feature("dependency_flags", "the command's options for dependency files", in(compiles,
+		ifSet("dependency_mode", "-%{dependency_mode}"),
+		ifSet("dependency_output", "-MF", "%{dependency_output}"),
+		ifSet("dependency_target", "-MT", "%{dependency_target}"),
+		ifTrue("dependency_phony", "-MP")))
 }
 
 func pathEnv(name string, actions []string, more ...engine.EnvEntry) engine.Feature {

@@ -12,10 +12,11 @@ import (
 func clangToolchain() *engine.Toolchain {
 	common := []string{"clang_compile_env", "cuda_path", "host_compile_flags", "sysroot", "compiler_output_flags"}
 	compile := append([]string{
-		"defines", "host_defines", "includes", "include_paths", "compile_flags", "ptxas_flags", "compiler_input_flags",
+		"defines", "host_defines", "includes", "include_paths", "compile_flags", "ptxas_flags", "fatbinary_flags",
+		"dependency_flags", "compiler_input_flags", "device_compile_flags",
 	}, common...)
 	source := func(name string, phase ...engine.Group) engine.Action {
-		return action(name, compile, append([]engine.Group{always("-x", "cu"), verbatim("arch_flags"), ifTrue("use_rdc", "-fcuda-rdc")}, phase...)...)
+		return action(name, compile, append([]engine.Group{ifSet("source_file", "-x", "cu"), verbatim("arch_flags"), ifTrue("use_rdc", "-fcuda-rdc")}, phase...)...)
 	}
 	return &engine.Toolchain{
 		Actions: []engine.Action{
@@ -24,6 +25,7 @@ func clangToolchain() *engine.Toolchain {
 			source(actionCubin, always("--cuda-device-only", "-c")),
 			source(actionPreprocess, always("-E")),
 			action(actionLink, append([]string{"linker_input_flags"}, common...), verbatim("arch_flags")),
+			action(actionLibrary, append([]string{"linker_input_flags"}, common...), always("--emit-static-lib")),
 		},
 		Features:  slices.Concat(clangLanguages(), clangRulesCUDA(), clangRulesLL()),
 		Artifacts: artifactsNamed,
@@ -73,16 +75,21 @@ func clangRulesCUDA() []engine.Feature {
 			in(compiles, always("-Xarch_device", "-gdwarf-2", "--cuda-noopt-device-debug"))),
 		feature("compile_flags", "the command's other options", in(compiles, verbatim("compile_flags"))),
 		feature("host_compile_flags", "the command's options for host code", in(everyAction, verbatim("host_compile_flags"))),
+		feature("device_compile_flags", "the command's options for device code",
+			in(compiles, each("device_compile_flags", "-Xarch_device", "%{device_compile_flags}"))),
 		feature("cuda_host_use_toolchain_flags", "the host toolchain's own options", in(compiles, verbatim("toolchain_host_compile_flags"))),
 		feature("cuda_host_use_copts", "the build's C options", in(compiles, verbatim("cpp_copts"))),
 		feature("cuda_host_use_cxxopts", "the build's C++ options", in(compiles, verbatim("cpp_cxxopts"))),
 		feature("cuda_host_use_linkopts", "the build's linker options", in(compiles, verbatim("cpp_linkopts"))),
 		feature("sysroot", "the command's system root", in(everyAction, ifSet("sysroot", "--sysroot=%{sysroot}"))),
 		feature("ptxas_flags", "the command's options for ptxas", in(compiles, each("ptxas_flags", "-Xcuda-ptxas", "%{ptxas_flags}"))),
-		feature("compiler_input_flags", "the source",
-			in([]string{actionCompile}, always("-c")), in(compiles, always("%{source_file}"))),
-		feature("linker_input_flags", "the objects, libraries and link options", in(finalLink, verbatim("link_inputs"), verbatim("user_link_flags"))),
-		feature("compiler_output_flags", "the output", in(everyAction, ifSet("output_file", "-o", "%{output_file}"))),
+		feature("fatbinary_flags", "the command's options for fatbinary", in(compiles, each("fatbinary_flags", "-Xcuda-fatbinary", "%{fatbinary_flags}"))),
+		dependencyFlags(),
+		compilerInputs(),
+		feature("linker_input_flags", "the objects, libraries and link options",
+			in(finalLink, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
+			in(library, inputs())),
+		compilerOutput(),
 		feature("pic", "position-independent host code", in(compiles, ifTrue("use_pic", "-fPIC"))),
 		feature("supports_pic", "marks that the compiler can make position-independent code"),
 	})
@@ -139,14 +146,21 @@ func clangRulesLL() []engine.Feature {
 				Groups: []engine.Group{always("-Xarch_device", "-O3")},
 			},
 			in(finalLink, always("--offload-link")))),
-		feature("cuda_libraries", "the CUDA runtime and driver, as far as the program uses them", in(finalLink,
+		withToolkitOnPath(feature("cuda_libraries", "the CUDA runtime and driver, as far as the program uses them", in(finalLink,
 			ifSet("cuda_toolkit_path", "--cuda-path=%{cuda_toolkit_path}"),
 			each("cuda_rpaths", "-Xlinker", "-rpath=%{cuda_rpaths}"),
 			each("cuda_library_paths", "-L%{cuda_library_paths}"),
-			always("-Wl,--push-state,--as-needed"), each("cuda_libraries", "-l%{cuda_libraries}"), always("-Wl,--pop-state"))),
+			always("-Wl,--push-state,--as-needed"), each("cuda_libraries", "-l%{cuda_libraries}"), always("-Wl,--pop-state")))),
 		feature("hip_libraries", "the HIP runtime", in(finalLink,
 			each("amd_libraries", "-Xlinker", "%{amd_libraries}"),
 			ifSet("rocm_library_path", "-L%{rocm_library_path}", "-Xlinker", "-rpath=%{rocm_library_path}"),
 			always("-lamdhip64"))),
 	)
+}
+
+// withToolkitOnPath is for clang, which finds nvlink only on PATH, whatever --cuda-path says.
+func withToolkitOnPath(f engine.Feature) engine.Feature {
+	path := engine.EnvEntry{Key: "PATH", Value: "%{cuda_search_path}", IfAvailable: "cuda_search_path"}
+	f.EnvSets = []engine.EnvSet{{Actions: everyAction, Entries: []engine.EnvEntry{path}}}
+	return f
 }

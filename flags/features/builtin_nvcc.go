@@ -12,11 +12,12 @@ func nvccToolchain() *engine.Toolchain {
 	common := []string{"host_compiler_path", "host_compile_flags", "sysroot", "compiler_output_flags"}
 	compile := append([]string{
 		"nvcc_compile_env", "include_paths", "includes", "defines", "host_defines",
-		"compile_flags", "ptxas_flags", "compiler_input_flags",
+		"compile_flags", "ptxas_flags", "fatbinary_flags",
+		"dependency_flags", "compiler_input_flags",
 	}, common...)
 	link := append([]string{"nvcc_device_link_env", "supports_compiler_device_link", "linker_input_flags"}, common...)
 	source := func(name string, phase ...engine.Group) engine.Action {
-		return action(name, compile, append([]engine.Group{always("-x", "cu"), verbatim("arch_flags"), ifTrue("use_rdc", "-rdc=true")}, phase...)...)
+		return action(name, compile, append([]engine.Group{ifSet("source_file", "-x", "cu"), verbatim("arch_flags"), ifTrue("use_rdc", "-rdc=true")}, phase...)...)
 	}
 	return &engine.Toolchain{
 		Actions: []engine.Action{
@@ -26,6 +27,7 @@ func nvccToolchain() *engine.Toolchain {
 			source(actionPreprocess, always("-E")),
 			action(actionDeviceLink, link, always("-dlink"), verbatim("arch_flags"), ifTrue("use_dlto", "-dlto")),
 			action(actionLink, link, verbatim("arch_flags"), ifTrue("use_dlto", "-dlto")),
+			action(actionLibrary, link, always("-lib")),
 		},
 		Features:  slices.Concat(nvccRulesCUDA(), nvccRulesLL()),
 		Artifacts: artifactsNamed,
@@ -76,10 +78,13 @@ func nvccRulesCUDA() []engine.Feature {
 		feature("cuda_host_use_linkopts", "the build's linker options", in(compiles, each("cpp_linkopts", "-Xlinker", "%{cpp_linkopts}"))),
 		feature("sysroot", "the command's system root", in(everyAction, ifSet("sysroot", "-Xcompiler", "--sysroot=%{sysroot}"))),
 		feature("ptxas_flags", "the command's options for ptxas", in(compiles, each("ptxas_flags", "-Xptxas", "%{ptxas_flags}"))),
-		feature("compiler_input_flags", "the source",
-			in([]string{actionCompile}, always("-c")), in(compiles, always("%{source_file}"))),
-		feature("linker_input_flags", "the objects, libraries and link options", in(links, verbatim("link_inputs"), verbatim("user_link_flags"))),
-		feature("compiler_output_flags", "the output", in(everyAction, ifSet("output_file", "-o", "%{output_file}"))),
+		feature("fatbinary_flags", "the command's options for fatbinary", in(compiles, each("fatbinary_flags", "-Xfatbin", "%{fatbinary_flags}"))),
+		dependencyFlags(),
+		compilerInputs(),
+		feature("linker_input_flags", "the objects, libraries and link options",
+			in(links, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
+			in(library, inputs())),
+		compilerOutput(),
 		feature("nvcc_allow_unsupported_compiler", "accept any version of the host compiler", in(everyAction, always("--allow-unsupported-compiler"))),
 		feature("nvcc_relaxed_constexpr", "call constexpr functions across host and device", in(deviceActions, always("--expt-relaxed-constexpr"))),
 		feature("nvcc_extended_lambda", "__device__ lambdas in host code", in(deviceActions,
