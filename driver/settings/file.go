@@ -42,12 +42,7 @@ func (s *Settings) parseFile(path string, data []byte) error {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			path += ":" + strconv.Itoa(line)
-		}
-		return fmt.Errorf(`%s: %s (settings are TOML: write each once, as key = "value")`,
-			path, strings.TrimPrefix(err.Error(), "toml: "))
+		return syntaxError(path, data, err)
 	}
 	table := s.table()
 	for _, a := range assignments(document, keyLines(data)) {
@@ -69,6 +64,27 @@ func (s *Settings) parseFile(path string, data []byte) error {
 		}
 	}
 	return nil
+}
+
+// syntaxError never quotes the line, which may hold a password.
+func syntaxError(path string, data []byte, err error) error {
+	mend := `settings are TOML: write each once, as key = "value"`
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		number, _ := syntax.Position()
+		path += ":" + strconv.Itoa(number)
+		lines := strings.Split(string(data), "\n")
+		line := strings.TrimSuffix(lines[min(max(number, 1), len(lines))-1], "\r")
+		for _, lookalike := range [...]struct{ characters, mend string }{
+			{"\u00a0\u202f", "the line has a no-break space: write a plain one"},
+			{"“”‘’", "the line has curly quotes: write straight ones"},
+			{"\r", "a line ends in a bare CR: save the file with LF or CRLF"},
+		} {
+			if strings.ContainsAny(line, lookalike.characters) {
+				mend = lookalike.mend
+			}
+		}
+	}
+	return fmt.Errorf("%s: %s (%s)", path, strings.TrimPrefix(err.Error(), "toml: "), mend)
 }
 
 // An assignment is a key of a file, with its table's name in front.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,12 +22,12 @@ import (
 
 // TestMain doubles as a compiler when called as "work DIR JOBS STEPS LOG" or "hold DIR".
 func TestMain(m *testing.M) {
-	switch args := append(os.Args[1:], ""); args[0] {
-	case "work":
+	switch args := os.Args[1:]; {
+	case slices.Index(args, "work") == 0:
 		jobs, _ := strconv.Atoi(args[2])
 		steps, _ := strconv.Atoi(args[3])
 		work(New(args[1], jobs, os.Getenv("MAKEFLAGS")), steps, args[4])
-	case "hold":
+	case slices.Index(args, "hold") == 0:
 		_, _ = New(args[1], 1, "").Acquire(context.Background(), Request{})
 		fmt.Println("holding")
 		time.Sleep(time.Hour)
