@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -135,7 +136,7 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 		return cmp.Or(cmp.Compare(st.Passthrough[b], st.Passthrough[a]), cmp.Compare(a, b))
 	}
 	for _, reason := range slices.SortedFunc(maps.Keys(st.Passthrough), commonestFirst) {
-		detail(reason, "%8d  %s", st.Passthrough[reason], "")
+		detail(reason, "%8d  %s", st.Passthrough[reason], driver.Mend(reason))
 	}
 
 	heading("Cache", "%s", st.Dir)
