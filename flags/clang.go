@@ -177,7 +177,7 @@ var clangOptions = table{
 
 	// The rest only have a value that must not be taken for an input.
 	{"-std", "--std", value, plain},
-	{"-stdlib", "--stdlib", value, plain},
+	{"--stdlib", "", value, plain},
 	{"-rtlib", "--rtlib", value, plain},
 	{"-target", "--target", value, plain},
 	{"--param", "", value, plain},

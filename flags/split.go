@@ -43,7 +43,7 @@ func splitNVCC(text, separators string, escapes bool) ([]string, error) {
 		err    error
 	)
 	flush := func() {
-		if trimmed := strings.Trim(string(item), blanks); trimmed != "" {
+		if trimmed := strings.Trim(string(item), " \t"); trimmed != "" {
 			items = append(items, trimmed)
 		}
 		item = item[:0]

@@ -98,11 +98,15 @@ func (m match) following() int {
 // find returns the row with the longest spelling that fits the word.
 func (t table) find(word string) match {
 	var best match
+	if len(word) < 2 {
+		return best
+	}
 	longest := 0
 	for i := range t {
 		o := &t[i]
 		for _, spelling := range [...]string{o.spelling, o.alias} {
-			if len(spelling) <= longest || !strings.HasPrefix(word, spelling) {
+			// One byte rules out nearly every row, at a fraction of the cost of comparing strings.
+			if len(spelling) <= longest || spelling[1] != word[1] || !strings.HasPrefix(word, spelling) {
 				continue
 			}
 			if via, value := o.form.fit(spelling, word[len(spelling):]); via != 0 {
