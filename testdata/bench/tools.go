@@ -64,9 +64,10 @@ func (b *bench) newWarpcc(compiler tool) tool {
 	return tool{"warpcc", slices.Concat([]string{b.warpcc}, compiler.argv), []string{"WARPCC_DIR=" + dir, "WARPCC_JOBS=" + strconv.Itoa(b.jobs)}, dir}
 }
 
+// newCcache keeps the 5 MB inode table out of the folder whose size is reported.
 func (b *bench) newCcache(compiler tool) tool {
 	dir := b.folder()
-	return tool{"ccache", slices.Concat([]string{peer("ccache")}, compiler.argv), []string{"CCACHE_DIR=" + dir}, dir}
+	return tool{"ccache", slices.Concat([]string{peer("ccache")}, compiler.argv), []string{"CCACHE_DIR=" + dir, "CCACHE_TEMPDIR=" + b.folder()}, dir}
 }
 
 // newSccache starts a server, which sccache binds to 127.0.0.1.
