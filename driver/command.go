@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
+	"github.com/warpcc/warpcc/flags/features"
 )
 
 // A command is a real program with its arguments: what a call comes to once the
@@ -23,6 +24,8 @@ type command struct {
 	args []string
 	// foreign says that there is nothing here for warpcc to cache or count.
 	foreign bool
+	own     work
+	toolkit toolchain.Hints // where to look for CUDA and ROCm
 
 	style    flags.Style
 	inv      *flags.Invocation
@@ -48,13 +51,14 @@ func StyleOfProgram(path string) (flags.Style, bool) {
 	return 0, false
 }
 
-func hints(s *settings.Settings) toolchain.Hints {
+// Hints returns the settings that say where the toolchains are.
+func Hints(s *settings.Settings) toolchain.Hints {
 	return toolchain.Hints{Compiler: s.Compiler, CUDAPath: s.CUDAPath, ROCmPath: s.ROCmPath}
 }
 
 // resolve finds the real compiler for a call, and its command line.
 func resolve(s *settings.Settings, call Call) (*command, error) {
-	cmd := &command{args: call.Args}
+	cmd := &command{args: call.Args, toolkit: Hints(s)}
 	var err error
 	switch call.Role {
 	case Launcher, Shim:
@@ -75,7 +79,7 @@ func resolve(s *settings.Settings, call Call) (*command, error) {
 	case CC, CXX:
 		cmd.style = flags.Clang
 		if cmd.parse(); !cmd.concernsGPU() {
-			return hostCommand(s, call, cmd.inv)
+			return forHost(s, call.Role, cmd)
 		}
 	}
 	if cmd.foreign {
@@ -110,7 +114,7 @@ func namedProgram(s *settings.Settings, call Call, isCompiler bool) (string, err
 
 // defaultStyle is the back end for a call that shows no sign of either style.
 func defaultStyle(s *settings.Settings) flags.Style {
-	if style, ok := StyleOfProgram(cmp.Or(s.Backend, s.Compiler)); ok {
+	if style, ok := StyleOfProgram(cmp.Or(s.Backend, features.Backend(s.Features), s.Compiler)); ok {
 		return style
 	}
 	return flags.NVCC
@@ -119,9 +123,9 @@ func defaultStyle(s *settings.Settings) flags.Style {
 // findCompiler returns the real compiler of a style.
 func findCompiler(s *settings.Settings, style flags.Style) (string, error) {
 	if style == flags.Clang {
-		return toolchain.FindClang(hints(s))
+		return toolchain.FindClang(Hints(s))
 	}
-	toolkit, err := toolchain.FindToolkit(hints(s))
+	toolkit, err := toolchain.FindToolkit(Hints(s))
 	return toolkit.NVCC, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -52,7 +53,7 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 	if err != nil {
 		return 1, err
 	}
-	if s.Disable || cmd.foreign {
+	if cmd.foreign || s.Disable && cmd.own == none {
 		return cmd.exec()
 	}
 	c := newCompile(s, cmd, start)
@@ -70,11 +71,20 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 		return 1, refused
 	}
 	c.record(err)
-	if err != nil {
+	var tool *steps.ToolError
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		c.print()
+		return 0, nil
+	case cmd.own == none:
 		return cmd.exec()
+	case errors.As(err, &tool) && errors.As(err, &exit) && exit.Exited():
+		c.result.Stdout, c.result.Stderr = tool.Stdout, tool.Stderr
+		c.print()
+		return exit.ExitCode(), nil
 	}
-	c.print()
-	return 0, nil
+	return 1, err
 }
 
 // A refusal is an error for which the real compiler is no remedy.
@@ -98,8 +108,8 @@ type compile struct {
 func newCompile(s *settings.Settings, cmd *command, start time.Time) *compile {
 	c := &compile{Settings: s, cmd: cmd, start: start, roots: roots.New(s.BaseDir)}
 	c.memo = &memo.Memo{
-		Local: cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}),
-		Blind: s.Recache, Mute: s.ReadOnly || s.Dir == "",
+		Local: cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
+		Blind: s.Recache || s.Disable, Mute: s.ReadOnly || s.Disable || s.Dir == "",
 	}
 	if (s.Remote != "" || s.Executor != "") && !c.memo.Mute {
 		c.companion = wire.NewClient(wire.Config{

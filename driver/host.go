@@ -2,24 +2,51 @@ package driver
 
 import (
 	"os/exec"
+	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
+	"github.com/warpcc/warpcc/linkwrap"
 )
 
-// hostCommand returns the host compiler's command for a call of warpcc-cc or
-// warpcc-c++ that has no GPU source.
-func hostCommand(s *settings.Settings, call Call, _ *flags.Invocation) (*command, error) {
-	cmd := &command{args: call.Args, foreign: true}
+// forHost makes cmd, a call of warpcc-cc or warpcc-c++ with no GPU source, one of
+// the host compiler. A link gets what its objects need for their device code.
+func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	var err error
 	switch {
 	case s.HostCompiler != "":
 		cmd.path, err = exec.LookPath(s.HostCompiler)
-	case call.Role == CC:
+	case role == CC:
 		cmd.path, err = toolchain.Next("cc")
 	default:
 		cmd.path, err = toolchain.Next("c++")
 	}
-	return cmd, err
+	cmd.foreign = true
+	if err != nil || cmd.inv == nil || cmd.inv.Phase != flags.Link || cmd.inv.Has("r") {
+		return cmd, err
+	}
+	inputs := slices.Concat(cmd.linkInputs())
+	lacks := func(library string) bool {
+		return !slices.ContainsFunc(cmd.inv.Words(), func(word string) bool {
+			return strings.HasPrefix(word, "-l"+library) || strings.Contains(word, "lib"+library)
+		})
+	}
+	if slices.ContainsFunc(inputs, func(in linkwrap.Input) bool { return in.HIP }) && lacks("amdhip64") {
+		if rocm, err := toolchain.FindROCm(cmd.toolkit); err == nil {
+			cmd.args = append(slices.Clip(cmd.args), "-L"+rocm.Lib, "-lamdhip64")
+		}
+	}
+	if !slices.ContainsFunc(inputs, func(in linkwrap.Input) bool { return in.CUDA }) {
+		return cmd, nil
+	}
+	if toolkit, err := toolchain.FindToolkit(cmd.toolkit); err == nil && lacks("cudart") {
+		// The runtime needs the C++ library, which a C compiler's link leaves out.
+		cmd.args = append(slices.Clip(cmd.args), "-x", "none", toolkit.Lib+"/libcudadevrt.a", toolkit.Lib+"/libcudart_static.a", "-lstdc++", "-lrt", "-lpthread", "-ldl")
+	}
+	if len(linkwrap.Unlinked(inputs)) > 0 {
+		cmd.own, cmd.foreign = completeLink, false
+	}
+	return cmd, nil
 }

@@ -20,9 +20,12 @@ import (
 func (w *workshop) plan() (*plan.Plan, error) {
 	var p *plan.Plan
 	var err error
-	if w.cmd.style == flags.NVCC {
+	switch {
+	case w.cmd.own != none:
+		p, err = w.planOwn()
+	case w.cmd.style == flags.NVCC:
 		p, err = toolchain.PlanNVCC(w.ask, w.cmd.path, flags.WithoutThreads(w.cmd.args), w.links())
-	} else {
+	default:
 		p, err = toolchain.PlanClang(w.ask, w.cmd.path, w.cmd.args, w.links())
 	}
 	if err != nil {
@@ -44,7 +47,8 @@ func (w *workshop) ask(env []string, name string, args ...string) (string, error
 		}
 	}
 	// Only the compiler's own notices are shown to the user.
-	command := process.Command{Path: name, Args: append([]string{name}, args...), Env: env, Terminal: name == w.cmd.path}
+	isCompiler := name == w.cmd.path && !slices.Contains(args, plan.ProbeObject)
+	command := process.Command{Path: name, Args: append([]string{name}, args...), Env: env, Terminal: isCompiler}
 	if !strings.Contains(name, "/") {
 		tool, err := toolchain.Identify(name, env)
 		if err != nil {
@@ -54,9 +58,9 @@ func (w *workshop) ask(env []string, name string, args ...string) (string, error
 	}
 	result, err := process.Run(w.ctx, command)
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", steps.ErrTool, err)
+		return "", &steps.ToolError{Result: result, Cause: err}
 	}
-	if len(result.Stdout) > 0 && name == w.cmd.path {
+	if len(result.Stdout) > 0 && isCompiler {
 		return "", bypass{"reports", "the compiler's driver prints on its standard output"}
 	}
 	return string(result.Stderr), nil
@@ -66,7 +70,7 @@ func (w *workshop) ask(env []string, name string, args ...string) (string, error
 // by ones that depend only on the source and the output. Another architecture
 // then leaves the others alone, and one source still links with itself.
 func (w *workshop) stabilizeCUIDs(p *plan.Plan) {
-	if w.cmd.inv.Has("cuid") || w.cmd.inv.Has("fuse-cuid") {
+	if !w.choosesCUID() {
 		return
 	}
 	var given []string
@@ -78,6 +82,13 @@ func (w *workshop) stabilizeCUIDs(p *plan.Plan) {
 			s.Set("-cuid", w.cuid(slices.Index(given, cuid)))
 		}
 	}
+}
+
+// choosesCUID reports whether the ids are warpcc's to choose. In a link of
+// relocatable code they are not, for clang has by then derived names from them.
+func (w *workshop) choosesCUID() bool {
+	inv := w.cmd.inv
+	return inv.Style == flags.Clang && len(w.sources()) > 0 && !inv.Has("cuid") && !inv.Has("fuse-cuid") && (!w.links() || !inv.Has("fgpu-rdc"))
 }
 
 // cuid returns the id of the call's nth GPU source.

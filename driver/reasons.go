@@ -54,7 +54,7 @@ func reasonOf(err error) string {
 		return "unrecognized-plan"
 	case errors.Is(err, steps.ErrSideFile):
 		return "side-files"
-	case errors.Is(err, steps.ErrTool):
+	case errors.As(err, new(*steps.ToolError)):
 		return "compile-failed"
 	}
 	return "fault"
@@ -73,7 +73,7 @@ func (c *compile) admit() error {
 	case flags.Other:
 		return bypass{"phase", strings.Join(c.cmd.args, " ")}
 	}
-	if inv.Obstacle != nil {
+	if inv.Obstacle != nil && c.cmd.own == none {
 		return bypass{inv.Obstacle.Reason, inv.Obstacle.Argument}
 	}
 	for _, path := range slices.Concat(c.targets, c.sources(), inv.OptionFiles) {

@@ -12,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -71,6 +72,10 @@ func (c *compile) request(world *facts.Observer) request {
 		{Kind: facts.Call, Name: facts.Compiler, Value: c.roots.Portable(c.cmd.path)},
 		{Kind: facts.Call, Name: facts.Arguments, Value: arguments},
 		world.Observe(facts.Call, facts.Directory),
+	}
+	if c.cmd.own != none {
+		toolkit, _ := toolchain.FindToolkit(c.cmd.toolkit)
+		set = append(set, facts.Fact{Kind: facts.Call, Name: facts.Toolkit, Value: c.roots.Portable(toolkit.Bin + " " + c.Tools["linker_wrapper"])})
 	}
 	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
 

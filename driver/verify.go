@@ -14,7 +14,6 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/steps"
-	"github.com/warpcc/warpcc/flags"
 )
 
 // verify compiles again without the cache, and fails the call on any difference.
@@ -63,10 +62,10 @@ func (w *workshop) mismatch(difference error) error {
 // compileAgain writes the call's targets as the bare compiler does.
 func (w *workshop) compileAgain() (process.Result, error) {
 	args := w.cmd.args
-	ownCUID := w.cmd.style == flags.Clang && !w.cmd.inv.Has("cuid") && !w.cmd.inv.Has("fuse-cuid") && len(w.sources()) > 0
+	ownCUID := w.choosesCUID()
 	// No command line gives the compiler these changes, so its own steps stand for it:
-	// base folders, a cuid for each of several sources, a chosen module id in a program.
-	if w.roots.InUse() || ownCUID && len(w.sources()) > 1 || w.links() && w.result.Facts.Has(facts.Call, facts.Outputs) {
+	// base folders, a device link, a cuid for each of several sources, a chosen module id in a program.
+	if w.roots.InUse() || w.cmd.own != none || ownCUID && len(w.sources()) > 1 || w.links() && w.result.Facts.Has(facts.Call, facts.Outputs) {
 		return w.runPlainSteps()
 	}
 	if ownCUID {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/archs"
+	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags/features"
@@ -53,14 +54,10 @@ func resolveForClang(list archs.List) (archs.List, error) {
 		if err != nil {
 			return nil, err
 		}
-		toolkit, err := toolchain.FindToolkit(hintsOf(s))
+		toolkit, err := toolchain.FindToolkit(driver.Hints(s))
 		if err != nil {
 			return nil, err
 		}
 		return toolkit.Resolve(named)
 	})
-}
-
-func hintsOf(s *settings.Settings) toolchain.Hints {
-	return toolchain.Hints{Compiler: s.Compiler, CUDAPath: s.CUDAPath, ROCmPath: s.ROCmPath}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/settings"
-	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags/features"
 )
 
@@ -26,7 +26,7 @@ func (cmd featuresCommand) Run(c *console) error {
 	if backend := cmp.Or(cmd.For, s.Backend, features.Backend(s.Features)); backend != "" {
 		backends = []string{backend}
 	}
-	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: featureInputs(s)}
+	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: driver.FeatureInputs(s)}
 	var sections []string
 	for _, backend := range backends {
 		set, err := features.Select(backend, options)
@@ -63,33 +63,4 @@ func (cmd featuresCommand) describe(report []features.Status) string {
 		text += "\n  Off:\n" + off.String()
 	}
 	return text
-}
-
-// featureInputs gathers what features know of the machine. What is not installed is left out.
-func featureInputs(s *settings.Settings) features.Inputs {
-	in := features.Inputs{
-		CUDADriverPath: s.CUDADriverPath,
-		CFlags:         s.CFlags,
-		LDFlags:        s.LDFlags,
-		NVCCCFlags:     s.NVCCCFlags,
-		NVCCLDFlags:    s.NVCCLDFlags,
-		AMDIncludes:    s.AMDIncludes,
-		AMDLibraries:   s.AMDLibraries,
-		DynamicLinker:  s.DynamicLinker,
-		Tools: features.Tools{
-			HostCompiler:  s.HostCompiler,
-			Linker:        s.Tools["linker"],
-			LinkerWrapper: s.Tools["linker_wrapper"],
-			Bundler:       s.Tools["bundler"],
-			Packager:      s.Tools["packager"],
-		},
-	}
-	if cuda, err := toolchain.FindToolkit(hintsOf(s)); err == nil {
-		in.CUDAPath, in.CUDABin, in.CUDAInclude, in.CUDALib = cuda.ClangPath, cuda.Bin, cuda.Include, cuda.Lib
-		in.CUDAMajor, in.CUDAMinor, _ = cuda.Version() // without one, flags that need a new toolkit are left out
-	}
-	if rocm, err := toolchain.FindROCm(hintsOf(s)); err == nil {
-		in.ROCmPath, in.ROCmInclude, in.ROCmLib, in.ROCmDeviceLibs = rocm.Root, rocm.Include, rocm.Lib, rocm.DeviceLibs
-	}
-	return in
 }

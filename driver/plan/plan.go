@@ -31,6 +31,7 @@ type Kind string
 const (
 	Preprocess Kind = "preprocess" // the host compiler's -E, for one pass of nvcc
 	Depfile    Kind = "depfile"    // nvcc's own dependency filter; it has no tool
+	Write      Kind = "write"      // a file that the compiler's driver would write itself
 	Cudafe     Kind = "cudafe++"
 	Cicc       Kind = "cicc"
 	Ptxas      Kind = "ptxas"
@@ -41,7 +42,7 @@ const (
 	Nvlink     Kind = "nvlink"
 	Cc1        Kind = "cc1"    // one pass of clang, host or device
 	Lld        Kind = "lld"    // the link of one AMD code object
-	Bundle     Kind = "bundle" // clang's offload bundler or packager
+	Bundle     Kind = "bundle" // clang's offload bundler or packager, or the assembler that wraps a bundle
 	Link       Kind = "link"   // the host linker or archiver; it writes its own output
 )
 
@@ -58,6 +59,9 @@ type Step struct {
 	Outputs []string `json:"outputs,omitempty"`
 	// Source is the file whose includes the step follows, if it does.
 	Source string `json:"source,omitempty"`
+
+	// Text is the content of a Write step's output.
+	Text string `json:"text,omitempty"`
 
 	// Programs are those that Tool starts, and Files the data that it loads.
 	Programs []string `json:"programs,omitempty"`

@@ -24,7 +24,26 @@ var clangTools = []clangTool{
 	{"lld", plan.Lld, "-plugin-opt=mcpu", "-o"},
 	{"clang-offload-bundler", plan.Bundle, "", "-output"},
 	{"clang-offload-packager", plan.Bundle, "", "-o"},
+	{"llvm-mc", plan.Bundle, "", "-o"},
 	{"llvm-offload-binary", plan.Bundle, "", "-o"},
+}
+
+// To link relocatable HIP code, clang's driver writes an assembly file that wraps
+// the device code. A dry run does not write it, but prints it when asked.
+const (
+	hipWrapperExtension = ".mcin"
+	hipWrapperStart     = "#       HIP Object Generator\n"
+)
+
+// cutHIPWrapper takes that file out of a dry run.
+func cutHIPWrapper(text string) (wrapper, rest string) {
+	start := strings.Index(text, hipWrapperStart)
+	if start < 0 {
+		return "", text
+	}
+	_, commands, _ := strings.Cut(text[start:], "\n \"")
+	end := len(text) - len(commands) - len(` "`)
+	return text[start:max(start, end)], text[:start] + text[max(start, end):]
 }
 
 // clangBanner holds the starts of the lines that only -### prints.
@@ -38,7 +57,12 @@ var clangRandomPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustC
 // PlanClang asks clang, or hipcc, what it would do with args. links says that
 // the command ends in a host link.
 func PlanClang(ask Ask, clang string, args []string, links bool) (*plan.Plan, error) {
-	text, err := ask([]string{"TMPDIR=" + plan.Scratch}, clang, append([]string{"-###"}, args...)...)
+	question := append([]string{"-###"}, args...)
+	env := []string{"TMPDIR=" + plan.Scratch}
+	text, err := ask(env, clang, question...)
+	if err == nil && strings.Contains(text, hipWrapperExtension) {
+		text, err = ask(env, clang, append(question, "-fhip-dump-offload-linker-script")...)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +121,7 @@ func hasAnyPrefix(s string, prefixes []string) bool {
 }
 
 func readClang(text string, links bool) (*plan.Plan, error) {
+	wrapper, text := cutHIPWrapper(text)
 	out, err := readDriver(text)
 	if err != nil {
 		return nil, err
@@ -115,6 +140,10 @@ func readClang(text string, links bool) (*plan.Plan, error) {
 			if err := readClangStep(p, names, s); err != nil {
 				return nil, err
 			}
+		}
+		if i := slices.IndexFunc(s.Args, func(arg string) bool { return strings.HasSuffix(arg, hipWrapperExtension) }); i >= 0 && wrapper != "" {
+			names.renamed[s.Args[i]] = names.fresh("wrapper" + hipWrapperExtension)
+			p.Steps = append(p.Steps, &plan.Step{Kind: plan.Write, Text: wrapper, Outputs: []string{s.Args[i]}})
 		}
 		p.Steps = append(p.Steps, s)
 	}

@@ -54,10 +54,16 @@ func (n *namer) apply(p *plan.Plan) {
 				words[i] = rename.Replace(word)
 			}
 		}
-		s.Source = rename.Replace(s.Source)
+		s.Source, s.Text = rename.Replace(s.Source), rename.Replace(s.Text)
 		for _, file := range written {
 			if mentions(s, file) && !slices.Contains(s.Inputs, file) {
 				s.Inputs = append(s.Inputs, file)
+			}
+		}
+		// Whatever reads a written file also reads those that its text names.
+		for _, input := range s.Inputs {
+			if writer := p.Producer(input); writer != nil && writer.Kind == plan.Write {
+				s.Inputs = append(s.Inputs, writer.Inputs...)
 			}
 		}
 		written = append(written, s.Outputs...)
@@ -65,7 +71,7 @@ func (n *namer) apply(p *plan.Plan) {
 }
 
 func mentions(s *plan.Step, file string) bool {
-	return slices.ContainsFunc(s.Args, func(arg string) bool {
+	return slices.ContainsFunc(append([]string{s.Text}, s.Args...), func(arg string) bool {
 		_, rest, found := strings.Cut(arg, file)
 		return found && (rest == "" || rest[0] == ',' || rest[0] == '"')
 	})

@@ -46,6 +46,7 @@ const (
 const (
 	Arguments = "arguments"
 	Compiler  = "compiler"
+	Toolkit   = "toolkit"
 	Directory = "working directory"
 	Outputs   = "outputs"
 	Display   = "display"

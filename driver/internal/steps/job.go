@@ -43,7 +43,7 @@ type job struct {
 // cached reports whether a step's outputs are worth storing. Preprocessed text
 // is not: it is large, and it is asked for only when something has changed.
 func (j *job) cached() bool {
-	return !slices.Contains([]plan.Kind{plan.Preprocess, plan.Depfile, plan.Template, plan.Assemble, plan.Link}, j.Kind)
+	return !slices.Contains([]plan.Kind{plan.Preprocess, plan.Depfile, plan.Write, plan.Template, plan.Assemble, plan.Link}, j.Kind)
 }
 
 func (j *job) do(ctx context.Context) error {
@@ -127,6 +127,8 @@ func (j *job) produce(ctx context.Context) error {
 	switch j.Kind {
 	case plan.Depfile:
 		return j.writeDepfile()
+	case plan.Write:
+		return os.WriteFile(j.Outputs[0], []byte(j.Text), 0o700)
 	case plan.Cicc:
 		return j.runCicc(ctx)
 	case plan.Cudafe:
@@ -190,7 +192,7 @@ func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration,
 	start := time.Now()
 	result, err := process.Run(ctx, j.command(s.Args, true))
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("%w: %w", ErrTool, err)
+		err = &ToolError{result, err}
 	}
 	return execution{result, start, time.Since(start)}, err
 }

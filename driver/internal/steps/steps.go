@@ -25,6 +25,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/headers"
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/slots"
@@ -33,13 +34,20 @@ import (
 )
 
 var (
-	// ErrTool marks the failure of a real tool, as opposed to one of warpcc.
-	ErrTool = errors.New("a tool failed")
 	// ErrShortcut says that a shortcut's guard refused it. The plain plan will do.
 	ErrShortcut = errors.New("a shortcut does not apply")
 	// ErrSideFile says that a tool wrote a file which the plan does not name.
 	ErrSideFile = errors.New("a tool wrote a file of its own")
 )
+
+// A ToolError is the error of a real tool, as opposed to one of warpcc.
+type ToolError struct {
+	process.Result
+	Cause error
+}
+
+func (e *ToolError) Error() string { return e.Cause.Error() }
+func (e *ToolError) Unwrap() error { return e.Cause }
 
 // Config is all that a run needs besides the plan.
 type Config struct {

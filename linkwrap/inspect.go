@@ -1,0 +1,160 @@
+package linkwrap
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Input is what a link needs to know of an object or an archive.
+type Input struct {
+	Path    string
+	Archive bool
+	// Images is the relocatable device code, and Packaged says that it is in the
+	// form of clang's new offload driver.
+	Images   []Image
+	Packaged bool
+	// Unregistered names the modules that wait for a device link, and Registered
+	// those whose device link is in here.
+	Unregistered, Registered []string
+	// CUDA and HIP say which runtimes it calls.
+	CUDA, HIP bool
+}
+
+// An Image is the device code for one architecture.
+type Image struct {
+	Arch    int
+	Virtual bool // it is compiled at link time, for this architecture or a later one
+}
+
+func (i Image) serves(arch string) bool {
+	n, _ := strconv.Atoi(strings.TrimRight(arch, "af"))
+	return i.Arch <= n && (i.Virtual || i.Arch/10 == n/10)
+}
+
+func (in Input) machineCode() []string {
+	var archs []string
+	for _, image := range in.Images {
+		if arch := strconv.Itoa(image.Arch); !image.Virtual && !slices.Contains(archs, arch) {
+			archs = append(archs, arch)
+		}
+	}
+	return archs
+}
+
+// Inspect reads an object or an archive. What it cannot read is for the linker
+// to complain about, and has no device code here.
+func Inspect(path string) Input {
+	in := Input{Path: path}
+	f, err := os.Open(path)
+	if err != nil {
+		return in
+	}
+	defer f.Close()
+	const magic, headerSize = "!<arch>\n", 60
+	header := make([]byte, headerSize)
+	if _, err := f.ReadAt(header[:len(magic)], 0); err != nil || string(header[:len(magic)]) != magic {
+		in.object(f)
+		return in
+	}
+	in.Archive = true
+	for at := int64(len(magic)); ; {
+		_, err := f.ReadAt(header, at)
+		size, sizeErr := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
+		if err != nil || sizeErr != nil || size < 0 {
+			return in
+		}
+		in.object(io.NewSectionReader(f, at+headerSize, size))
+		at += headerSize + size + size%2
+	}
+}
+
+func (in *Input) object(r io.ReaderAt) {
+	f, err := elf.NewFile(r)
+	if err != nil || f.Type != elf.ET_REL {
+		return
+	}
+	symbols, _ := f.Symbols()
+	for _, symbol := range symbols {
+		module, registers := strings.CutPrefix(symbol.Name, "__cudaRegisterLinkedBinary_")
+		name := strings.TrimPrefix(symbol.Name, "__")
+		switch {
+		case registers && symbol.Section != elf.SHN_UNDEF:
+			in.Registered = append(in.Registered, module)
+		case registers:
+			in.Unregistered, in.CUDA = append(in.Unregistered, module), true
+		case symbol.Section == elf.SHN_UNDEF:
+			in.CUDA, in.HIP = in.CUDA || isCallOf("cuda", name), in.HIP || isCallOf("hip", name)
+		}
+	}
+	if section := f.Section("__nv_relfatbin"); section != nil {
+		data, _ := section.Data()
+		in.Images = append(in.Images, fatbinImages(data)...)
+	}
+	if section := f.Section(".llvm.offloading"); section != nil {
+		data, _ := section.Data()
+		images := packagedImages(data)
+		in.Images, in.Packaged = append(in.Images, images...), in.Packaged || len(images) > 0
+		in.CUDA = in.CUDA || in.Packaged
+	}
+}
+
+func isCallOf(runtime, symbol string) bool {
+	rest, ok := strings.CutPrefix(symbol, runtime)
+	return ok && rest != "" && 'A' <= rest[0] && rest[0] <= 'Z'
+}
+
+// fatbinImages lists the entries of the fatbins in a section.
+func fatbinImages(data []byte) []Image {
+	const magic, fatbinHeader, entryHeader, kindELF = 0xba55ed50, 16, 32, 2
+	le := binary.LittleEndian
+	var images []Image
+	for len(data) >= entryHeader {
+		if le.Uint32(data) == magic {
+			data = data[fatbinHeader:]
+			continue
+		}
+		header, payload := uint64(le.Uint32(data[4:])), le.Uint64(data[8:])
+		if header < entryHeader || payload > uint64(len(data)) || header+payload > uint64(len(data)) {
+			break
+		}
+		images = append(images, Image{Arch: int(le.Uint32(data[28:])), Virtual: le.Uint16(data) != kindELF})
+		data = data[header+payload:]
+	}
+	return images
+}
+
+// packagedImages lists the NVIDIA architectures that offload binaries name. Each
+// has a table of strings just after its header.
+func packagedImages(data []byte) []Image {
+	const magic, tableSize = "\x10\xff\x10\xad", 256
+	var images []Image
+	for _, binary := range bytes.Split(data, []byte(magic))[1:] {
+		for word := range bytes.SplitSeq(binary[:min(len(binary), tableSize)], []byte{0}) {
+			if arch, ok := bytes.CutPrefix(word, []byte("sm_")); ok {
+				if n, err := strconv.Atoi(strings.TrimRight(string(arch), "af")); err == nil {
+					images = append(images, Image{Arch: n})
+				}
+			}
+		}
+	}
+	return images
+}
+
+// Unlinked returns the inputs whose device code none of the inputs has linked.
+func Unlinked(inputs []Input) []Input {
+	registered := map[string]bool{}
+	for _, in := range inputs {
+		for _, module := range in.Registered {
+			registered[module] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool {
+		return !slices.ContainsFunc(in.Unregistered, func(module string) bool { return !registered[module] })
+	})
+}
