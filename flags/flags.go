@@ -90,9 +90,9 @@ func (inv *Invocation) Has(name string) bool {
 
 // Last returns the value of the last option of that [Arg.Name], which is the one that counts.
 func (inv *Invocation) Last(name string) (value string, found bool) {
-	for i := len(inv.Args) - 1; i >= 0; i-- {
-		if inv.Args[i].Name == name {
-			return inv.Args[i].Value, true
+	for _, arg := range slices.Backward(inv.Args) {
+		if arg.Name == name {
+			return arg.Value, true
 		}
 	}
 	return "", false

@@ -103,9 +103,9 @@ func behind(option string, flags ...string) engine.Group {
 	return g
 }
 
-func defines() []engine.Feature {
+func defines(actions []string) []engine.Feature {
 	return []engine.Feature{
-		feature("defines", "the command's macros", in(compiles,
+		feature("defines", "the command's macros", in(actions,
 			each("defines", "-D%{defines}"),
 			byKind("macros", kind("define", "-D%{macros.value}"), kind("undefine", "-U%{macros.value}")))),
 		feature("host_defines", "more macros, which reach device code too", in(compiles, each("host_defines", "-D%{host_defines}"))),

@@ -50,7 +50,7 @@ func clangRulesCUDA() []engine.Feature {
 		feature("random_seed", "generated names that depend only on the output's name",
 			in(compiles, ifSet("output_file", "-frandom-seed=%{output_file}"))),
 		feature("per_object_debug_info", "debug information in a .dwo file", in(compiles, ifSet("per_object_debug_info_file", "-gsplit-dwarf", "-g"))),
-	}, defines(), []engine.Feature{
+	}, defines(compiles), []engine.Feature{
 		feature("includes", "the command's forced includes", in(compiles, each("includes", "-include", "%{includes}"))),
 		feature("include_paths", "the command's include folders", in(compiles,
 			each("quote_include_paths", "-iquote", "%{quote_include_paths}"),
@@ -88,7 +88,7 @@ func clangRulesCUDA() []engine.Feature {
 		compilerInputs(),
 		feature("linker_input_flags", "the objects, libraries and link options",
 			in(finalLink, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
-			in(library, inputs())),
+			in(library, inputs(), verbatim("user_link_flags"))),
 		compilerOutput(),
 		feature("pic", "position-independent host code", in(compiles, ifTrue("use_pic", "-fPIC"))),
 		feature("supports_pic", "marks that the compiler can make position-independent code"),

@@ -7,7 +7,8 @@ import (
 )
 
 // nvccToolchain lists its features in the order of their flags. Those that an
-// action implies are the command's structure; all others start off.
+// action implies are the command's structure; all others start off. Macros, includes
+// and the device tools' options reach links too, since those compile a stub.
 func nvccToolchain() *engine.Toolchain {
 	common := []string{"host_compiler_path", "host_compile_flags", "sysroot", "compiler_output_flags"}
 	compile := append([]string{
@@ -53,7 +54,7 @@ func nvccRulesCUDA() []engine.Feature {
 		feature("pic", "position-independent host code", in(everyAction, ifTrue("use_pic", "-Xcompiler", "-fPIC"))),
 		feature("host_compiler_path", "the host compiler", in(everyAction, ifSet("host_compiler", "-ccbin", "%{host_compiler}"))),
 		feature("supports_compiler_device_link", "marks that the compiler can link device code"),
-		feature("include_paths", "the command's include folders", in(compiles,
+		feature("include_paths", "the command's include folders", in(everyAction,
 			each("quote_include_paths", "-I", "%{quote_include_paths}"),
 			each("include_paths", "-I", "%{include_paths}"),
 			each("system_include_paths", "-isystem", "%{system_include_paths}"),
@@ -61,7 +62,7 @@ func nvccRulesCUDA() []engine.Feature {
 				kind("quote", "-I", "%{include_dirs.value}"),
 				kind("user", "-I", "%{include_dirs.value}"),
 				kind("system", "-isystem", "%{include_dirs.value}")))),
-		feature("includes", "the command's forced includes", in(compiles, each("includes", "-include", "%{includes}"))),
+		feature("includes", "the command's forced includes", in(everyAction, each("includes", "-include", "%{includes}"))),
 		feature("external_include_paths", "the include folders of external code, as system folders",
 			in(compiles, each("external_include_paths", "-isystem", "%{external_include_paths}"))),
 		providing(mode, feature("dbg", "no optimization, host debug information", in(compiles, always("-O0", "-g")))),
@@ -69,7 +70,7 @@ func nvccRulesCUDA() []engine.Feature {
 			toHostCompiler("-g0"), always("-O2", "-DNDEBUG"), toHostCompiler("-ffunction-sections", "-fdata-sections"),
 			ifTrue("cuda_since_11_7", "--dopt", "on")))),
 		providing(mode, feature("fastbuild", "no optimization, host line tables", in(compiles, always("-O0"), toHostCompiler("-g1")))),
-	}, defines(), []engine.Feature{
+	}, defines(everyAction), []engine.Feature{
 		feature("compile_flags", "the command's other options", in(compiles, verbatim("compile_flags"))),
 		feature("host_compile_flags", "the command's options for the host compiler", in(everyAction, eachToHostCompiler("host_compile_flags"))),
 		feature("cuda_host_use_toolchain_flags", "the host toolchain's own options", in(deviceActions, eachToHostCompiler("toolchain_host_compile_flags"))),
@@ -77,13 +78,13 @@ func nvccRulesCUDA() []engine.Feature {
 		feature("cuda_host_use_cxxopts", "the build's C++ options", in(deviceActions, eachToHostCompiler("cpp_cxxopts"))),
 		feature("cuda_host_use_linkopts", "the build's linker options", in(compiles, each("cpp_linkopts", "-Xlinker", "%{cpp_linkopts}"))),
 		feature("sysroot", "the command's system root", in(everyAction, ifSet("sysroot", "-Xcompiler", "--sysroot=%{sysroot}"))),
-		feature("ptxas_flags", "the command's options for ptxas", in(compiles, each("ptxas_flags", "-Xptxas", "%{ptxas_flags}"))),
-		feature("fatbinary_flags", "the command's options for fatbinary", in(compiles, each("fatbinary_flags", "-Xfatbin", "%{fatbinary_flags}"))),
+		feature("ptxas_flags", "the command's options for ptxas", in(everyAction, each("ptxas_flags", "-Xptxas", "%{ptxas_flags}"))),
+		feature("fatbinary_flags", "the command's options for fatbinary", in(everyAction, each("fatbinary_flags", "-Xfatbin", "%{fatbinary_flags}"))),
 		dependencyFlags(),
 		compilerInputs(),
 		feature("linker_input_flags", "the objects, libraries and link options",
 			in(links, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
-			in(library, inputs())),
+			in(library, inputs(), verbatim("user_link_flags"))),
 		compilerOutput(),
 		feature("nvcc_allow_unsupported_compiler", "accept any version of the host compiler", in(everyAction, always("--allow-unsupported-compiler"))),
 		feature("nvcc_relaxed_constexpr", "call constexpr functions across host and device", in(deviceActions, always("--expt-relaxed-constexpr"))),

@@ -42,8 +42,8 @@ func carry(patterns string, to list, kind, note string) rule {
 	return rule{patterns: patterns, outcome: carried, list: to, kind: kind, words: "{}", note: note}
 }
 
-func set(patterns string, to list, value, note string) rule {
-	return rule{patterns: patterns, outcome: carried, list: to, words: value, note: note}
+func setRDC(patterns, value, note string) rule {
+	return rule{patterns: patterns, outcome: carried, list: relocatable, words: value, note: note}
 }
 
 func consume(patterns, note string) rule {

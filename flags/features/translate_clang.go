@@ -10,8 +10,8 @@ func clangRules() []rule {
 		consume("--offload-arch --no-offload-arch", "`-gencode` for machine code"),
 		consume("-M -MM -MD -MMD -MF -MT -MQ -MP", "the same, with all targets in one `-MT`"),
 		consume("--cuda_log", "warpcc prints the translated command"),
-		set("-fgpu-rdc", relocatable, "true", "`-rdc=true`"),
-		set("-fno-gpu-rdc", relocatable, "false", "nvcc's default"),
+		setRDC("-fgpu-rdc", "true", "`-rdc=true`"),
+		setRDC("-fno-gpu-rdc", "false", "nvcc's default"),
 		carry("-D", macros, "define", "`-D`"),
 		carry("-U", macros, "undefine", "`-U`"),
 		carry("-I", includeDirs, "user", "`-I`"),
@@ -73,6 +73,6 @@ func clangRules() []rule {
 		refuse("-print-* -dump*", "only a host compiler can answer it"),
 		refuse("-Xclang -mllvm -Xarch_* -Xoffload* -Xopenmp* -target -stdlib -nocuda* -nogpu* --cuda-* --offload-* --gpu-* "+
 			"-fcuda-* -fgpu-* -foffload-*", "nvcc has no equivalent"),
-		replace("*", hostFlags, ""),
+		replace("*", hostFlags, "").noting("the same, behind `-Xcompiler`"),
 	}
 }

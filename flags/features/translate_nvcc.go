@@ -11,8 +11,8 @@ func nvccRules() []rule {
 		consume("--generate-dependencies --generate-nonsystem-dependencies --generate-dependencies-with-compile "+
 			"--generate-nonsystem-dependencies-with-compile --dependency-output --dependency-target-name --generate-dependency-targets",
 			"`-M`, `-MM`, `-MD`, `-MMD`, `-MF`, `-MT`, `-MP`"),
-		set("--device-c --relocatable-device-code=true", relocatable, "true", "`-fcuda-rdc --no-offload-new-driver`"),
-		set("--device-w --relocatable-device-code=false", relocatable, "false", "clang's default"),
+		setRDC("--device-c --relocatable-device-code=true", "true", "`-fcuda-rdc --no-offload-new-driver`"),
+		setRDC("--device-w --relocatable-device-code=false", "false", "clang's default"),
 		carry("--define-macro", macros, "define", "`-D`"),
 		carry("--undefine-macro", macros, "undefine", "`-U`"),
 		carry("--include-path", includeDirs, "user", "`-I`"),
@@ -92,9 +92,9 @@ func hostRules() []rule {
 		replace("-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-* -gsplit-dwarf -pg -coverage -ftest-coverage -fprofile-* -fcoverage-* "+
 			"-fsanitize* -fno-sanitize* -flto -fno-lto -finstrument-functions -fstack-protector* -fstack-clash-protection -fcf-protection "+
 			"-ffast-math -fno-fast-math -funsafe-math-optimizations -ffinite-math-only -fassociative-math -freciprocal-math "+
-			"-fno-signed-zeros -frounding-math -ffp-*", hostPassFlags, ""),
+			"-fno-signed-zeros -frounding-math -ffp-*", hostPassFlags, "").noting("the same, behind `-Xarch_host`"),
 		refuse("-Ofast", "it would reach device code too; write -O3 -ffast-math"),
 		ignore("-fno-canonical-system-headers -fno-gnu-unique -fno-var-tracking -fno-var-tracking-assignments", "only gcc has it"),
-		replace("*", hostFlags, ""),
+		replace("*", hostFlags, "").noting("the same"),
 	}
 }

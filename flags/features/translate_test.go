@@ -1,6 +1,7 @@
 package features
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestTranslateCommands(t *testing.T) {
 			flags.Clang,
 			"a.o -lm -Wl,--whole-archive b.a -lc -Wl,--no-whole-archive c.so.1 -lcudart -o app",
 			"a.o -lm -Xlinker --whole-archive -Xlinker b.a -Xnvlink b.a -Xlinker -lc -Xnvlink -lc -Xlinker --no-whole-archive " +
-				"-Xlinker c.so.1 -Xlinker -lcudart -Xnvlink -lcudart -cudart none -o app",
+				"-Xlinker c.so.1 -Xlinker -lcudart -Xnvlink -lcudart -Wno-deprecated-gpu-targets -cudart none -o app",
 		},
 	} {
 		assert.Equal(t, c.want, rewritten(t, c.style, c.line, Request{Backend: other(c.style), Inputs: in}))
@@ -70,6 +71,20 @@ func TestTranslateDetails(t *testing.T) {
 	} {
 		assert.Contains(t, rewritten(t, c.style, c.line, Request{Backend: other(c.style)}), c.want, c.line)
 	}
+}
+
+func TestTranslateInAMode(t *testing.T) {
+	r := Request{Backend: flags.Clang, Features: []string{modeCUDA}, Inputs: Inputs{CUDABin: "/cuda/bin"}}
+	cmd, err := rewriteWords(t, flags.NVCC, strings.Fields("-rdc=true a.cu b.o"), r)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"PATH=/cuda/bin:" + os.Getenv("PATH")}, cmd.Env)
+	assert.Subset(t, cmd.Args, []string{"--offload-new-driver", "--offload-link", "-lcudart"})
+	assert.NotContains(t, cmd.Args, "-lcudart_static")
+
+	r = Request{Backend: flags.Clang, Features: []string{modeHIP}, Archs: archList(t, "gfx90a")}
+	line := rewritten(t, flags.NVCC, "-arch=sm_80 -c a.cu", r)
+	assert.Contains(t, line, "--offload-arch=gfx90a -xhip")
+	assert.NotContains(t, line, "sm_80")
 }
 
 func TestTensorFlowStyleForClang(t *testing.T) {

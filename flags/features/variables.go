@@ -81,7 +81,7 @@ func (t *translation) variables(requested archs.List) (engine.Struct, error) {
 	case t.foreign() && t.backend == flags.Clang:
 		t.behaveAsNVCC(vars, targets)
 	case t.foreign():
-		t.behaveAsClang()
+		t.behaveAsClang(targets)
 	}
 	if t.job.link != "" {
 		delete(vars, "source_file")
@@ -209,7 +209,10 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 }
 
 // behaveAsClang spells out for nvcc what clang does unasked.
-func (t *translation) behaveAsClang() {
+func (t *translation) behaveAsClang(targets archs.List) {
+	if len(targets) == 0 {
+		t.add(ownFlags, "", "-Wno-deprecated-gpu-targets") // nvcc 12.8 warns of its own default
+	}
 	if hasInput(t.inv, flags.Language.IsGPU) {
 		for _, option := range [...]string{"--expt-relaxed-constexpr", "--extended-lambda"} {
 			if !slices.Contains(t.values(compileFlags), option) {
@@ -217,7 +220,7 @@ func (t *translation) behaveAsClang() {
 			}
 		}
 	}
-	if slices.ContainsFunc(t.lists[linkItems], func(e entry) bool { return strings.Contains(filepath.Base(e.value), "cudart") }) {
+	if slices.ContainsFunc(t.lists[linkItems], isCUDARuntime) {
 		t.add(linkFlags, "", "-cudart", "none")
 	}
 }

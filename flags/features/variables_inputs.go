@@ -51,6 +51,15 @@ func languageName(l flags.Language) string {
 	}
 }
 
+// languageByName returns what a compiler takes a file for when no -x applies.
+func languageByName(style flags.Style, path string) flags.Language {
+	inv, err := flags.Parse(style, []string{"file" + filepath.Ext(path)})
+	if err != nil {
+		return flags.Unknown
+	}
+	return inv.Inputs[0].Language
+}
+
 func (t *translation) inputsForClang(items []entry) ([]entry, error) {
 	asNVCC := t.foreign() && t.job.link == actionLink
 	if asNVCC {
@@ -67,6 +76,8 @@ func (t *translation) inputsForClang(items []entry) ([]entry, error) {
 				return nil, fmt.Errorf("cannot translate %s for clang: it takes no %s as an input", item.value, language)
 			case language == flags.CUDA && t.set.Enabled(modeHIP):
 				language = flags.HIP
+			case !t.foreign() && language == languageByName(flags.Clang, item.value):
+				language = flags.Unknown // no -x, as clang++ takes a .c file for C++
 			}
 			if name := cmp.Or(languageName(language), "none"); name != current && t.job.compile != "" {
 				arranged, current = append(arranged, entry{languageItem, name}), name
@@ -142,14 +153,7 @@ func (t *translation) inputsForNVCC(items []entry) ([]entry, error) {
 // languageForNVCC returns the one -x that nvcc needs, or "" if the files' names tell their languages.
 func (t *translation) languageForNVCC() (string, error) {
 	for _, in := range t.inv.Inputs {
-		if !in.Language.IsSource() {
-			continue
-		}
-		byName, err := flags.Parse(flags.NVCC, []string{filepath.Join("/", in.Path)})
-		if err != nil {
-			return "", err
-		}
-		if byName.Inputs[0].Language == in.Language {
+		if !in.Language.IsSource() || in.Language == languageByName(flags.NVCC, in.Path) {
 			continue
 		}
 		if languageName(in.Language) == "" || hasInput(t.inv, func(l flags.Language) bool { return l != in.Language }) {
@@ -158,4 +162,12 @@ func (t *translation) languageForNVCC() (string, error) {
 		return languageName(in.Language), nil
 	}
 	return "", nil
+}
+
+func isCUDARuntime(item entry) bool {
+	name := filepath.Base(item.value)
+	if item.kind == libraryItem {
+		name = "lib" + name + "."
+	}
+	return strings.HasPrefix(name, "libcudart.") || strings.HasPrefix(name, "libcudart_static.")
 }
