@@ -71,7 +71,9 @@ func (c *command) values(names ...string) []string {
 	return values
 }
 
-func (c *command) compilesRDC() bool { return c.concernsGPU() && c.inv.Has("fgpu-rdc") }
+func (c *command) compilesRDC() bool {
+	return c.concernsGPU() && c.inv.Has("fgpu-rdc") && !c.inv.Has("offload-new-driver") // whose link does it all
+}
 
 // needsDeviceLink reports whether a host link has CUDA code that is not yet device-linked.
 func (c *command) needsDeviceLink() bool {

@@ -20,6 +20,10 @@ import (
 func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	backend := backendFor(s, role, cmd)
 	changes := s.Archs != "" || s.Toolchain != "" || s.DynamicLinker != "" || len(s.Features)+len(s.CFlags)+len(s.LDFlags) > 0
+	if cmd.style == flags.NVCC && cmd.inv != nil && cmd.inv.Phase == flags.Probe && (role != Compiler || len(cmd.inv.Inputs) > 0) {
+		backend = flags.NVCC // a build system that asks in nvcc's words reads the answer as nvcc's
+		changes = changes && s.Backend != "clang" && features.Backend(s.Features) != features.Clang
+	}
 	switch {
 	case backend != cmd.style && cmd.inv == nil:
 		return nil, fmt.Errorf("cannot translate the command for %s: %w", backend, cmd.unparsed)

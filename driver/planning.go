@@ -10,6 +10,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -118,7 +119,7 @@ func (w *workshop) relocate(p *plan.Plan) {
 	if !w.roots.InUse() {
 		return
 	}
-	p.Env = append(p.Env, "PWD=/proc/self/cwd")
+	p.Env = append(p.Env, "PWD="+roots.WorkingDirectory)
 	for _, s := range p.Steps {
 		if s.Kind == plan.Link {
 			continue

@@ -159,7 +159,7 @@ func readClang(text string, links bool) (*plan.Plan, error) {
 			}
 		}
 	}
-	return p, nil
+	return p, checkOrder(p)
 }
 
 func readClangStep(p *plan.Plan, names *namer, s *plan.Step) error {

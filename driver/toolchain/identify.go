@@ -207,12 +207,10 @@ func (id identifier) call(call *syntax.CallExpr) {
 	}
 	forwards := false
 	for _, word := range words[1:] {
+		// Any word but an option or a variable may be a file, or a program that this one starts in turn.
 		text := source(word)
 		forwards = forwards || text == `"$@"`
-		// An option file, or a program that this one starts in turn.
-		if file := strings.Trim(text, `"'@`); strings.Contains(file, "/") || strings.HasPrefix(text, "@") {
-			id.Opaque = id.Opaque || !strings.HasPrefix(text, "-")
-		}
+		id.Opaque = id.Opaque || !hasAnyPrefix(strings.TrimLeft(text, `"'`), []string{"-", "$"})
 	}
 	if !forwards || id.program(strings.Trim(source(words[0]), `"'`)) == "" {
 		id.Opaque = true

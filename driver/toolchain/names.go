@@ -70,6 +70,23 @@ func (n *namer) apply(p *plan.Plan) {
 	}
 }
 
+// checkOrder makes sure that each intermediate file is written once, and before it is read.
+func checkOrder(p *plan.Plan) error {
+	written := map[string]bool{}
+	for _, s := range p.Steps {
+		if i := slices.IndexFunc(s.Inputs, func(file string) bool { return !written[file] }); i >= 0 {
+			return unrecognized("no earlier step writes %s", s.Inputs[i])
+		}
+		for _, file := range s.Outputs {
+			if written[file] {
+				return unrecognized("two steps write %s", file)
+			}
+			written[file] = true
+		}
+	}
+	return nil
+}
+
 func mentions(s *plan.Step, file string) bool {
 	return slices.ContainsFunc(append([]string{s.Text}, s.Args...), func(arg string) bool {
 		_, rest, found := strings.Cut(arg, file)

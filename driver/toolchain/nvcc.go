@@ -260,5 +260,5 @@ func (r *nvccReader) connect() error {
 			s.Inputs = append(s.Inputs, stub, fatbin)
 		}
 	}
-	return nil
+	return checkOrder(r.Plan)
 }

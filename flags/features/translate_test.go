@@ -60,7 +60,7 @@ func TestTranslateDetails(t *testing.T) {
 		{flags.NVCC, "-c a.cu", "--cuda-gpu-arch=sm_52"},
 		{flags.NVCC, "-c a.cu -odir d -MD", "-MD -MT d/a.o -c a.cu -o d/a.o"},
 		{flags.NVCC, "-c a.cu b.c", "-c -x cu a.cu -x c b.c"},
-		{flags.NVCC, "a.cu b.o -rdc=true", "--offload-new-driver"},
+		{flags.NVCC, "a.cu b.o -rdc=true", "--no-offload-new-driver"},
 		{flags.NVCC, "a.cu b.o", "-x cu a.cu -x none b.o"},
 		{flags.NVCC, "-G -lineinfo -c a.cu", "-Xarch_device -gline-tables-only -Xarch_device -O0 -Xarch_device -g "},
 		{flags.NVCC, "-ftz=false -use_fast_math -c a.cu", "-nvptx-prec-sqrtf32=0 -fno-gpu-flush-denormals-to-zero"},

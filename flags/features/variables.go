@@ -199,12 +199,7 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 		t.add(compileFlags, "", "--cuda-host-only")
 	}
 	if vars["use_rdc"] == engine.Bool(true) && !t.set.Enabled("offload_new_driver") {
-		// nvlink reads the old driver's objects. Those of a call that also links never reach it.
-		driver := "--no-offload-new-driver"
-		if t.job.link == actionLink {
-			driver = "--offload-new-driver"
-		}
-		t.add(compileFlags, "", driver)
+		t.add(compileFlags, "", "--no-offload-new-driver") // nvlink reads only the old driver's objects
 	}
 }
 

@@ -55,12 +55,16 @@ func (o outcome) report(ts *testscript.TestScript, negated bool) {
 	}
 }
 
+var straceRemark = regexp.MustCompile(`(?m)^strace: .*\n`)
+
 func (r *run) trace(ts *testscript.TestScript, argv []string) outcome {
 	log := scratch(ts, ".strace")
 	result := capture(ts, append([]string{
 		"strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "--trace=execve", "--successful-only",
 		"--signal=none", "--quiet=all", "--string-limit=4096", "--output=" + log, "--",
 	}, argv...)...)
+	// strace remarks on a program that is killed in the middle of a system call.
+	result.stderr = straceRemark.ReplaceAllString(result.stderr, "")
 	programs := parseTrace(ts.ReadFile(log))
 	if len(programs) == 0 {
 		ts.Fatalf("strace did not see %s start:\n%s", argv[0], result.stderr)

@@ -165,7 +165,7 @@ func (r *replay) replayIncludes() error {
 // alwaysAngled reports whether a computed include can only expand to <name>.
 func (r *replay) alwaysAngled(operand string) bool {
 	name, _ := cutWord(operand)
-	return !slices.ContainsFunc(r.macros[name], func(m macro) bool { return !strings.HasPrefix(m.body, "<") })
+	return name != "" && !slices.ContainsFunc(r.macros[name], func(m macro) bool { return !strings.HasPrefix(m.body, "<") })
 }
 
 // replayComputed stands in for macro expansion: any file that was read may have

@@ -22,6 +22,9 @@ import (
 // firstDescriptor follows that of the scratch folder.
 const firstDescriptor = 101
 
+// WorkingDirectory is what tools are told that their working directory is called.
+const WorkingDirectory = "/proc/self/cwd"
+
 type root struct {
 	spellings []string // as the user gave it, and with links resolved
 	physical  string

@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/headers"
 	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -156,7 +157,7 @@ func (j *job) discoverLineFiles() error {
 			return err
 		}
 		for _, file := range files {
-			j.state(facts.Size, file)
+			j.state(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/"))
 		}
 	}
 	return nil
