@@ -16,6 +16,11 @@ import (
 // own, and a method Run(*console) error. Its name must be known to isCommand.
 type commands struct {
 	Stats      statsCommand      `cmd:"" help:"Show hits, misses, time saved and the cache's size."`
+	Explain    explainCommand    `cmd:"" help:"Say why the last build of an output was no hit, and which steps were reused."`
+	Trace      traceCommand      `cmd:"" help:"Write the last build as a trace for Perfetto, and show what was slowest."`
+	Plan       planCommand       `cmd:"" help:"Show the command and the steps that a call comes to, and run none."`
+	Doctor     doctorCommand     `cmd:"" help:"Check the toolchains, cache, settings and servers, and prove a hit."`
+	Setup      setupCommand      `cmd:"" help:"Make what CMake, Bazel or PATH needs to use warpcc."`
 	Config     configCommand     `cmd:"" help:"Show every setting and where it comes from."`
 	Archs      archsCommand      `cmd:"" help:"Print the compiler flags for a list of GPU architectures."`
 	Features   featuresCommand   `cmd:"" help:"Show which features are on, why, and what each adds."`

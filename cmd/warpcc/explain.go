@@ -1,0 +1,23 @@
+package main
+
+import (
+	"io"
+
+	"github.com/warpcc/warpcc/driver"
+)
+
+type explainCommand struct {
+	Output string `arg:"" optional:"" help:"An output's path, or the end of it. The default is the last call."`
+}
+
+func (cmd explainCommand) Run(c *console) error {
+	store, _, err := c.openCache()
+	if err != nil {
+		return err
+	}
+	text, err := driver.Explain(store, cmd.Output)
+	if err == nil {
+		_, err = io.WriteString(c.stdout, text)
+	}
+	return err
+}

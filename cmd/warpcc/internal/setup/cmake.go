@@ -1,0 +1,41 @@
+package setup
+
+import (
+	"fmt"
+	"strings"
+)
+
+const cmakeFile = `# Sends CUDA and HIP compiles and device links through warpcc. Made by "warpcc setup cmake".
+# Name this file in CMAKE_PROJECT_INCLUDE, or include() it before the first target.
+include_guard(GLOBAL)
+
+set(CMAKE_CUDA_COMPILER_LAUNCHER %[1]s)
+set(CMAKE_HIP_COMPILER_LAUNCHER %[1]s)
+
+# Only this property reaches device links. warpcc executes other links as they are.
+function(warpcc_launch_links)
+  # CMake puts the property into its build files as it is, for a shell to read.
+  set(launcher %[2]s)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    string(REPLACE "$" "$$" launcher "${launcher}")
+  endif()
+  get_property(outer GLOBAL PROPERTY RULE_LAUNCH_LINK)
+  string(STRIP "${outer} ${launcher}" launcher)
+  set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "${launcher}")
+endfunction()
+warpcc_launch_links()
+`
+
+// CMake returns a file that makes the program at warpcc the launcher of a project.
+func CMake(warpcc string) (string, error) {
+	// These make lists, placeholders and generator expressions however they are quoted.
+	if strings.ContainsAny(warpcc, ";<>\r\n") {
+		return "", fmt.Errorf("CMake cannot run a program whose path has ; < > or a line break: move %q", warpcc)
+	}
+	forShell := "'" + strings.ReplaceAll(warpcc, "'", `'\''`) + "'"
+	return fmt.Sprintf(cmakeFile, cmakeString(warpcc), cmakeString(forShell)), nil
+}
+
+func cmakeString(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, `@`, `\@`).Replace(text) + `"`
+}

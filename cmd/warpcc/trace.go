@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/warpcc/warpcc/driver"
+)
+
+type traceCommand struct {
+	Output string        `short:"o" default:"warpcc-trace.json" placeholder:"FILE" help:"Where to write the trace (default: warpcc-trace.json)."`
+	Since  time.Duration `placeholder:"TIME" help:"Take the calls of the last 90s, 2h and so on. Without it, those since the last pause of a minute."`
+}
+
+func (cmd traceCommand) Run(c *console) error {
+	store, _, err := c.openCache()
+	if err != nil {
+		return err
+	}
+	var since time.Time
+	if cmd.Since != 0 {
+		since = time.Now().Add(-cmd.Since.Abs())
+	}
+	trace, summary, err := driver.Trace(store, since)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(cmd.Output, trace, 0o666); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(c.stdout, "%sWrote %s; open it at https://ui.perfetto.dev\n", summary, cmd.Output)
+	return err
+}
