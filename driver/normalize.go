@@ -49,7 +49,8 @@ func backendFor(s *settings.Settings, role Role, cmd *command) flags.Style {
 		return cmd.style
 	}
 	// A C++ compiler's command line is in clang's style whatever it is meant for.
-	forClang := role == Compiler || cmd.inv.Has("offload-arch") || cmd.inv.Has("cuda-path") || cmd.inv.Has("hip-link") ||
+	// For CUDA, the compiler that the settings name outranks a guess from options.
+	forClang := role == Compiler || s.Compiler == "" && (cmd.inv.Has("offload-arch") || cmd.inv.Has("cuda-path")) || cmd.inv.Has("hip-link") ||
 		slices.ContainsFunc(cmd.inv.Inputs, func(in flags.Input) bool { return in.Language == flags.HIP })
 	switch {
 	case cmd.inv.Has("nvcc_options"):
