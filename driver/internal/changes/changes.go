@@ -160,9 +160,14 @@ func appeared(before, after facts.Set) []string {
 			}
 		}
 	}
+	for _, f := range without(before, after) {
+		if f.Kind == facts.Entry && f.Value == facts.None { // such as a folder of the search path
+			lacking[filepath.Clean(f.Name)] = true
+		}
+	}
 	var lines []string
 	for _, f := range after {
-		if f.Kind != facts.File && f.Kind != facts.Entry || f.Value == facts.None {
+		if f.Kind != facts.File && f.Kind != facts.Entry || f.Value == facts.None || f.Value == facts.Folder {
 			continue
 		}
 		// A missing folder stood for all the headers below it.

@@ -40,6 +40,7 @@ func TestBetween(t *testing.T) {
 		{found(fact(facts.Program, "gcc", "/a/gcc")), found(fact(facts.Program, "gcc", "/b/gcc")), "tool gcc on PATH changed: /a/gcc -> /b/gcc"},
 		{found(file("/bin/sh", "a")), found(file("/bin/sh", "b")), "tool /bin/sh changed: content 61616161 -> content 62626262"},
 		{found(fact(facts.Absent, "inc", "cub\x00x.h")), found(file("inc/cub/a.h", "a")), "header inc/cub/a.h appeared"},
+		{found(fact(facts.Entry, "inc", facts.None)), found(file("inc/a.h", "a")), "header inc/a.h appeared"},
 		{found(fact(facts.File, "specs", facts.None)), found(file("specs", "a")), "file specs appeared"},
 		{found(source, file("a/x.h", "a")), found(source, file("b/x.h", "a")), "header a/x.h is no longer read; header b/x.h is now read"},
 		{

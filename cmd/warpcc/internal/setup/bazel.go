@@ -53,7 +53,9 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 		overlay(f, toolkit)
 		standIn("cuda/bin", toolkit.NVCC, "nvcc")
 		rc = append(rc, "common "+rcWord("--repo_env=CUDA_PATH="+filepath.Join(dir, "cuda")),
-			"build --flag_alias=cuda_compiler=@rules_cuda//cuda:compiler")
+			"build --flag_alias=cuda_compiler=@rules_cuda//cuda:compiler",
+			// Only Bazel's probe of the compiler sees this, and so learns to accept CUDA's headers in a depfile.
+			"build:warpcc-cc "+rcWord("--repo_env=CPLUS_INCLUDE_PATH="+toolkit.Include))
 	}
 	if errClang == nil {
 		standIn("clang", clang, filepath.Base(clang))
