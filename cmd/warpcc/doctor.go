@@ -183,44 +183,51 @@ func (c *checkup) checkToolchains() {
 }
 
 func (c *checkup) checkCompile() {
-	command, err := c.trialCommand()
+	t, err := c.trial()
 	var took [2]time.Duration
 	if err == nil {
-		took, err = compileTwice(command)
+		took, err = t.compileTwice()
 	}
 	if err != nil {
 		c.report(failure, "compile", "%v", err)
 		return
 	}
-	c.report(fine, "compile", "%s compiled a kernel in %v, and the second time was a hit in %v", command[0], took[0], took[1])
+	c.report(fine, "compile", "%s compiled a kernel in %v, and the second time was a hit in %v", t.compiler, took[0], took[1])
 }
 
-// trialCommand returns a compile, less its files, for the back end. On a machine
-// that has ROCm, and neither has nor names CUDA, it is one of HIP.
-func (c *checkup) trialCommand() ([]string, error) {
+// A trial is a call of warpcc, less its files, and the real compiler that is to carry it out.
+type trial struct {
+	compiler string
+	args     []string
+}
+
+// trial returns a compile for the back end. On a machine that has ROCm, and
+// neither has nor names CUDA, it is one of HIP.
+func (c *checkup) trial() (trial, error) {
 	hints := driver.Hints(c.Settings)
 	compiler, errCompiler := driver.Backend(c.Settings)
 	style, _ := driver.StyleOfProgram(compiler)
-	toolkit, err := toolchain.FindToolkit(hints)
-	switch {
-	case err == nil && style == flags.Clang:
-		return []string{compiler, "--offload-arch=sm_80", "--cuda-path=" + toolkit.ClangPath, "--ptxas-path=" + filepath.Join(toolkit.Bin, "ptxas")}, nil
-	case err == nil:
-		return []string{compiler, "-arch=sm_80"}, errCompiler
+	_, err := toolchain.FindToolkit(hints)
+	if err == nil {
+		// For clang this is translated, which also tells it where the toolkit is.
+		return trial{compiler, []string{"-arch=sm_80"}}, errCompiler
 	}
 	rocm, errROCm := toolchain.FindROCm(hints)
 	if errROCm != nil || c.CUDAPath != "" || c.Compiler != "" && errCompiler != nil {
-		return nil, err
+		return trial{}, err
 	}
 	clang, err := toolchain.FindClang(hints)
 	if hipcc, errHipcc := toolchain.Next("hipcc"); errHipcc == nil && style != flags.Clang {
 		clang, err = hipcc, nil
 	}
-	return []string{clang, "--offload-arch=gfx90a", "--rocm-path=" + rocm.Root, "--rocm-device-lib-path=" + rocm.DeviceLibs, "-x", "hip", "-include", "hip/hip_runtime.h"}, err
+	return trial{clang, []string{
+		clang, "--offload-arch=gfx90a", "--rocm-path=" + rocm.Root, "--rocm-device-lib-path=" + rocm.DeviceLibs,
+		"-x", "hip", "-include", "hip/hip_runtime.h",
+	}}, err
 }
 
 // compileTwice runs this program with a cache of its own, which leaves the user's counters alone.
-func compileTwice(command []string) (took [2]time.Duration, err error) {
+func (t trial) compileTwice() (took [2]time.Duration, err error) {
 	dir, err := os.MkdirTemp("", "warpcc-doctor")
 	if err != nil {
 		return took, err
@@ -230,14 +237,18 @@ func compileTwice(command []string) (took [2]time.Duration, err error) {
 	if err := os.WriteFile(source, []byte("__global__ void kernel(int* p) { *p = 1; }\n"), 0o666); err != nil {
 		return took, err
 	}
+	backend := "nvcc"
+	if style, _ := driver.StyleOfProgram(t.compiler); style == flags.Clang {
+		backend = "clang"
+	}
 	var objects [2][]byte
 	for i := range objects {
-		cmd := exec.Command(calledAs(), append(command, "-c", source, "-o", object)...)
-		cmd.Env = append(os.Environ(), "WARPCC_DIR="+cacheDir, "WARPCC_REMOTE_READONLY=1",
+		cmd := exec.Command(calledAs(), append(t.args, "-c", source, "-o", object)...)
+		cmd.Env = append(os.Environ(), "WARPCC_DIR="+cacheDir, "WARPCC_BACKEND="+backend, "WARPCC_REMOTE_READONLY=1",
 			"WARPCC_DISABLE=0", "WARPCC_RECACHE=0", "WARPCC_VERIFY=0", "WARPCC_READONLY=0")
 		start := time.Now()
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return took, fmt.Errorf("%s cannot compile a kernel: %w\n%s", command[0], err, out)
+			return took, fmt.Errorf("%s cannot compile a kernel: %w\n%s", t.compiler, err, out)
 		}
 		took[i] = time.Since(start).Round(time.Millisecond)
 		objects[i], err = os.ReadFile(object)

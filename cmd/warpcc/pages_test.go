@@ -25,7 +25,8 @@ func TestScriptsRunEveryCommandOfThePages(t *testing.T) {
 		require.NoError(t, err)
 		for section := range strings.SplitSeq(string(text), "\n## ") {
 			if heading, body, _ := strings.Cut(section, "\n"); strings.Contains(body, "```sh\n") {
-				assert.True(t, strings.Contains(scripts.String(), page+" '"+heading+"'"), "no script runs %q of %s", heading, page)
+				isRun := strings.Contains(scripts.String(), page+" '"+heading+"'")
+				assert.True(t, isRun, "no script runs %q of %s", heading, page)
 			}
 		}
 	}
