@@ -49,6 +49,16 @@ func stampAt(now time.Time, st *unix.Stat_t) Stamp {
 	return Stamp(d[:])
 }
 
+// SumFile returns the digest of a regular file, and remembers nothing.
+func SumFile(path string) (Digest, error) {
+	f, err := openRegular(path)
+	if err != nil {
+		return Digest{}, err
+	}
+	defer f.close()
+	return hashFile(f)
+}
+
 // FileDigest returns the digest of a regular file. That of a large file is
 // remembered by its stamp.
 func (c *Cache) FileDigest(path string) (Digest, error) {

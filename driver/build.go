@@ -56,16 +56,13 @@ func (c *compile) withScratch(work func(*workshop) error) (err error) {
 
 // build carries out the compiler's plan, publishes its outputs and stores them.
 func (w *workshop) build() error {
-	if set := variables(w.world, sideFileVariables); len(set) > 0 {
-		return bypass{"side-files", "the variable " + set[0].Name}
-	}
 	asked := w.request(w.world)
 	p, err := w.plan()
 	if err != nil {
 		return err
 	}
 	config := w.config(asked)
-	fast, _ := embed.Last(p)
+	fast := embed.Last(p)
 	out, err := steps.Run(w.ctx, fast, config)
 	if errors.Is(err, steps.ErrShortcut) {
 		w.event.Detail = err.Error()

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -39,10 +40,11 @@ func (c *command) exec() (status int, err error) {
 }
 
 // StyleOfProgram reports whether a program is a GPU compiler by its name, which
-// may end in a version, and which grammar it takes.
+// may start with a target and end in a version, and which grammar it takes.
 func StyleOfProgram(path string) (flags.Style, bool) {
 	name := strings.TrimRight(filepath.Base(path), "0123456789.")
-	switch strings.TrimSuffix(name, "-") {
+	name = strings.TrimSuffix(name, "-")
+	switch name[strings.LastIndexByte(name, '-')+1:] {
 	case "nvcc":
 		return flags.NVCC, true
 	case "clang", "clang++", "amdclang", "amdclang++", "hipcc":
@@ -140,7 +142,11 @@ func (c *command) parse() {
 	if c.style == flags.NVCC {
 		args = slices.Concat(flags.SplitVariable(os.Getenv(prependVariable)), args, flags.SplitVariable(os.Getenv(appendVariable)))
 	}
-	c.inv, c.unparsed = flags.Parse(c.style, args)
+	c.inv = nil
+	c.unparsed = steps.Guarded(func() (err error) {
+		c.inv, err = flags.Parse(c.style, args)
+		return err
+	})
 }
 
 // concernsGPU reports whether a clang-style command has device code to compile or link.

@@ -40,12 +40,9 @@ func Describe(s *settings.Settings, call Call) (*Description, error) {
 	c := newCompile(s, cmd, time.Now())
 	if err = c.admit(); err == nil {
 		err = c.withScratch(func(w *workshop) error {
-			if set := variables(w.world, sideFileVariables); len(set) > 0 {
-				return bypass{"side-files", "the variable " + set[0].Name}
-			}
 			p, err := w.plan()
 			if err == nil {
-				d.Plan, _ = embed.Last(p)
+				d.Plan = embed.Last(p)
 			}
 			return err
 		})

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/archs"
+	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -26,6 +27,9 @@ const (
 	completeLink      // it is a host link of objects that lack their device link
 )
 
+// deviceRuntime is in every device link, and by itself calls for none.
+const deviceRuntime = "libcudadevrt.a"
+
 // ownWork returns what clang may leave undone of a command in nvcc's style.
 func ownWork(inv *flags.Invocation) work {
 	switch inv.Phase {
@@ -40,11 +44,11 @@ func ownWork(inv *flags.Invocation) work {
 // linkInputs inspects the objects and archives of a link, also those that -L and -l lead to.
 func (c *command) linkInputs() (named, found []linkwrap.Input) {
 	for _, input := range c.inv.Inputs {
-		if !input.Language.IsSource() && input.Language != flags.SharedLibrary {
+		if !input.Language.IsSource() && input.Language != flags.SharedLibrary && filepath.Base(input.Path) != deviceRuntime {
 			named = append(named, linkwrap.Inspect(input.Path))
 		}
 	}
-	dirs := c.values("L", "library-path")
+	dirs := append(c.values("L", "library-path"), filepath.SplitList(os.Getenv("LIBRARY_PATH"))...)
 	for _, name := range c.values("l", "library") {
 		for _, dir := range dirs {
 			stem := dir + "/lib" + name
@@ -81,6 +85,24 @@ func (c *command) needsDeviceLink() bool {
 		return false
 	}
 	return c.compilesRDC() || len(linkwrap.Unlinked(slices.Concat(c.linkInputs()))) > 0
+}
+
+// surelyNeedsDeviceLink is needsDeviceLink less the archives, of which the linker
+// may take no member that has device code.
+func (c *command) surelyNeedsDeviceLink() bool {
+	loose := func(in linkwrap.Input) bool { return !in.Archive }
+	return c.compilesRDC() || slices.ContainsFunc(linkwrap.Unlinked(slices.Concat(c.linkInputs())), loose)
+}
+
+// linksAsItIs tries a program's link without a device link, where it may need none.
+// A shared library would link either way, and fail only when it is loaded.
+func (w *workshop) linksAsItIs() bool {
+	if w.cmd.own != completeLink || w.cmd.inv.Has("shared") || w.cmd.concernsGPU() || w.cmd.surelyNeedsDeviceLink() {
+		return false
+	}
+	result, err := process.Run(w.ctx, process.Command{Path: w.cmd.path, Args: append([]string{w.cmd.path}, w.cmd.args...), Terminal: true})
+	w.result.Stdout, w.result.Stderr = result.Stdout, result.Stderr
+	return err == nil
 }
 
 // planOwn returns the plan of a command that has work for warpcc itself.
@@ -156,7 +178,7 @@ func (w *workshop) planCompletedLink(request linkwrap.Request) (*plan.Plan, erro
 	first := slices.IndexFunc(link.Args, func(arg string) bool {
 		return plan.InScratch(arg) || slices.ContainsFunc(cmd.inv.Inputs, func(in flags.Input) bool { return in.Path == arg })
 	})
-	link.Args = append(slices.Insert(link.Args, max(first, 0), linkwrap.Object), request.Toolkit.Lib+"/libcudadevrt.a")
+	link.Args = append(slices.Insert(link.Args, max(first, 0), linkwrap.Object), request.Toolkit.Lib+"/"+deviceRuntime)
 	link.Inputs = append(link.Inputs, linkwrap.Object)
 	return p, nil
 }

@@ -8,6 +8,7 @@
 package driver
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +24,9 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Role is what warpcc stands in for.
@@ -71,20 +74,29 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 		return 1, refused
 	}
 	c.record(err)
-	var tool *steps.ToolError
-	var exit *exec.ExitError
-	switch {
-	case err == nil:
+	if err == nil {
 		c.print()
 		return 0, nil
-	case cmd.own == none:
-		return cmd.exec()
-	case errors.As(err, &tool) && errors.As(err, &exit) && exit.Exited():
+	}
+	return c.fail(err)
+}
+
+// fail ends a call that warpcc did not complete.
+func (c *compile) fail(cause error) (status int, err error) {
+	var tool *steps.ToolError
+	var exit *exec.ExitError
+	toolSaidNo := errors.As(cause, &tool) && errors.As(cause, &exit) && exit.Exited()
+	switch {
+	// nvcc adds nothing to the linker's words, and would compile everything again to get them.
+	case toolSaidNo && (c.cmd.own != none || c.cmd.style == flags.NVCC && tool.Kind == plan.Link &&
+		!c.cmd.inv.Deps.Enabled && bytes.Contains(tool.Stderr, []byte("undefined reference"))):
 		c.result.Stdout, c.result.Stderr = tool.Stdout, tool.Stderr
 		c.print()
 		return exit.ExitCode(), nil
+	case c.cmd.own == none, c.cmd.own == completeLink && !c.cmd.surelyNeedsDeviceLink():
+		return c.cmd.exec()
 	}
-	return 1, err
+	return 1, cause
 }
 
 // A refusal is an error for which the real compiler is no remedy.
@@ -133,6 +145,9 @@ func (c *compile) run() error {
 		return nil
 	}
 	return c.withScratch(func(w *workshop) error {
+		if w.linksAsItIs() {
+			return nil
+		}
 		if !hit {
 			if err := w.build(); err != nil {
 				return err

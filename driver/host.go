@@ -43,7 +43,7 @@ func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	}
 	if toolkit, err := toolchain.FindToolkit(cmd.toolkit); err == nil && lacks("cudart") {
 		// The runtime needs the C++ library, which a C compiler's link leaves out.
-		cmd.args = append(slices.Clip(cmd.args), "-x", "none", toolkit.Lib+"/libcudadevrt.a", toolkit.Lib+"/libcudart_static.a", "-lstdc++", "-lrt", "-lpthread", "-ldl")
+		cmd.args = append(slices.Clip(cmd.args), "-x", "none", toolkit.Lib+"/"+deviceRuntime, toolkit.Lib+"/libcudart_static.a", "-lstdc++", "-lrt", "-lpthread", "-ldl")
 	}
 	if len(linkwrap.Unlinked(inputs)) > 0 {
 		cmd.own, cmd.foreign = completeLink, false

@@ -32,12 +32,27 @@ func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) 
 			return nil, err
 		}
 	}
+	if (role == CC || role == CXX) && cmd.style == flags.Clang {
+		cmd.nameToolkit()
+	}
 	var err error
 	if cmd.path == "" {
 		cmd.path, err = findCompiler(s, backend)
 	}
 	cmd.foreign = cmd.style == flags.Clang && cmd.own == none && !cmd.concernsGPU()
 	return cmd, err
+}
+
+// nameToolkit tells clang where CUDA is, which a C++ compiler's command does not.
+func (c *command) nameToolkit() {
+	if c.inv == nil || c.inv.Has("cuda-path") || !slices.ContainsFunc(c.inv.Inputs, func(in flags.Input) bool { return in.Language == flags.CUDA }) {
+		return
+	}
+	if toolkit, err := toolchain.FindToolkit(c.toolkit); err == nil && toolkit.ClangPath != "" {
+		_ = os.Setenv("PATH", toolkit.Bin+":"+os.Getenv("PATH")) // fails only for a NUL
+		c.args = append(slices.Clip(c.args), "--cuda-path="+toolkit.ClangPath)
+		c.parse()
+	}
 }
 
 // backendFor returns the style of the compiler that carries out a command.

@@ -160,7 +160,10 @@ func (w *workshop) planFacts(p *plan.Plan) (facts.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := slices.Concat(steps.Observe(w.world, p.Basis), steps.Observe(w.world, compiler.Basis), steps.Observe(w.world, plan.Basis{Files: compiler.Parts}))
+	basis := plan.Basis{Files: compiler.Parts}
+	basis.Add(compiler.Basis)
+	basis.Add(p.Basis)
+	set := w.world.ObserveAll(basis)
 	if p.Notices != "" && w.cmd.style == flags.Clang {
 		set = append(set, w.world.Observe(facts.Call, facts.Display))
 	}

@@ -2,15 +2,10 @@ package driver
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/warpcc/warpcc/driver/internal/steps"
-	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
-	"github.com/warpcc/warpcc/flags"
 )
 
 // A reason is why a call goes to the real compiler. Its name is a counter's.
@@ -27,7 +22,7 @@ var reasons = []reason{
 	{"reports", "leave out the option that prints a report; `warpcc explain` names it"},
 	{"special-file", "read sources from plain files, and write outputs to plain files"},
 	{"unrecognized-plan", "see `warpcc explain` for the tool or line of the dry run that is not known"},
-	{"compile-failed", "mend the error that the compiler printed"},
+	{"compile-failed", "mend the error that the compiler printed; if there was none, `warpcc explain` names the tool that failed"},
 	{"fault", "see `warpcc explain` for what went wrong, and run `warpcc doctor`"},
 }
 
@@ -58,53 +53,4 @@ func reasonOf(err error) string {
 		return "compile-failed"
 	}
 	return "fault"
-}
-
-// admit returns a bypass unless the command line is one that can be cached.
-func (c *compile) admit() error {
-	inv, err := c.cmd.inv, c.cmd.unparsed
-	if err != nil {
-		return bypass{"arguments", err.Error()}
-	}
-	c.targets = distinct(slices.Concat(inv.Outputs(), inv.DepFiles()))
-	switch inv.Phase {
-	case flags.Probe, flags.Preprocess:
-		return bypass{inv.Phase.String(), strings.Join(c.cmd.args, " ")}
-	case flags.Other:
-		return bypass{"phase", strings.Join(c.cmd.args, " ")}
-	}
-	if inv.Obstacle != nil && c.cmd.own == none {
-		return bypass{inv.Obstacle.Reason, inv.Obstacle.Argument}
-	}
-	for _, path := range slices.Concat(c.targets, c.sources(), inv.OptionFiles) {
-		info, err := os.Stat(path)
-		if path == "-" || plan.InScratch(path) || strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") || err == nil && !info.Mode().IsRegular() {
-			return bypass{"special-file", fmt.Sprintf("%s is not a plain file", path)}
-		}
-	}
-	return nil
-}
-
-func (c *compile) sources() []string {
-	var paths []string
-	for _, input := range c.cmd.inv.Inputs {
-		if input.Language.IsSource() {
-			paths = append(paths, input.Path)
-		}
-	}
-	return paths
-}
-
-// links reports whether the call ends in the host linker or archiver, which always runs.
-func (c *compile) links() bool {
-	return c.cmd.inv.Phase == flags.Link || c.cmd.inv.Phase == flags.Library
-}
-
-func distinct(words []string) []string {
-	seen := make(map[string]bool, len(words))
-	return slices.DeleteFunc(words, func(word string) bool {
-		repeat := seen[word]
-		seen[word] = true
-		return repeat
-	})
 }

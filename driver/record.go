@@ -12,7 +12,11 @@ import (
 // record counts the call and notes it for explain and trace. cause is why it
 // passes through, if it does.
 func (c *compile) record(cause error) {
+	defer func() { _ = recover() }() // no fault in keeping the books may fail a build
 	e := &c.event
+	if e.Outcome == "" && cause == nil {
+		return // a plain host link after all
+	}
 	e.Start, e.Took, e.Outputs = c.start.UnixNano(), time.Since(c.start), c.targets
 	e.Dir, _ = os.Getwd()
 	if cause != nil {

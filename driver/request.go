@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -26,25 +25,37 @@ var (
 		"LANG=", "LANGUAGE=", "LC_ALL=", "LC_CTYPE=", "LC_MESSAGES=", "LD_PRELOAD=", "POSIXLY_CORRECT=",
 		"EDG_", "LIBNVVM_", "NVVM_IR_", "NV_NVVM_", "NVVMCCWIZ=", "CUDA_DEVCODE_", "OFFLOAD_BUNDLER_", "COMPRESSED_BUNDLE_",
 	}
-	// planVariables can change only the plan, and so are in no step's key.
-	planVariables = []string{
-		"NVCC_", "CUDAFE_FLAGS=", "NVVM_FLAGS=", "PTXAS_FLAGS=", "NVLINK_FLAGS=", "OCG_FLAGS=", "NVASM_FLAGS=",
-		"INCLUDES=", "SYSTEM_INCLUDES=", "LIBRARIES=", "CICC_PATH=", "NVVMIR_LIBRARY_DIR=", "LD_LIBRARY_PATH=",
-		"CCC_", "CLANG_", "HIP", "ROCM_", "HCC_", "HSA_PATH=", "DEVICE_LIB_PATH=", "AS_SECURE_LOG_FILE=",
+	// planVariables can change only a compiler's plan, and so are in no step's key.
+	planVariables = [...][]string{
+		flags.NVCC: {
+			"LD_LIBRARY_PATH=", "CCC_", "CLANG_", "NVCC_", "CUDAFE_FLAGS=", "NVVM_FLAGS=", "PTXAS_FLAGS=", "NVLINK_FLAGS=",
+			"OCG_FLAGS=", "NVASM_FLAGS=", "INCLUDES=", "SYSTEM_INCLUDES=", "LIBRARIES=", "CICC_PATH=", "NVVMIR_LIBRARY_DIR=",
+		},
+		flags.Clang: {
+			"LD_LIBRARY_PATH=", "CCC_", "CLANG_", "CUDA_PATH=", "ROCM_", "HSA_PATH=", "DEVICE_LIB_PATH=", "HCC_", "HIPCC_", "HIP_PATH=",
+			"HIP_PLATFORM=", "HIP_COMPILE", "HIP_RUNTIME=", "HIP_CLANG_", "HIP_ROCCLR_", "HIP_LIB_PATH=", "HIP_DEVICE_LIB_PATH=", "HIP_USE_",
+		},
 	}
 	// sideFileVariables make a host compiler write a file or a report.
 	sideFileVariables = []string{"DEPENDENCIES_OUTPUT=", "SUNPRO_DEPENDENCIES=", "CC_PRINT_", "CC_LOG_DIAGNOSTICS"}
 )
 
-// variables returns the facts of those variables that start with one of prefixes.
+// variableNames returns the names of the variables that start with one of prefixes.
+func variableNames(prefixes []string) []string {
+	var names []string
+	for _, pair := range os.Environ() {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(pair, prefix) }) {
+			name, _, _ := strings.Cut(pair, "=")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func variables(world *facts.Observer, prefixes ...[]string) facts.Set {
 	var set facts.Set
-	all := slices.Concat(prefixes...)
-	for _, pair := range os.Environ() {
-		if slices.ContainsFunc(all, func(prefix string) bool { return strings.HasPrefix(pair, prefix) }) {
-			name, _, _ := strings.Cut(pair, "=")
-			set = append(set, world.Observe(facts.Variable, name))
-		}
+	for _, name := range variableNames(slices.Concat(prefixes...)) {
+		set = append(set, world.Observe(facts.Variable, name))
 	}
 	return set.Normal()
 }
@@ -79,7 +90,7 @@ func (c *compile) request(world *facts.Observer) request {
 	}
 	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
 
-	set = append(set, variables(world, toolVariables, planVariables)...)
+	set = append(set, variables(world, toolVariables, planVariables[inv.Style])...)
 	if strings.Contains(arguments, "=native") {
 		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
@@ -115,10 +126,7 @@ func (c *compile) restore() bool {
 	world := facts.NewObserver(c.memo.Local, c.roots, c.targets)
 	asked := c.request(world)
 	c.event.Request = asked.facts.Digest().String()
-	entry, ok := c.memo.Find(context.Background(), asked.key(), world, func(e memo.Entry) error {
-		if len(e.Outputs) != len(c.targets) {
-			return fmt.Errorf("an entry has %d outputs for %d", len(e.Outputs), len(c.targets))
-		}
+	entry, ok := c.memo.Find(context.Background(), asked.key(), world, len(c.targets), func(e memo.Entry) error {
 		return c.publish(func(i int, w io.Writer) error { return c.memo.Local.CopyBlob(w, e.Outputs[i]) })
 	})
 	if !ok {

@@ -26,23 +26,22 @@ func (w *workshop) verify() error {
 		info, err := os.Stat(target)
 		if err == nil {
 			modes[i] = info.Mode().Perm()
-			err = errors.Join(copyTo(ours[i], 0o600, target), os.Remove(target))
+			err = copyTo(ours[i], 0o600, target)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	reference, err := w.compileAgain()
-	if err != nil {
-		return w.mismatch(fmt.Errorf("the compiler failed where warpcc did not: %w\n%s", err, reference.Stderr))
+	difference := w.differs(ours, w.compileAgain)
+	if difference != nil && w.ctx.Err() == nil && w.result.Facts.Has(facts.Call, facts.Outputs) {
+		// The bare compiler's random module id has another length, which can move code and data.
+		difference = w.differs(ours, w.runPlainSteps)
 	}
-	for i, target := range w.targets {
-		if err := compare.Files(ours[i], target); err != nil && !errors.Is(err, compare.ErrOpaque) {
-			return w.mismatch(fmt.Errorf("%s: %w", target, err))
+	if difference != nil {
+		for _, target := range w.targets {
+			_ = os.Remove(target)
 		}
-	}
-	if err := errors.Join(compare.Diagnostics(w.result.Stderr, reference.Stderr), compare.Diagnostics(w.result.Stdout, reference.Stdout)); err != nil {
-		return w.mismatch(fmt.Errorf("diagnostics: %w", err))
+		return refusal{fmt.Errorf("verify: the result differs from that of %s: %w", w.cmd.path, difference)}
 	}
 	for i, target := range w.targets {
 		if err := copyTo(target, modes[i], ours[i]); err != nil {
@@ -52,11 +51,21 @@ func (w *workshop) verify() error {
 	return nil
 }
 
-func (w *workshop) mismatch(difference error) error {
+// differs compares our outputs and diagnostics with those of another compile.
+func (w *workshop) differs(ours []string, compile func() (process.Result, error)) error {
 	for _, target := range w.targets {
-		_ = os.Remove(target)
+		_ = os.Remove(target) // an archiver would add to it
 	}
-	return refusal{fmt.Errorf("verify: the result differs from that of %s: %w", w.cmd.path, difference)}
+	reference, err := compile()
+	if err != nil {
+		return fmt.Errorf("the compiler failed where warpcc did not: %w\n%s", err, reference.Stderr)
+	}
+	for i, target := range w.targets {
+		if err := compare.Files(ours[i], target); err != nil && !errors.Is(err, compare.ErrOpaque) {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+	}
+	return errors.Join(compare.Diagnostics(w.result.Stderr, reference.Stderr), compare.Diagnostics(w.result.Stdout, reference.Stdout))
 }
 
 // compileAgain writes the call's targets as the bare compiler does.
@@ -64,8 +73,8 @@ func (w *workshop) compileAgain() (process.Result, error) {
 	args := w.cmd.args
 	ownCUID := w.choosesCUID()
 	// No command line gives the compiler these changes, so its own steps stand for it:
-	// base folders, a device link, a cuid for each of several sources, a chosen module id in a program.
-	if w.roots.InUse() || w.cmd.own != none || ownCUID && len(w.sources()) > 1 || w.links() && w.result.Facts.Has(facts.Call, facts.Outputs) {
+	// base folders, a device link, a cuid for each of several sources.
+	if w.roots.InUse() || w.cmd.own != none || ownCUID && len(w.sources()) > 1 {
 		return w.runPlainSteps()
 	}
 	if ownCUID {

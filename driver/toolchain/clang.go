@@ -213,6 +213,13 @@ func readCc1(p *plan.Plan, names *namer, s *plan.Step) error {
 	for _, library := range s.Values("-mlink-builtin-bitcode") {
 		p.Basis.Listings = append(p.Basis.Listings, filepath.Dir(library)+"/*.bc")
 	}
+	if s.Value("-x") == "hip" {
+		// The version of the ROCm whose headers these are decides what else is included.
+		for _, include := range s.Values("-idirafter") {
+			root := filepath.Dir(include)
+			p.Basis.Files = append(p.Basis.Files, root+"/share/hip/version", root+"/bin/.hipVersion")
+		}
+	}
 	// Every pass writes the one depfile, and the last one's counts.
 	if depfile := s.Value("-dependency-file"); depfile != "" {
 		p.Products = slices.DeleteFunc(p.Products, func(product plan.Product) bool { return product.To == depfile })

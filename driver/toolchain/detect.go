@@ -5,19 +5,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/warpcc/warpcc/archs"
 )
 
 // Hints is what the settings say of where the tools are. A hint that is wrong is
@@ -285,152 +279,6 @@ func FindROCm(h Hints) (ROCm, error) {
 		r := ROCm{Root: root, Include: filepath.Join(root, "include"), Lib: cmp.Or(lib, filepath.Join(root, "lib"))}
 		r.DeviceLibs = firstHolding("ocml.bc", filepath.Join(root, "amdgcn/bitcode"), filepath.Join(r.Lib, "amdgcn/bitcode"))
 		return r, onDisk(r.Include, "hip/hip_runtime.h")
-	})
-}
-
-// Next returns the first program of that name on PATH that is no wrapper.
-func Next(name string) (string, error) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path := filepath.Join(dir, name); isRealProgram(path) {
-			return filepath.Abs(path)
-		}
-	}
-	return "", fmt.Errorf("no %s on PATH, other than a compiler cache standing in for it; looked in %s", name, os.Getenv("PATH"))
-}
-
-// IsWrapper reports whether running a path would run a compiler cache: any build
-// of warpcc by any name, a script that calls it, or a link to ccache or sccache.
-func IsWrapper(path string) bool {
-	const maxLinks = 40 // as in the kernel
-	for range maxLinks {
-		if name := filepath.Base(path); name == "warpcc" || name == "ccache" || name == "sccache" {
-			return true
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			dir, _ := filepath.Split(path)
-			target = dir + target // not cleaned, as dir may be a link that .. leaves
-		}
-		path = target
-	}
-	return runsWarpcc(path)
-}
-
-// runsWarpcc goes by content. One page tells a real compiler from any Go program.
-func runsWarpcc(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head := make([]byte, 4096)
-	n, _ := f.Read(head)
-	head = head[:n]
-	if bytes.HasPrefix(head, []byte("#!")) {
-		return slices.ContainsFunc(strings.Split(string(head), "\n"), func(line string) bool {
-			code, _, _ := strings.Cut(line, "#")
-			return slices.ContainsFunc(strings.Fields(code), func(word string) bool {
-				return !strings.Contains(word, "=") && filepath.Base(strings.Trim(word, `"'`)) == "warpcc"
-			})
-		})
-	}
-	if dynamic, goNote := bytes.Contains(head, []byte("/ld-")), bytes.Contains(head, []byte("Go\x00\x00")); dynamic && !goNote {
-		return false
-	}
-	return filepath.Base(strings.TrimSuffix(goMainPackage(f, head), ".test")) == "warpcc"
-}
-
-// goMainPackage returns the import path that Go's linker records in a 64-bit ELF
-// program's writable data. debug/buildinfo would make every start of warpcc slower.
-func goMainPackage(f io.ReaderAt, head []byte) string {
-	const headerSize, entrySize, load, writable, maxData = 64, 56, 1, 2, 4 << 20
-	if len(head) < headerSize || !bytes.HasPrefix(head, []byte("\x7fELF\x02")) {
-		return ""
-	}
-	order := binary.NativeEndian
-	segments := head[min(order.Uint64(head[32:]), uint64(len(head))):]
-	for n := order.Uint16(head[56:]); n > 0 && len(segments) >= entrySize; n, segments = n-1, segments[entrySize:] {
-		if order.Uint32(segments) != load || order.Uint32(segments[4:])&writable == 0 {
-			continue
-		}
-		data := make([]byte, min(order.Uint64(segments[32:]), maxData))
-		_, _ = f.ReadAt(data, int64(order.Uint64(segments[8:]))) // what is not read matches nothing
-		_, info, _ := bytes.Cut(data, []byte("\xff Go buildinf:"))
-		if _, path, ok := bytes.Cut(info, []byte("path\t")); ok {
-			path, _, _ = bytes.Cut(path, []byte("\n"))
-			return string(path)
-		}
-	}
-	return ""
-}
-
-// Resolve replaces native, all and all-major by what nvcc makes of them. Beside
-// AMD targets, or with no toolkit at all, native is the machine's AMD GPUs.
-func (t Toolkit) Resolve(list archs.List) (archs.List, error) {
-	if t.NVCC == "" || list.Has(archs.AMD) {
-		return ROCm{}.Resolve(list)
-	}
-	return list.Resolve(func(alias string) (archs.List, error) {
-		out, err := askProgram(t.NVCC, "--dryrun", "-arch="+alias, "-fatbin", "-x", "cu", os.DevNull)
-		switch {
-		case err != nil:
-			return nil, err
-		case strings.Contains(out, "Cannot find valid GPU"):
-			return nil, errors.New("nvcc finds no GPU on this machine: name the architectures, such as sm_86")
-		}
-		return fatbinImages(out)
-	})
-}
-
-// fatbinImages reads the architectures off the fatbinary line of a dry run.
-func fatbinImages(dryRun string) (archs.List, error) {
-	spelling := strings.NewReplacer("--image3=kind=elf,sm=", "sm_", "--image3=kind=ptx,sm=", "compute_", "--image=profile=", "")
-	var targets []string
-	for word := range strings.FieldsSeq(strings.ReplaceAll(dryRun, `"`, "")) {
-		if strings.HasPrefix(word, "--image") {
-			target, _, _ := strings.Cut(spelling.Replace(word), ",")
-			targets = append(targets, target)
-		}
-	}
-	each, err := archs.Parse(strings.Join(targets, ";"))
-	if err != nil || len(each) == 0 {
-		return nil, errors.New("nvcc's dry run does not say what it stands for: name the architectures, such as sm_86")
-	}
-	list := each[:1:1]
-	for _, spec := range each[1:] {
-		if last := &list[len(list)-1]; last.Virtual == spec.Virtual {
-			last.Targets = append(last.Targets, spec.Targets...)
-		} else {
-			list = append(list, spec)
-		}
-	}
-	return list, nil
-}
-
-// Resolve replaces native by the machine's AMD GPUs.
-func (r ROCm) Resolve(list archs.List) (archs.List, error) {
-	return list.Resolve(func(alias string) (archs.List, error) {
-		if alias != archs.Native {
-			return nil, errors.New("only a CUDA toolkit can say what it stands for: name the architectures, such as sm_86 or gfx90a")
-		}
-		tools := []string{"amdgpu-arch", "rocm_agent_enumerator"}
-		if r.Root != "" {
-			tools = slices.Insert(tools, 0, filepath.Join(r.Root, "llvm/bin/amdgpu-arch"), filepath.Join(r.Root, "bin/rocm_agent_enumerator"))
-		}
-		for _, tool := range tools {
-			out, err := askProgram(tool)
-			gpus := slices.DeleteFunc(strings.Fields(out), func(word string) bool {
-				return !strings.HasPrefix(word, "gfx") || word == "gfx000" // the CPU
-			})
-			if err == nil && len(gpus) > 0 {
-				slices.Sort(gpus)
-				return archs.Parse(strings.Join(slices.Compact(gpus), ";"))
-			}
-		}
-		return nil, errors.New("neither amdgpu-arch nor rocm_agent_enumerator finds an AMD GPU: name the architectures, such as gfx90a")
 	})
 }
 

@@ -219,7 +219,7 @@ func FuzzFatbinImages(f *testing.F) {
 	f.Add(`#$ fatbinary "--image3=kind=elf,sm=80,file=a" "--image3=kind=ptx,sm=80,file=b"`)
 	f.Add(`#$ fatbinary "--image=profile=sm_70,file=a"`)
 	f.Fuzz(func(t *testing.T, dryRun string) {
-		list, err := fatbinImages(dryRun)
+		list, err := targetsOfDryRun(dryRun)
 		assert.Equal(t, err == nil, len(list) > 0)
 	})
 }

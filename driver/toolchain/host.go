@@ -81,7 +81,7 @@ func withoutInput(s *plan.Step) []string {
 		case slices.Contains(withValue, arg):
 			i++
 		case arg == s.Source, hasAnyPrefix(arg, []string{"-D", "-U"}):
-		case slices.Contains([]string{"-c", "-E", "-S", "-Wno-psabi", "-MP", "-sys-header-deps"}, arg):
+		case slices.Contains([]string{"-c", "-E", "-S", "-pipe", "-Wno-psabi", "-MP", "-sys-header-deps"}, arg):
 		default:
 			args = append(args, arg)
 		}

@@ -51,7 +51,7 @@ func (id identifier) program(name string) string {
 	if !strings.Contains(name, "/") {
 		path = id.onPath(name)
 	}
-	if path == "" || !isProgram(path) {
+	if path == "" || !isRunnable(path) {
 		return ""
 	}
 	id.part(path)
@@ -73,7 +73,7 @@ func (id identifier) onPath(name string) string {
 	full, _ := lookup(id.env, "PATH")
 	added, _ := strings.CutSuffix(full, os.Getenv("PATH"))
 	for _, dir := range filepath.SplitList(strings.TrimSuffix(added, ":")) {
-		if isProgram(dir + "/" + name) {
+		if isRunnable(dir + "/" + name) {
 			return dir + "/" + name
 		}
 		id.Basis.Files = append(id.Basis.Files, dir+"/"+name)
@@ -88,16 +88,11 @@ func OnPath(name string) string {
 		if dir == "" {
 			dir = "."
 		}
-		if isProgram(dir + "/" + name) {
+		if isRunnable(dir + "/" + name) {
 			return dir + "/" + name
 		}
 	}
 	return ""
-}
-
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 func (id identifier) part(path string) {

@@ -21,16 +21,15 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
-// ErrMismatch says that the placeholder did not stand for the real fatbin text.
-var ErrMismatch = errors.New("the fatbin's C text is not of the expected form")
+// errMismatch says that the placeholder did not stand for the real fatbin text.
+var errMismatch = errors.New("the fatbin's C text is not of the expected form")
 
 // obstacles start the options of gcc's compiler proper with which assembly text
 // is not the whole result, or with which the array's length reaches the code.
 var obstacles = []string{"-flto", "-fsanitize=address", "-fsanitize=hwaddress", "-gsplit-dwarf", "-gstabs", "-gctf", "-gbtf", "-fprofile", "-ftest-coverage"}
 
-// Last returns p with each host compile split in two, where that gives the same
-// object, and reports whether there was one.
-func Last(p *plan.Plan) (*plan.Plan, bool) {
+// Last returns p with each host compile split in two, where that gives the same object.
+func Last(p *plan.Plan) *plan.Plan {
 	split := p.Clone()
 	for _, host := range slices.Clone(split.Steps) {
 		if host.Kind != plan.Host || !plan.InScratch(host.Source) || !assemblesApart(host) {
@@ -41,7 +40,7 @@ func Last(p *plan.Plan) (*plan.Plan, bool) {
 		if fatbinary.Kind != plan.Fatbinary || fatbinary.Value("--create") != "" {
 			continue
 		}
-		fatbin, realText := Fatbin(text), text+".real"
+		fatbin, realText := fatbinOf(text), text+".real"
 
 		template := fatbinary.Clone()
 		template.Kind, template.Inputs = plan.Template, nil
@@ -65,7 +64,7 @@ func Last(p *plan.Plan) (*plan.Plan, bool) {
 		at := slices.Index(split.Steps, host)
 		split.Steps = slices.Replace(split.Steps, at, at+1, template, host, assemble)
 	}
-	return split, len(split.Steps) > len(p.Steps)
+	return split
 }
 
 // assemblesApart reports whether a host compile is gcc's compiler proper writing
@@ -80,16 +79,16 @@ func assemblesApart(host *plan.Step) bool {
 	})
 }
 
-// Fatbin returns the path of the binary that a placeholder stands for. It has no
+// fatbinOf returns the path of the binary that a placeholder stands for. It has no
 // part of the source's name, which could hold what a C string cannot.
-func Fatbin(placeholder string) string {
+func fatbinOf(placeholder string) string {
 	return fmt.Sprintf("%s/%x.fatbin", plan.Scratch, crc32.ChecksumIEEE([]byte(placeholder)))
 }
 
 // Placeholder rewrites the C text of an empty fatbin, in place, so that the
-// assembler takes the data from Fatbin(path).
+// assembler takes the data from the real one.
 func Placeholder(path string) error {
-	text, _, err := withoutData(path, Fatbin(path))
+	text, _, err := withoutData(path, fatbinOf(path))
 	if err != nil {
 		return err
 	}
@@ -112,7 +111,7 @@ func Check(assemble *plan.Step) error {
 		return err
 	}
 	if !bytes.Equal(got, want) || info.Size() != 8*words {
-		return ErrMismatch
+		return errMismatch
 	}
 	return nil
 }
@@ -141,7 +140,7 @@ func withoutData(path, fatbin string) (text []byte, words int64, err error) {
 		}
 	}
 	if words == 0 {
-		return nil, 0, errors.Join(ErrMismatch, lines.Err())
+		return nil, 0, errors.Join(errMismatch, lines.Err())
 	}
 	return text, words, lines.Err()
 }

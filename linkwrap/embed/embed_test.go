@@ -20,9 +20,9 @@ func TestCheck(t *testing.T) {
 		want error
 	}{
 		"the same form":    {text, 24, nil},
-		"another form":     {strings.Replace(text, "asm", "asm volatile", 1), 24, ErrMismatch},
-		"data with a tail": {text, 20, ErrMismatch},
-		"no data":          {"int i;\n", 0, ErrMismatch},
+		"another form":     {strings.Replace(text, "asm", "asm volatile", 1), 24, errMismatch},
+		"data with a tail": {text, 20, errMismatch},
+		"no data":          {"int i;\n", 0, errMismatch},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

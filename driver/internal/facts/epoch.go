@@ -33,6 +33,12 @@ func (e Epoch) precedes(t unix.Timespec) bool {
 	return t.Nano() >= e.nanos
 }
 
+// Precedes reports whether e is before the last change of a file or folder.
+func (e Epoch) Precedes(path string) bool {
+	var st unix.Stat_t
+	return unix.Stat(path, &st) != nil || e.precedes(st.Ctim)
+}
+
 // Unchanged returns an error that names a file of s which changed since e, or
 // to which its path led otherwise at e.
 func (o *Observer) Unchanged(s Set, e Epoch) error {

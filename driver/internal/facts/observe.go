@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -100,6 +101,20 @@ func (o *Observer) Read(path string) ([]byte, error) {
 func (o *Observer) Observe(kind Kind, name string) Fact {
 	name = o.roots.Portable(name)
 	return Fact{kind, name, o.value(kind, name)}
+}
+
+// ObserveAll states all that a tool or a plan rests on.
+func (o *Observer) ObserveAll(basis plan.Basis) Set {
+	var set Set
+	for _, list := range []struct {
+		kind  Kind
+		names []string
+	}{{File, basis.Files}, {Listing, basis.Listings}, {Program, basis.Programs}, {Private, basis.Variables}} {
+		for _, name := range list.names {
+			set = append(set, o.Observe(list.kind, name))
+		}
+	}
+	return set
 }
 
 // Lacks states that a folder has no entry of this name, which the caller has seen.

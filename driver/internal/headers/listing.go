@@ -22,13 +22,30 @@ func (t *Tracker) mayHold(dir, name string) bool {
 		return l.names[strings.ToLower(name)]
 	}
 	if l.questions++; l.questions == manyQuestions {
-		if entries, err := os.ReadDir(dir); err == nil {
-			l.names = map[string]bool{"": true, ".": true, "..": true}
-			for _, entry := range entries {
-				l.names[strings.ToLower(entry.Name())] = true
-			}
-		}
+		l.names = namesIn(dir)
 	}
 	t.folders[dir] = l
 	return true
+}
+
+// namesIn lists a folder in lower case, or returns nil if it cannot.
+func namesIn(dir string) map[string]bool {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil
+	}
+	names := map[string]bool{"": true, ".": true, "..": true}
+	for _, entry := range entries {
+		names[strings.ToLower(entry.Name())] = true
+	}
+	return names
+}
+
+// mayHaveHeld reports false only if a name that a folder lacks now was not there
+// for any pass either. A header that was only probed leaves no other trace.
+func (t *Tracker) mayHaveHeld(dir, name string) bool {
+	if before := t.before[t.world.Stat(dir).ID]; before != nil {
+		return before[strings.ToLower(name)]
+	}
+	return t.epoch.Precedes(dir)
 }

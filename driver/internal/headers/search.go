@@ -82,8 +82,8 @@ func (r *replay) probe(q request) {
 				if r.read[r.world.Stat(path).ID] != "" {
 					r.found(path) // some compilers report a probed file as read
 				}
-			} else {
-				r.stateAbsent(dir, q.name)
+			} else if folder, name := r.stateAbsent(dir, q.name); name != "" && r.mayHaveHeld(folder, name) {
+				r.err = fmt.Errorf("%s may have gone during the compile", path)
 			}
 		}
 	}
@@ -123,9 +123,10 @@ func (r *replay) has(dir, name string) bool {
 
 // stateAbsent states that a header is not in a folder, by the first part of its
 // name that is missing: one absent "bits" covers all headers below it.
-func (r *replay) stateAbsent(dir, name string) {
+// It returns that part and its folder, if a part is missing.
+func (r *replay) stateAbsent(dir, name string) (folder, missing string) {
 	if plan.InScratch(dir + "/") {
-		return
+		return "", ""
 	}
 	for part := range strings.SplitSeq(name, "/") {
 		path := dir + "/" + part
@@ -138,12 +139,13 @@ func (r *replay) stateAbsent(dir, name string) {
 			continue
 		case info.What == facts.None && !info.Link && dir != "":
 			r.stated[r.world.Lacks(dir, part)] = true
-			return
+			return dir, part
 		case info.What != facts.Folder:
 			r.state(facts.Entry, path)
-			return
+			return "", ""
 		}
 		dir = path
 	}
 	r.state(facts.Entry, dir) // a folder that has the header's name
+	return "", ""
 }

@@ -33,14 +33,26 @@ type Pass struct {
 // A Tracker follows the passes of one call, and reads each header once for all of them.
 type Tracker struct {
 	world     *facts.Observer
-	mu        sync.Mutex // passes take turns, so that the later ones find the work done
+	epoch     facts.Epoch
+	before    map[facts.FileID]map[string]bool // what some folders held before any pass ran
+	mu        sync.Mutex                       // passes take turns, so that the later ones find the work done
 	summaries map[facts.FileID]*summary
 	folders   map[string]listing
 }
 
-// NewTracker returns a tracker that looks through world.
-func NewTracker(world *facts.Observer) *Tracker {
-	return &Tracker{world: world, summaries: map[facts.FileID]*summary{}, folders: map[string]listing{}}
+// NewTracker returns a tracker for passes that run after epoch. busy are the
+// folders that the build may write to meanwhile, of those that may be searched.
+func NewTracker(world *facts.Observer, epoch facts.Epoch, busy []string) *Tracker {
+	t := &Tracker{
+		world: world, epoch: epoch, before: map[facts.FileID]map[string]bool{},
+		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{},
+	}
+	for _, dir := range busy {
+		if info := world.Stat(dir); info.What == facts.Folder && t.before[info.ID] == nil {
+			t.before[info.ID] = namesIn(dir)
+		}
+	}
+	return t
 }
 
 type sourceFile struct {

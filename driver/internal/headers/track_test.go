@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,8 +37,9 @@ func world() *facts.Observer {
 }
 
 // preprocess runs the real gcc on src/a.c, and tracks the pass.
-func preprocess(t *testing.T) (string, facts.Set, error) {
+func preprocess(t *testing.T, meanwhile ...files) (string, facts.Set, error) {
 	t.Helper()
+	tracker := NewTracker(world(), facts.NewEpoch(time.Now()), []string{"a"})
 	var stderr strings.Builder
 	cmd := exec.Command("gcc", "-x", "c++", "-E", "-v", "-MD", "-MF", "read.d", "-iquote", "q", "-Ia", "-Ib", "-isystem", "c", "src/a.c")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "LC_ALL=C"), &stderr
@@ -47,7 +49,10 @@ func preprocess(t *testing.T) (string, facts.Set, error) {
 	require.NoError(t, err)
 	read, err := os.ReadFile("read.d")
 	require.NoError(t, err)
-	set, err := NewTracker(world()).Track(Pass{Source: "src/a.c", Search: search, Read: ReadDepfile(string(read))})
+	for _, change := range meanwhile {
+		change.write(t)
+	}
+	set, err := tracker.Track(Pass{Source: "src/a.c", Search: search, Read: ReadDepfile(string(read))})
 	return string(text), set, err
 }
 
@@ -110,6 +115,15 @@ func TestDoubts(t *testing.T) {
 		files{"src/a.c": source}.write(t)
 		_, _, err := preprocess(t)
 		assert.ErrorContains(t, err, doubt, source)
+	}
+}
+
+func TestAProbedHeaderGoesDuringThePass(t *testing.T) {
+	for path, doubt := range map[string]bool{"a/h.h": true, "b/h.h": true, "a/a.o": false} {
+		t.Chdir(t.TempDir())
+		files{"src/a.c": "#if __has_include(<h.h>)\n#endif", "a/x": "", "b/x": "", path: ""}.write(t)
+		_, _, err := preprocess(t, files{path: "gone"})
+		assert.Equal(t, doubt, err != nil, path)
 	}
 }
 

@@ -49,9 +49,9 @@ type Memo struct {
 	counts map[string]int64
 }
 
-// Find returns the entry under key whose facts hold and that use accepts. use
-// restores the outputs; if it fails, they are damaged or gone.
-func (m *Memo) Find(ctx context.Context, key cache.Key, world *facts.Observer, use func(Entry) error) (Entry, bool) {
+// Find returns the entry under key whose facts hold, with so many outputs. use
+// restores those; if it fails, they are damaged or gone.
+func (m *Memo) Find(ctx context.Context, key cache.Key, world *facts.Observer, outputs int, use func(Entry) error) (Entry, bool) {
 	if m.Blind {
 		return Entry{}, false
 	}
@@ -59,14 +59,14 @@ func (m *Memo) Find(ctx context.Context, key cache.Key, world *facts.Observer, u
 		record, err := m.Local.Get(key)
 		return record, err == nil
 	}
-	if entry, ok := m.find(key, world, local); ok && use(entry) == nil {
+	if entry, ok := m.find(key, world, local); ok && len(entry.Outputs) == outputs && use(entry) == nil {
 		return entry, true
 	}
 	if m.Remote == nil {
 		return Entry{}, false
 	}
 	entry, ok := m.find(key, world, func(key cache.Key) (cache.Record, bool) { return m.fetch(ctx, key) })
-	if !ok || use(entry) != nil {
+	if !ok || len(entry.Outputs) != outputs || use(entry) != nil {
 		m.Count("remote/misses")
 		return Entry{}, false
 	}

@@ -111,13 +111,10 @@ func (r *Roots) ForTool(word string) string {
 	if r.cwd == "" {
 		return word
 	}
+	// The way leads up to the root and down again, so that different files keep
+	// different names: module ids are made from them.
+	up := strings.Repeat("../", strings.Count(strings.TrimPrefix(r.cwd, r.list[0].physical), "/"))
 	return replace(word, r.list[0].alias, func(rest string) string {
-		// Only whole folders of the physical path are left out, so ".." is exact.
-		here, up := strings.TrimPrefix(r.cwd, r.list[0].physical), ""
-		for !strings.HasPrefix(rest, here) || !endsPath(rest[len(here):]) {
-			here, up = here[:strings.LastIndexByte(here, '/')], up+"../"
-		}
-		rest = rest[len(here):]
 		if below := strings.TrimLeft(rest, "/"); below != rest && !endsPath(below) && !strings.HasPrefix(below, "-") {
 			return up + below
 		}

@@ -21,11 +21,9 @@ func TestSpellings(t *testing.T) {
 
 	for _, c := range []struct{ word, portable, forTool string }{
 		{"TOP/tree/src/a.cu", "TREE/src/a.cu", "../../src/a.cu"},
-		{"-ITOP/link/build/gen", "-ITREE/build/gen", "-I../gen"},
-		{"TOP/tree/build/sub/a.o", "TREE/build/sub/a.o", "a.o"},
-		{"TOP/tree/build/sub/-a.cu", "TREE/build/sub/-a.cu", "./-a.cu"},
-		{"-ITOP/tree/build/sub", "-ITREE/build/sub", "-I."},
-		{"TOP/tree/build/subway", "TREE/build/subway", "../subway"},
+		{"-ITOP/link/build/gen", "-ITREE/build/gen", "-I../../build/gen"},
+		{"TOP/tree/build/sub/a.o", "TREE/build/sub/a.o", "../../build/sub/a.o"},
+		{"-ITOP/tree", "-ITREE", "-I../.."},
 		{"TOP/tree/x/../y", "TREE/x/../y", "../../x/../y"},
 		{"--x=TOP/tree,TOP/pip env/a", "--x=TREE,ENV/a", "--x=../..,ENV/a"},
 		{"TOP/tree2/a", "TOP/tree2/a", "TOP/tree2/a"},

@@ -108,9 +108,19 @@ func (p *Pool) leave(s *step) {
 	p.advance()
 }
 
+// wake runs on goroutines that have no caller to catch a panic. After one, the
+// waiters start without a slot.
 func (p *Pool) wake() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	defer func() {
+		if recover() != nil {
+			for _, s := range p.waiters {
+				close(s.granted)
+			}
+			p.waiters = nil
+		}
+	}()
 	p.advance()
 }
 

@@ -267,3 +267,19 @@ func TestAvailableMemory(t *testing.T) {
 	assert.Positive(t, availableMemory())
 	assert.LessOrEqual(t, availableMemory(), int64(info.Totalram)*int64(info.Unit))
 }
+
+func TestPanicInTheBackgroundFailsNoStep(t *testing.T) {
+	p, looks := New("", 2, ""), 0
+	p.available = func() int64 {
+		if looks++; looks > 1 { // the second look is the timer's
+			panic("injected")
+		}
+		return 0
+	}
+	for range 2 {
+		release, err := p.Acquire(t.Context(), Request{Memory: 1})
+		require.NoError(t, err)
+		defer release()
+	}
+	assert.Equal(t, 2, looks)
+}

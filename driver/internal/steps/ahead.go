@@ -63,7 +63,7 @@ func (j *job) textInputs() []string {
 // startAhead starts cicc beside cudafe++, if it is sure to be needed.
 func (j *job) startAhead(ctx context.Context) error {
 	id := j.Value(idFile)
-	if !j.Shortcuts || j.Has(generateID) || j.files[id] == nil || j.Executor != nil || j.probePays(j.cost) {
+	if !j.Shortcuts || j.Has(generateID) || j.pending[id] == nil || j.Executor != nil || j.probePays(j.cost) {
 		return nil
 	}
 	if err := j.await(ctx, j.textInputs()...); err != nil {
@@ -73,7 +73,7 @@ func (j *job) startAhead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, seen := j.Memo.Get(ctx, key); seen && !j.Memo.Blind || j.files[id].isReady() {
+	if _, seen := j.Memo.Get(ctx, key); seen && !j.Memo.Blind || j.pending[id].isReady() {
 		return nil
 	}
 	s, ownID := j.Clone(), private(j.Outputs[0], ".module_id")

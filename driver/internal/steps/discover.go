@@ -3,7 +3,9 @@ package steps
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,6 +44,17 @@ func (j *job) discover(ctx context.Context) {
 	if j.doubt == nil {
 		j.doubt = err
 	}
+}
+
+// userFolders returns the folders of a plan's sources, and those that its steps add to the search path.
+func userFolders(p *plan.Plan) []string {
+	var dirs []string
+	for _, s := range p.Steps {
+		if s.Source != "" && !plan.InScratch(s.Source) {
+			dirs = slices.Concat(dirs, []string{filepath.Dir(s.Source)}, joined(s, "-I", "--include-directory"), s.Values("-iquote"), s.Values("-isystem"))
+		}
+	}
+	return dirs
 }
 
 func (j *job) readList() string { return private(j.Outputs[0], ".read") }
@@ -183,13 +196,18 @@ func lineFiles(ptx string) ([]string, error) {
 	return files, lines.Err()
 }
 
-// discoverLibraries states each place in which nvlink looks for a -l library, up
-// to the archive that it takes.
+// discoverLibraries states each place in which nvlink looks for a -l library. It
+// passes over an archive that it does not like, so the first one found is not all.
 func (j *job) discoverLibraries() error {
-	dirs, names := j.joined("-L", "--library-path"), j.joined("-l", "--library")
+	if slices.ContainsFunc(j.Args, namesOptionFile) {
+		return errors.New("an option file of nvlink may name libraries")
+	}
+	j.state(facts.Variable, "LIBRARY_PATH")
+	dirs := append(joined(j.Step, "-L", "--library-path"), filepath.SplitList(os.Getenv("LIBRARY_PATH"))...)
 	inputs := j.namedFiles()
-	for _, name := range names {
+	for _, name := range joined(j.Step, "-l", "--library") {
 		for _, dir := range dirs {
+			dir = cmp.Or(dir, ".")
 			archive := dir + "/lib" + name + ".a"
 			if exact, ok := strings.CutPrefix(name, ":"); ok {
 				archive = dir + "/" + exact
@@ -198,7 +216,6 @@ func (j *job) discoverLibraries() error {
 			j.state(facts.File, archive)
 			if j.World.Stat(archive).What == facts.Present {
 				inputs = append(inputs, archive)
-				break
 			}
 		}
 	}
@@ -210,22 +227,15 @@ func (j *job) discoverLibraries() error {
 	return nil
 }
 
-// joined returns the values of an option that may be joined to its short name.
-func (j *job) joined(short, long string) []string {
-	var values []string
-	for i, arg := range j.Args {
-		value, ok := strings.CutPrefix(arg, long+"=")
-		if !ok && (arg == short || arg == long) && i+1 < len(j.Args) {
-			value = j.Args[i+1]
-		} else if !ok {
-			value, ok = strings.CutPrefix(arg, short)
-			if !ok {
-				continue
-			}
+// joined returns the values of an option that may be joined to its short name, in no order.
+func joined(s *plan.Step, short, long string) []string {
+	values := slices.Concat(s.Values(short), s.Values(long))
+	for _, arg := range s.Args {
+		if value, ok := strings.CutPrefix(arg, short); ok && value != "" && value[0] != '=' {
+			values = append(values, value)
 		}
-		values = append(values, strings.Split(strings.TrimPrefix(value, "="), ",")...)
 	}
-	return values
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' })
 }
 
 // namesOtherFiles reports whether a library is a thin archive or a linker script.

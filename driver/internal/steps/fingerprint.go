@@ -65,13 +65,13 @@ func hasLineTables(cicc *plan.Step) bool {
 
 // addFingerprint hashes the files that a probe of cicc wrote.
 func addFingerprint(h *cache.Hasher, cicc *plan.Step, ir, text string) error {
-	irDigest, err := hashFile(ir)
+	irDigest, err := cache.SumFile(ir)
 	if err != nil {
 		return err
 	}
 	var textDigest cache.Digest
 	if hasLineTables(cicc) {
-		textDigest, err = hashFile(text)
+		textDigest, err = cache.SumFile(text)
 	} else {
 		var generated generatedText
 		generated, err = hashGenerated(text, keepSwitchedOff)
@@ -90,14 +90,14 @@ func withOwnStub(s *plan.Step) *plan.Step {
 
 func (j *job) takeFingerprint(ctx context.Context, priority time.Duration) error {
 	probe, ir, text := probeOf(j.Step)
-	if j.files[j.Value(stubFile)].isReady() {
+	if j.pending[j.Value(stubFile)].isReady() {
 		probe = withOwnStub(probe)
 	}
 	ran, err := j.execute(ctx, probe, priority, nil)
 	if err != nil {
 		return err
 	}
-	id, err := j.files[j.Value(idFile)].digest()
+	id, err := j.pending[j.Value(idFile)].digest()
 	h := j.hasher("fingerprint").Digest("module id", id)
 	if err := errors.Join(err, addFingerprint(h, j.Step, ir, text)); err != nil {
 		return err
@@ -114,7 +114,7 @@ func (j *job) runByFingerprint(ctx context.Context) error {
 		return j.runTool(ctx, j.Step)
 	}
 	j.release(j.Value(stubFile))
-	entry, ok := j.Memo.Find(ctx, j.fingerprint.key, j.World, func(e memo.Entry) error { return j.restore(e, j.Outputs[:1]) })
+	entry, ok := j.Memo.Find(ctx, j.fingerprint.key, j.World, 1, func(e memo.Entry) error { return j.restore(e, j.Outputs[:1]) })
 	if !ok {
 		return j.runTool(ctx, withOwnStub(j.Step))
 	}
@@ -134,7 +134,7 @@ func (j *job) storeByFingerprint(ctx context.Context) {
 	if j.fingerprint == nil {
 		estimate := j.cost
 		if estimate.Probe == 0 {
-			estimate.Probe = j.files[j.Value(idFile)].cost
+			estimate.Probe = j.pending[j.Value(idFile)].cost
 		}
 		if !j.probePays(estimate) || j.takeFingerprint(ctx, 0) != nil {
 			return

@@ -43,7 +43,7 @@ func (r *run) saveHistory(jobs []*job) {
 		h[j.label()] = j.cost
 	}
 	ranAny := slices.ContainsFunc(jobs, func(j *job) bool { return j.cached() && j.report.Outcome != journal.Reused })
-	if data, err := json.Marshal(h); err == nil && (ranAny || r.history == nil) {
+	if data, err := json.Marshal(h); err == nil && (ranAny || r.costs == nil) {
 		r.Memo.Put(r.History, cache.Record{Data: data})
 	}
 }
@@ -71,7 +71,7 @@ func (r *run) prioritize(jobs []*job) {
 		for _, output := range j.Outputs {
 			j.priority = max(j.priority, longest[output])
 		}
-		if known, ok := r.history[j.label()]; ok {
+		if known, ok := r.costs[j.label()]; ok {
 			j.priority += known.CPU
 		} else {
 			j.priority += guess(j.Kind)

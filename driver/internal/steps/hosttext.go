@@ -14,7 +14,7 @@ import (
 )
 
 // lineOptions start the options of gcc with which line numbers reach the object.
-var lineOptions = []string{"-g", "--g", "-fsanitize", "-fprofile", "-fcontracts", "-fplugin", "-fopt-info", "-a"}
+var lineOptions = []string{"-g", "--g", "-fsanitize", "-fprofile", "-fcontracts", "-fplugin", "-fopt-info"}
 
 // lineBuiltins bring a line number into the program itself.
 var lineBuiltins = []string{"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location", "__LINE__"}

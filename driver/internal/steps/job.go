@@ -28,9 +28,9 @@ type job struct {
 	program  string    // the path of Tool
 	declared facts.Set // the tools and the user's files that are in the key
 	base     cache.Key // the key without the intermediate inputs
-	// doubt says why the step cannot be stored. partialDoubt keeps only the
+	// doubt says why the step cannot be stored. callDoubt keeps only the
 	// whole call from being stored, since the step's own key covers it.
-	doubt, partialDoubt error
+	doubt, callDoubt error
 
 	entry  memo.Entry
 	cost   cost
@@ -48,7 +48,7 @@ func (j *job) cached() bool {
 
 func (j *job) do(ctx context.Context) error {
 	j.report = journal.Step{Kind: string(j.Kind), Arch: j.Arch, Outcome: journal.Ran}
-	j.cost = j.history[j.label()]
+	j.cost = j.costs[j.label()]
 	if err := j.identify(); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (j *job) do(ctx context.Context) error {
 
 func (j *job) release(paths ...string) {
 	for _, path := range paths {
-		if f := j.files[path]; !f.isReady() {
+		if f := j.pending[path]; !f.isReady() {
 			f.cost = j.cost.CPU
 			close(f.ready)
 		}
@@ -95,7 +95,7 @@ func (j *job) release(paths ...string) {
 func (j *job) reuse(ctx context.Context, keys []cache.Key) bool {
 	start := time.Now()
 	for _, key := range keys {
-		entry, ok := j.Memo.Find(ctx, key, j.World, func(e memo.Entry) error {
+		entry, ok := j.Memo.Find(ctx, key, j.World, len(j.Outputs), func(e memo.Entry) error {
 			j.stopAhead()
 			return j.restore(e, j.Outputs)
 		})
@@ -111,9 +111,6 @@ func (j *job) reuse(ctx context.Context, keys []cache.Key) bool {
 }
 
 func (j *job) restore(e memo.Entry, paths []string) error {
-	if len(e.Outputs) != len(paths) {
-		return fmt.Errorf("an entry has %d outputs for %d", len(e.Outputs), len(paths))
-	}
 	for i, path := range paths {
 		if err := j.Memo.Local.Restore(e.Outputs[i], path, 0o600); err != nil {
 			return err
@@ -180,7 +177,7 @@ func (j *job) adopt(e execution) {
 func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration, started func()) (execution, error) {
 	// A linker may be a compiler cache that wants slots itself.
 	if s.Kind != plan.Link {
-		release, err := j.Slots.Acquire(ctx, slots.Request{Priority: priority, Memory: j.history[j.label()].Memory})
+		release, err := j.Slots.Acquire(ctx, slots.Request{Priority: priority, Memory: j.costs[j.label()].Memory})
 		if err != nil {
 			return execution{}, err
 		}
@@ -192,7 +189,7 @@ func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration,
 	start := time.Now()
 	result, err := process.Run(ctx, j.command(s.Args, true))
 	if err != nil && ctx.Err() == nil {
-		err = &ToolError{result, err}
+		err = &ToolError{result, s.Kind, err}
 	}
 	return execution{result, start, time.Since(start)}, err
 }

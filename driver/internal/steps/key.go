@@ -18,20 +18,6 @@ var mereNames = []string{
 	"-frandom-seed", "-dumpbase", "--host-ccbin", "-fprofile-instrument-path", "-fprofile-instr-generate", "--ident",
 }
 
-// Observe turns what a tool or a plan rests on into facts.
-func Observe(world *facts.Observer, basis plan.Basis) facts.Set {
-	var set facts.Set
-	for _, list := range []struct {
-		kind  facts.Kind
-		names []string
-	}{{facts.File, basis.Files}, {facts.Listing, basis.Listings}, {facts.Program, basis.Programs}, {facts.Private, basis.Variables}} {
-		for _, name := range list.names {
-			set = append(set, world.Observe(list.kind, name))
-		}
-	}
-	return set
-}
-
 // identify finds the step's tool, and hashes all of its key that does not wait
 // for other steps.
 func (j *job) identify() error {
@@ -59,15 +45,17 @@ func (j *job) identify() error {
 		for _, variable := range tool.Basis.Variables {
 			declare("variable", j.World.Observe(facts.Private, variable))
 		}
-		j.declared = append(j.declared, Observe(j.World, tool.Basis)...)
+		j.declared = append(j.declared, j.World.ObserveAll(tool.Basis)...)
 		if doubt := fmt.Errorf("the script %s may read anything", tool.Path); tool.Opaque && i == 0 && j.Expansion != nil {
-			j.partialDoubt = doubt // the expansion shows what it made of the arguments
+			j.callDoubt = doubt // the expansion shows what it made of the arguments
 		} else if tool.Opaque {
 			j.doubt = doubt
 		}
 	}
-	for _, words := range append([][]string{j.Args}, j.Expansion...) {
-		h.String("words", j.Roots.Portable(strings.Join(words, facts.Separator)))
+	// A base folder that is still spelled out in an argument is meant to reach the result.
+	h.Strings("arguments", j.Args)
+	for _, words := range j.Expansion {
+		h.String("expansion", j.Roots.Portable(strings.Join(words, facts.Separator)))
 	}
 	for _, path := range slices.Concat(j.Files, j.namedFiles()) {
 		declare("file", j.World.Observe(facts.File, path))
@@ -89,7 +77,7 @@ func (j *job) namedFiles() []string {
 			if n > 0 && i == 0 || i > 0 && slices.Contains(mereNames, words[i-1]) || slices.Contains(mereNames, option) || strings.HasPrefix(word, "-D") {
 				continue
 			}
-			if strings.HasPrefix(word, "@") || option == "--options-file" || option == "-optf" {
+			if namesOptionFile(word) {
 				files = append(files, j.OptionFiles...)
 			}
 			for _, path := range slices.Compact([]string{word, strings.TrimPrefix(word, option+"="), word[strings.LastIndexByte(word, '=')+1:]}) {
@@ -100,6 +88,11 @@ func (j *job) namedFiles() []string {
 		}
 	}
 	return files
+}
+
+func namesOptionFile(word string) bool {
+	option, _, _ := strings.Cut(word, "=")
+	return strings.HasPrefix(word, "@") || option == "--options-file" || option == "-optf"
 }
 
 // keys returns the keys under which the step may be stored, the widest first.
@@ -118,7 +111,7 @@ func (j *job) keys() ([]cache.Key, error) {
 func (j *job) keyOf(kind string, inputs []string) (cache.Key, error) {
 	h := j.hasher(kind)
 	for _, path := range inputs {
-		digest, err := j.files[path].digest()
+		digest, err := j.pending[path].digest()
 		if err != nil {
 			return cache.Key{}, err
 		}

@@ -27,6 +27,11 @@ var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // runs again with one that is stable for this output and differs between outputs:
 // two objects with one id do not device-link.
 func (j *job) runFrontEnd(ctx context.Context, s *plan.Step) error {
+	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
+		// Under -ptx there is no stub, and cicc writes the id only along with one.
+		s = s.Clone()
+		s.Args = append([]string{stubFile, private(s.Outputs[0], ".stub.c"), "--gen_c_file_name", private(s.Outputs[0], ".c")}, s.Args...)
+	}
 	if err := j.runTool(ctx, s); err != nil || !s.Has(generateID) {
 		return err
 	}
@@ -42,7 +47,7 @@ func (j *job) runFrontEnd(ctx context.Context, s *plan.Step) error {
 		String("directory", j.World.Observe(facts.Call, facts.Directory).Value)
 	if j.Roots.InUse() {
 		// With "." as a base, the folders of one project can all look alike.
-		text, err := j.files[s.Inputs[0]].digest()
+		text, err := j.pending[s.Inputs[0]].digest()
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (j *job) worthTheTrip(s *plan.Step) bool {
 			return false
 		}
 	}
-	if known, ok := j.history[j.label()]; ok {
+	if known, ok := j.costs[j.label()]; ok {
 		return known.CPU >= shortStep
 	}
 	return s.Kind == plan.Cicc || j.World.Stat(s.Inputs[0]).Size >= smallPTX

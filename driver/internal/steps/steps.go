@@ -42,8 +42,9 @@ var (
 
 // A ToolError is the error of a real tool, as opposed to one of warpcc.
 type ToolError struct {
-	process.Result
-	Cause error
+	process.Result // under a Link step's error, with what all steps before it printed
+	Kind           plan.Kind
+	Cause          error
 }
 
 func (e *ToolError) Error() string { return e.Cause.Error() }
@@ -83,8 +84,8 @@ type Outcome struct {
 type run struct {
 	Config
 	plan    *plan.Plan
-	files   map[string]*file
-	history history
+	pending map[string]*file
+	costs   history
 	tracker *headers.Tracker
 	tools   shared[*toolchain.Tool]
 	paths   shared[toolchain.SearchPath]
@@ -92,13 +93,13 @@ type run struct {
 
 // Run carries out p in the scratch folder.
 func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
-	r := &run{Config: c, plan: p, files: map[string]*file{}, tracker: headers.NewTracker(c.World)}
-	r.history = loadHistory(ctx, c)
+	r := &run{Config: c, plan: p, pending: map[string]*file{}, tracker: headers.NewTracker(c.World, c.Epoch, userFolders(p))}
+	r.costs = loadHistory(ctx, c)
 	jobs := make([]*job, len(p.Steps))
 	for i, s := range p.Steps {
 		jobs[i] = &job{run: r, Step: s}
 		for _, path := range s.Outputs {
-			r.files[path] = newFile(path)
+			r.pending[path] = newFile(path)
 		}
 	}
 	r.prioritize(jobs)
@@ -108,6 +109,10 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 		group.Go(func() error { return Guarded(func() error { return j.do(groupCtx) }) })
 	}
 	if err := group.Wait(); err != nil {
+		if failed := (*ToolError)(nil); errors.As(err, &failed) && failed.Kind == plan.Link {
+			failed.Stdout, failed.Stderr = printed(jobs)
+			failed.Stderr = append([]byte(p.Notices), failed.Stderr...)
+		}
 		return nil, err
 	}
 	if err := r.refuseStrayFiles(); err != nil {
@@ -116,17 +121,25 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 	r.saveHistory(jobs)
 
 	out := &Outcome{}
+	out.Stdout, out.Stderr = printed(jobs)
 	for _, j := range jobs {
-		out.Stdout, out.Stderr = append(out.Stdout, j.entry.Stdout...), append(out.Stderr, j.entry.Stderr...)
 		out.Facts = append(append(out.Facts, j.declared...), j.entry.Facts...)
 		if out.Doubt == nil {
-			out.Doubt = errors.Join(j.doubt, j.partialDoubt)
+			out.Doubt = errors.Join(j.doubt, j.callDoubt)
 		}
 		if j.Tool != "" {
 			out.Steps = append(out.Steps, j.report)
 		}
 	}
 	return out, nil
+}
+
+// printed returns the diagnostics of jobs, in the compiler's order.
+func printed(jobs []*job) (stdout, stderr []byte) {
+	for _, j := range jobs {
+		stdout, stderr = append(stdout, j.entry.Stdout...), append(stderr, j.entry.Stderr...)
+	}
+	return stdout, stderr
 }
 
 // Guarded calls f and turns its panic into an error, so that a fault of warpcc
@@ -148,7 +161,7 @@ func (r *run) refuseStrayFiles() error {
 		path := plan.Scratch + "/" + entry.Name()
 		named := func(s *plan.Step) bool { return s.Kind == plan.Cicc && s.Has(path) }
 		// clang makes folders for its temporary files already when it plans.
-		if r.files[path] == nil && !entry.IsDir() && !slices.ContainsFunc(r.plan.Steps, named) {
+		if r.pending[path] == nil && !entry.IsDir() && !slices.ContainsFunc(r.plan.Steps, named) {
 			return fmt.Errorf("%w: %s", ErrSideFile, entry.Name())
 		}
 	}
@@ -169,13 +182,8 @@ type file struct {
 
 func newFile(path string) *file {
 	f := &file{ready: make(chan struct{})}
-	f.digest = sync.OnceValues(func() (cache.Digest, error) { return hashFile(path) })
+	f.digest = sync.OnceValues(func() (cache.Digest, error) { return cache.SumFile(path) })
 	return f
-}
-
-// hashFile hashes a file that is too short-lived to be remembered.
-func hashFile(path string) (cache.Digest, error) {
-	return cache.Open("", cache.Options{ReadOnly: true}).FileDigest(path)
 }
 
 func (f *file) isReady() bool {
@@ -190,7 +198,7 @@ func (f *file) isReady() bool {
 func (r *run) await(ctx context.Context, paths ...string) error {
 	for _, path := range paths {
 		select {
-		case <-r.files[path].ready:
+		case <-r.pending[path].ready:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
