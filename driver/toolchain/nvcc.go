@@ -51,7 +51,11 @@ var (
 // PlanNVCC asks nvcc what it would do with args. links says that the command
 // ends in a host link or an archive.
 func PlanNVCC(ask Ask, nvcc string, args []string, links bool) (*plan.Plan, error) {
-	text, err := ask([]string{"TMPDIR=" + plan.Scratch}, nvcc, append([]string{"--dryrun"}, args...)...)
+	env, command := []string{"TMPDIR=" + plan.Scratch}, append([]string{nvcc, "--dryrun"}, args...)
+	text, err := ask(env, nvcc, command[1:]...)
+	if err == nil {
+		text, err = spellOutLongLinks(ask, env, command, text)
+	}
 	if err != nil {
 		return nil, err
 	}
