@@ -35,7 +35,7 @@ func TestDiagnostics(t *testing.T) {
 	for _, c := range []struct{ got, want, difference string }{
 		{"ptxas /proc/self/fd/100/tmpxft_00000000_00000000-3_a.compute_80.ptx, line 9; error", "ptxas /var/t/tmpxft_000012ab_00000000-6_a.ptx, line 9; error", ""},
 		{"ptxas /proc/self/fd/100/a-sm_80.s, line 9", "ptxas /tmp/a-sm_80-1f2e3d.s, line 9", ""},
-		{"ptxas /proc/self/fd/100/a-sm_80.s, line 9", "ptxas /tmp/a-1f2e3d/a-sm_80.s, line 9", ""},
+		{"ptxas /proc/self/fd/100/1_a-sm_80.s, line 9", "ptxas /tmp/a-1f2e3d/a-sm_80.s, line 9", ""},
 		{"ptxas info    : Compile time = 1.5 ms\n", "ptxas info    : Compile time = 22.125 ms\n", ""},
 		{"x\na.cu(3): warning\n", "x\na.cu(4): warning\n", `line 2: got "a.cu(3): warning\n", want "a.cu(4): warning\n"`},
 		{"/a/a.cu(3)", "/b/a.cu(3)", "line 1"},
@@ -102,4 +102,13 @@ func FuzzOutline(f *testing.F) {
 		}
 		require.NoError(t, Diagnostics(data, data))
 	})
+}
+
+func TestToolNotesOverlookTheNumberOfATemporaryFile(t *testing.T) {
+	list := func(output string) string {
+		note := append([]byte{0, 0, 0, 0, byte(24 + len(output)), 0, 0, 0}, make([]byte, 4+24)...)
+		return string(listToolNotes(append(note, output...)))
+	}
+	assert.Equal(t, list("a-sm_80-1f2e3d.o"), list("1_a-sm_80.o"))
+	assert.NotEqual(t, list("b-sm_80-1f2e3d.o"), list("1_a-sm_80.o"))
 }

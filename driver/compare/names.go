@@ -26,7 +26,7 @@ var patterns = sync.OnceValue(func() namePatterns {
 		nvccTemp:  regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]?\d+)?`),
 		tempArch:  regexp.MustCompile(`(tmpxft[^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b`),
 		clangTemp: regexp.MustCompile(`(?:` + folder + `)?([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
-		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*`),
+		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*(?:\d+_)?`),
 		idHead:    regexp.MustCompile(`_[0-9a-f]{8}_(\d{1,3})_`),
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
 		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|` +
@@ -51,7 +51,7 @@ func stableNames(data []byte) []byte {
 func stableName(name string) string { return string(stableNames([]byte(name))) }
 
 // withoutClangTemps reduces /tmp/a-1f2e3d.s, /tmp/a-1f2e3d/a.s and warpcc's
-// /proc/self/fd/100/a.s to a.s. Such names reach only diagnostics and the notes of ptxas.
+// /proc/self/fd/100/1_a.s to a.s. Such names reach only diagnostics and the notes of ptxas.
 func withoutClangTemps(text []byte) []byte {
 	p := patterns()
 	text = p.clangTemp.ReplaceAllFunc(text, func(path []byte) []byte {

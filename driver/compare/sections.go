@@ -101,7 +101,12 @@ func listToolNotes(notes cursor) []byte {
 		note := cursor(notes.take(size))
 		note.take(stringsAt)
 		for text := range bytes.SplitSeq(bytes.Trim(note, "\x00"), []byte{0}) {
-			out = fmt.Appendf(out, "%q\n", stableNames(withoutClangTemps(text)))
+			text = withoutClangTemps(text)
+			if bytes.HasSuffix(text, []byte(".o")) || bytes.HasSuffix(text, []byte(".cubin")) {
+				// The output is named without its folder, and warpcc numbers its temporary files.
+				text = bytes.TrimLeft(text, "0123456789_")
+			}
+			out = fmt.Appendf(out, "%q\n", stableNames(text))
 		}
 	}
 	return out
