@@ -60,7 +60,7 @@ func physical(dir, path string) string {
 
 func runIn(t *testing.T, dir string, argv []string, env ...string) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, append(env, "PATH="+os.Getenv("PATH"), "HOME="+dir)
+	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, env...)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 }

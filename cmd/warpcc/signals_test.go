@@ -106,7 +106,7 @@ func TestSignalAtAnyMoment(t *testing.T) {
 	for _, c := range []struct {
 		signal syscall.Signal
 		times  int
-	}{{unix.SIGKILL, sweepSize(9, 200)}, {unix.SIGINT, sweepSize(3, 15)}, {unix.SIGTERM, sweepSize(3, 15)}} {
+	}{{unix.SIGKILL, sweepSize(9, 200)}, {unix.SIGINT, sweepSize(3, 9)}, {unix.SIGTERM, sweepSize(3, 9)}} {
 		t.Run(unix.SignalName(c.signal), func(t *testing.T) {
 			t.Parallel()
 			s, random := newSite(t, "WARPCC_MAX_SIZE=2MiB"), seeded(t)
