@@ -109,6 +109,6 @@ func TestToolNotesOverlookTheNumberOfATemporaryFile(t *testing.T) {
 		note := append([]byte{0, 0, 0, 0, byte(24 + len(output)), 0, 0, 0}, make([]byte, 4+24)...)
 		return string(listToolNotes(append(note, output...)))
 	}
-	assert.Equal(t, list("a-sm_80-1f2e3d.o"), list("1_a-sm_80.o"))
+	assert.Equal(t, list("a-sm_80-1f2e3d.s -o a-sm_80-4c5b6a.o"), list("1_a-sm_80.s -o 1_a-sm_80.o"))
 	assert.NotEqual(t, list("b-sm_80-1f2e3d.o"), list("1_a-sm_80.o"))
 }

@@ -15,7 +15,7 @@ const randomMark = "RANDOM"
 type namePatterns struct {
 	nvccTemp, tempArch, clangTemp, scratch *regexp.Regexp
 	idHead, idTail, idLengths              *regexp.Regexp
-	ptxHash                                *regexp.Regexp
+	ptxHash, numbered                      *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() namePatterns {
@@ -27,6 +27,7 @@ var patterns = sync.OnceValue(func() namePatterns {
 		tempArch:  regexp.MustCompile(`(tmpxft[^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b`),
 		clangTemp: regexp.MustCompile(`(?:` + folder + `)?([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
 		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*(?:\d+_)?`),
+		numbered:  regexp.MustCompile(`(^| )(?:\d+_)+(\S+\.(?:s|o|cubin)\b)`),
 		idHead:    regexp.MustCompile(`_[0-9a-f]{8}_(\d{1,3})_`),
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
 		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|` +

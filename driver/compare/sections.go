@@ -101,11 +101,8 @@ func listToolNotes(notes cursor) []byte {
 		note := cursor(notes.take(size))
 		note.take(stringsAt)
 		for text := range bytes.SplitSeq(bytes.Trim(note, "\x00"), []byte{0}) {
-			text = withoutClangTemps(text)
-			if bytes.HasSuffix(text, []byte(".o")) || bytes.HasSuffix(text, []byte(".cubin")) {
-				// The output is named without its folder, and warpcc numbers its temporary files.
-				text = bytes.TrimLeft(text, "0123456789_")
-			}
+			// Files may be named without their folder, and warpcc numbers its temporary ones.
+			text = patterns().numbered.ReplaceAll(withoutClangTemps(text), []byte("$1$2"))
 			out = fmt.Appendf(out, "%q\n", stableNames(text))
 		}
 	}
