@@ -3,6 +3,8 @@ package cache
 import (
 	"encoding/binary"
 	"io"
+	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,6 +31,52 @@ func StampOf(path string) (Stamp, error) {
 		return Stamp{}, err
 	}
 	return stampAt(now, &st), nil
+}
+
+// stampsPerWorker is the number of paths from which another thread pays.
+const stampsPerWorker = 128
+
+// Stamps is StampOf for many paths, with zero for each that fails or is empty.
+// It is quickest when those of one folder stand together.
+func Stamps(paths []string) []Stamp {
+	stamps := make([]Stamp, len(paths))
+	workers := max(1, min(len(paths)/stampsPerWorker, runtime.GOMAXPROCS(0), 4))
+	share := len(paths)/workers + 1
+	var wg sync.WaitGroup
+	for start := share; start < len(paths); start += share {
+		wg.Go(func() { stampAll(paths[start:min(start+share, len(paths))], stamps[start:]) })
+	}
+	stampAll(paths[:min(share, len(paths))], stamps)
+	wg.Wait()
+	return stamps
+}
+
+// stampAll opens a folder that has several of the paths, since walking a long
+// path costs more than the rest of a stat.
+func stampAll(paths []string, stamps []Stamp) {
+	const several = 4
+	now := time.Now()
+	for i := 0; i < len(paths); {
+		dir, end := folderOf(paths[i]), i+1
+		for end < len(paths) && dir != "" && folderOf(paths[end]) == dir {
+			end++
+		}
+		at, skip := unix.AT_FDCWD, 0
+		if end-i >= several {
+			if fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
+				at, skip = fd, len(dir)
+			}
+		}
+		for ; i < end; i++ {
+			var st unix.Stat_t
+			if name := paths[i][skip:]; name != "" && unix.Fstatat(at, name, &st, 0) == nil {
+				stamps[i] = stampAt(now, &st)
+			}
+		}
+		if at != unix.AT_FDCWD {
+			_ = unix.Close(at)
+		}
+	}
 }
 
 func stampAt(now time.Time, st *unix.Stat_t) Stamp {
@@ -88,4 +136,11 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 	return d, nil
 }
 
-func hashFile(f file) (Digest, error) { return copyHashing(io.Discard, f.reader()) }
+func hashFile(f file) (Digest, error) {
+	// A size of 0 may be that of a file which the kernel makes up as it is read.
+	if size := f.stat.Size; 0 < size && size < chunkSize {
+		data, err := f.readAll()
+		return Sum(data), err
+	}
+	return copyHashing(io.Discard, f.reader())
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Next returns the first program of that name on PATH that is no wrapper.
@@ -44,10 +45,11 @@ func IsWrapper(path string) bool {
 
 // runsWarpcc goes by content. One page tells a real compiler from any Go program.
 func runsWarpcc(path string) bool {
-	f, err := os.Open(path)
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // os.Open would start the poller on a hit
 	if err != nil {
 		return false
 	}
+	f := os.NewFile(uintptr(fd), path)
 	defer f.Close()
 	head := make([]byte, 4096)
 	n, _ := f.Read(head)

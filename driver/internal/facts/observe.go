@@ -28,14 +28,14 @@ type Observer struct {
 	mu      sync.Mutex
 	infos   map[string]Info
 	stamps  map[string]cache.Stamp
-	digests map[FileID]string
+	digests map[FileID]func() (cache.Digest, error)
 }
 
 // NewObserver returns an observer for the call that writes outputs.
 func NewObserver(store *cache.Cache, r *roots.Roots, outputs []string) *Observer {
 	return &Observer{
 		store: store, roots: r, outputs: outputs,
-		infos: map[string]Info{}, stamps: map[string]cache.Stamp{}, digests: map[FileID]string{},
+		infos: map[string]Info{}, stamps: map[string]cache.Stamp{}, digests: map[FileID]func() (cache.Digest, error){},
 	}
 }
 
@@ -92,7 +92,7 @@ func (o *Observer) Read(path string) ([]byte, error) {
 	id := o.Stat(path).ID
 	data, err := os.ReadFile(o.roots.Actual(path))
 	if err == nil {
-		remember(&o.mu, o.digests, id, func() string { d := cache.Sum(data); return string(d[:]) })
+		o.digestOnce(id, func() (cache.Digest, error) { return cache.Sum(data), nil })
 	}
 	return data, err
 }
@@ -106,10 +106,18 @@ func (o *Observer) Observe(kind Kind, name string) Fact {
 // ObserveAll states all that a tool or a plan rests on.
 func (o *Observer) ObserveAll(basis plan.Basis) Set {
 	var set Set
+	for _, path := range basis.Files {
+		// As one of a folder's absences, a missing file costs a hit nothing of its own.
+		if dir, name := filepath.Split(path); len(dir) > 1 && o.Stat(path) == (Info{}) && o.Stat(dir).What == Folder {
+			set = append(set, o.Lacks(strings.TrimSuffix(dir, "/"), name))
+		} else {
+			set = append(set, o.Observe(File, path))
+		}
+	}
 	for _, list := range []struct {
 		kind  Kind
 		names []string
-	}{{File, basis.Files}, {Listing, basis.Listings}, {Program, basis.Programs}, {Private, basis.Variables}} {
+	}{{Listing, basis.Listings}, {Program, basis.Programs}, {Private, basis.Variables}} {
 		for _, name := range list.names {
 			set = append(set, o.Observe(list.kind, name))
 		}
@@ -189,18 +197,28 @@ func (o *Observer) value(kind Kind, name string) string {
 
 func (o *Observer) content(path string) string {
 	// The stamp comes first: if the file changes from here on, it no longer matches.
-	remember(&o.mu, o.stamps, path, func() cache.Stamp { return o.stamp(path) })
+	o.stampOnce(path)
 	info := o.Stat(path)
 	if info.What != Present {
 		return info.What
 	}
-	return remember(&o.mu, o.digests, info.ID, func() string {
-		digest, err := o.store.FileDigest(o.roots.Actual(path))
-		if err != nil {
-			return unobservable
-		}
-		return string(digest[:])
+	return o.digestOnce(info.ID, func() (cache.Digest, error) { return o.store.FileDigest(o.roots.Actual(path)) })
+}
+
+func (o *Observer) stampOnce(path string) {
+	remember(&o.mu, o.stamps, path, func() cache.Stamp {
+		stamp, _ := cache.StampOf(o.roots.Actual(path)) // zero on failure, which matches nothing
+		return stamp
 	})
+}
+
+// digestOnce hashes a file once, also when several steps want a large tool at the same time.
+func (o *Observer) digestOnce(id FileID, hash func() (cache.Digest, error)) string {
+	digest, err := remember(&o.mu, o.digests, id, func() func() (cache.Digest, error) { return sync.OnceValues(hash) })()
+	if err != nil {
+		return unobservable
+	}
+	return string(digest[:])
 }
 
 func (o *Observer) aspect(name string) string {

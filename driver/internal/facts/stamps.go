@@ -18,11 +18,6 @@ func (f Fact) stamped() bool {
 	return f.Kind == Absent || f.Kind == File && len(f.Value) == len(cache.Digest{})
 }
 
-func (o *Observer) stamp(path string) cache.Stamp {
-	stamp, _ := cache.StampOf(o.roots.Actual(path)) // zero on failure, which matches nothing
-	return stamp
-}
-
 // Holds reports whether every fact of s, whose digest is id, is still true.
 func (o *Observer) Holds(s Set, id cache.Digest) bool {
 	record, _ := o.store.Get(stampsKey(id))
@@ -30,14 +25,17 @@ func (o *Observer) Holds(s Set, id cache.Digest) bool {
 	if len(known) != len(s)*stampSize {
 		known = make([]byte, len(s)*stampSize)
 	}
-	learned := false
+	paths := make([]string, len(s))
 	for i, f := range s {
-		var now cache.Stamp
-		slot := known[i*stampSize:][:stampSize]
 		if f.stamped() {
-			if now = o.stamp(f.Name); now != (cache.Stamp{}) && bytes.Equal(slot, now[:]) {
-				continue
-			}
+			paths[i] = o.roots.Actual(f.Name)
+		}
+	}
+	learned := false
+	for i, now := range cache.Stamps(paths) {
+		f, slot := s[i], known[i*stampSize:][:stampSize]
+		if now != (cache.Stamp{}) && bytes.Equal(slot, now[:]) {
+			continue
 		}
 		if o.Again(f) != f {
 			return false

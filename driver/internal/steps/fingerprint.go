@@ -93,7 +93,7 @@ func (j *job) takeFingerprint(ctx context.Context, priority time.Duration) error
 	if j.pending[j.Value(stubFile)].isReady() {
 		probe = withOwnStub(probe)
 	}
-	ran, err := j.execute(ctx, probe, priority, nil)
+	ran, err := j.execute(ctx, probe, priority)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (j *job) takeFingerprint(ctx context.Context, priority time.Duration) error
 // stub and the diagnostics are always those of the present source.
 func (j *job) runByFingerprint(ctx context.Context) error {
 	if j.takeFingerprint(ctx, j.priority) != nil {
-		j.cost.Probe = 0
+		j.cost.Probe = j.cost.CPU // it failed, and is not worth another try
 		return j.runTool(ctx, j.Step)
 	}
 	j.release(j.Value(stubFile))
@@ -126,19 +126,13 @@ func (j *job) runByFingerprint(ctx context.Context) error {
 }
 
 // storeByFingerprint stores the PTX of a full run under its fingerprint. On a
-// cold build that takes a probe, whose cost is guessed from that of cudafe++.
+// cold build that takes a probe afterwards.
 func (j *job) storeByFingerprint(ctx context.Context) {
 	if j.report.Outcome == journal.Fingerprint || !j.canProbe() {
 		return
 	}
-	if j.fingerprint == nil {
-		estimate := j.cost
-		if estimate.Probe == 0 {
-			estimate.Probe = j.pending[j.Value(idFile)].cost
-		}
-		if !j.probePays(estimate) || j.takeFingerprint(ctx, 0) != nil {
-			return
-		}
+	if j.fingerprint == nil && (!j.probePays(j.cost) || j.takeFingerprint(ctx, 0) != nil) {
+		return
 	}
 	// What the back end printed could not be replayed with the right lines.
 	if probe := j.fingerprint.probe; bytes.Equal(probe.Stderr, j.entry.Stderr) && bytes.Equal(probe.Stdout, j.entry.Stdout) {

@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -221,7 +220,6 @@ func compileDevice(t *testing.T, nvcc, flags, source string) compiled {
 	probe, ir, text := probeOf(cicc)
 	run(probe)
 	assert.Equal(t, string(stub), string(read(cicc.Value(stubFile))), "the probe's stub stands for the real one")
-	assert.True(t, bytes.HasSuffix(stub, []byte(stubEnd)), "a whole stub is known by its end")
 
 	h := cache.NewHasher("test").Strings("arguments", cicc.Args)
 	require.NoError(t, addFingerprint(h, cicc, ir, text))

@@ -81,3 +81,15 @@ func (r *run) prioritize(jobs []*job) {
 		}
 	}
 }
+
+// giveWay waits for the more urgent jobs that are ready but still working out
+// their keys, so that this one does not take their slot meanwhile.
+func (j *job) giveWay() {
+	waits := func(path string) bool { return !j.pending[path].isReady() }
+	for _, other := range j.jobs {
+		if other.priority > j.priority && !slices.ContainsFunc(other.Inputs, waits) {
+			<-other.decided
+		}
+	}
+	j.decide()
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
@@ -24,6 +25,9 @@ type job struct {
 	*run
 	*plan.Step
 	priority time.Duration
+	// decided is closed, by decide, once the job has asked for a slot or needs none.
+	decided chan struct{}
+	decide  func()
 
 	program  string    // the path of Tool
 	declared facts.Set // the tools and the user's files that are in the key
@@ -49,8 +53,16 @@ func (j *job) cached() bool {
 func (j *job) do(ctx context.Context) error {
 	j.report = journal.Step{Kind: string(j.Kind), Arch: j.Arch, Outcome: journal.Ran}
 	j.cost = j.costs[j.label()]
-	if err := j.identify(); err != nil {
+	defer j.decide()
+	if err := j.findTool(); err != nil {
 		return err
+	}
+	// Hashing a tool for the first time takes long, and only a key must wait for it.
+	identify := sync.OnceValue(j.identify)
+	if j.cached() {
+		if err := identify(); err != nil {
+			return err
+		}
 	}
 	if j.Kind == plan.Cicc {
 		defer j.stopAhead()
@@ -60,6 +72,9 @@ func (j *job) do(ctx context.Context) error {
 	}
 	if err := j.await(ctx, j.Inputs...); err != nil {
 		return err
+	}
+	if id := j.pending[j.Value(idFile)]; j.Kind == plan.Cicc && j.cost.Probe == 0 && id != nil && id.isReady() {
+		j.cost.Probe = id.cost // until one has run, a probe is taken to cost what cudafe++ did
 	}
 	keys, err := j.keys()
 	if err != nil {
@@ -78,12 +93,16 @@ func (j *job) do(ctx context.Context) error {
 		}
 	}
 	j.release(j.Outputs...)
+	if err := identify(); err != nil {
+		return err
+	}
 	j.discover(ctx)
 	j.store(ctx, keys)
 	return context.Cause(ctx)
 }
 
 func (j *job) release(paths ...string) {
+	j.decide()
 	for _, path := range paths {
 		if f := j.pending[path]; !f.isReady() {
 			f.cost = j.cost.CPU
@@ -155,7 +174,7 @@ func (j *job) runTool(ctx context.Context, s *plan.Step) error {
 	if j.executeRemotely(ctx, s) {
 		return nil
 	}
-	ran, err := j.execute(ctx, s, j.priority, nil)
+	ran, err := j.execute(ctx, s, j.priority)
 	j.adopt(ran)
 	return err
 }
@@ -173,18 +192,16 @@ func (j *job) adopt(e execution) {
 	j.report.Start, j.report.Took = e.start.UnixNano(), e.took
 }
 
-// execute runs s in a job slot. It calls started, unless that is nil, once it has one.
-func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration, started func()) (execution, error) {
+// execute runs s in a job slot.
+func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration) (execution, error) {
 	// A linker may be a compiler cache that wants slots itself.
 	if s.Kind != plan.Link {
+		j.giveWay()
 		release, err := j.Slots.Acquire(ctx, slots.Request{Priority: priority, Memory: j.costs[j.label()].Memory})
 		if err != nil {
 			return execution{}, err
 		}
 		defer release()
-	}
-	if started != nil {
-		started()
 	}
 	start := time.Now()
 	result, err := process.Run(ctx, j.command(s.Args, true))

@@ -18,10 +18,24 @@ var mereNames = []string{
 	"-frandom-seed", "-dumpbase", "--host-ccbin", "-fprofile-instrument-path", "-fprofile-instr-generate", "--ident",
 }
 
-// identify finds the step's tool, and hashes all of its key that does not wait
-// for other steps.
-func (j *job) identify() error {
+func (r *run) tool(name string) (*toolchain.Tool, error) {
+	return r.tools.get(name, func() (*toolchain.Tool, error) { return toolchain.Identify(name, r.plan.Env) })
+}
+
+func (j *job) findTool() error {
 	if j.Tool == "" {
+		return nil
+	}
+	tool, err := j.tool(j.Tool)
+	if err == nil {
+		j.program = tool.Path
+	}
+	return err
+}
+
+// identify hashes all of the step's key that does not wait for other steps.
+func (j *job) identify() error {
+	if j.Tool == "" || j.Kind == plan.Link {
 		return nil
 	}
 	h := cache.NewHasher("step").String("kind", string(j.Kind)).Digest("environment", j.Environment.Digest())
@@ -30,14 +44,9 @@ func (j *job) identify() error {
 		h.String(label, f.Value)
 	}
 	for i, name := range append([]string{j.Tool}, j.Programs...) {
-		tool, err := j.tools.get(name, func() (*toolchain.Tool, error) { return toolchain.Identify(name, j.plan.Env) })
+		tool, err := j.tool(name)
 		if err != nil {
 			return err
-		}
-		if i == 0 {
-			if j.program = tool.Path; j.Kind == plan.Link {
-				return nil
-			}
 		}
 		for _, part := range tool.Parts {
 			declare("tool", j.World.Observe(facts.File, part))

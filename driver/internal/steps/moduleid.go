@@ -16,6 +16,7 @@ import (
 
 const (
 	generateID = "--gen_module_id_file"
+	stubFile   = "--stub_file_name"
 	idFile     = "--module_id_file_name"
 )
 

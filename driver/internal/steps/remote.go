@@ -13,7 +13,6 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/plan"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 const (
@@ -34,7 +33,7 @@ func (j *job) worthTheTrip(s *plan.Step) bool {
 	if s.Has(generateID, "-lto", "-olto") || hasLineTables(s) || len(j.namedFiles()) > 0 {
 		return false
 	}
-	tool, err := j.tools.get(j.Tool, func() (*toolchain.Tool, error) { return toolchain.Identify(j.Tool, j.plan.Env) })
+	tool, err := j.tool(j.Tool)
 	if err != nil || tool.Opaque || len(tool.Parts) > 1 {
 		return false
 	}
@@ -55,6 +54,7 @@ func (j *job) executeRemotely(ctx context.Context, s *plan.Step) bool {
 	if !j.worthTheTrip(s) {
 		return false
 	}
+	j.decide()
 	start := time.Now()
 	action, err := j.action(s)
 	if err != nil {

@@ -84,6 +84,7 @@ type Outcome struct {
 type run struct {
 	Config
 	plan    *plan.Plan
+	jobs    []*job
 	pending map[string]*file
 	costs   history
 	tracker *headers.Tracker
@@ -97,11 +98,13 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 	r.costs = loadHistory(ctx, c)
 	jobs := make([]*job, len(p.Steps))
 	for i, s := range p.Steps {
-		jobs[i] = &job{run: r, Step: s}
+		decided := make(chan struct{})
+		jobs[i] = &job{run: r, Step: s, decided: decided, decide: sync.OnceFunc(func() { close(decided) })}
 		for _, path := range s.Outputs {
 			r.pending[path] = newFile(path)
 		}
 	}
+	r.jobs = jobs
 	r.prioritize(jobs)
 
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -4,7 +4,7 @@ ARCH ?= -gencode arch=compute_90,code=sm_90
 NVCCFLAGS = $(ARCH) -O2 -std=c++17 -Xcompiler -Wall,-fPIC
 
 app: main.o counter.o link.o libscale.a
-	$(NVCC) $(NVCCFLAGS) main.o counter.o link.o -L. -lscale -o $@
+	$(NVCC) $(filter-out -dlto,$(NVCCFLAGS)) main.o counter.o link.o -L. -lscale -o $@
 
 link.o: main.o counter.o libscale.a
 	$(NVCC) $(NVCCFLAGS) -dlink main.o counter.o -L. -lscale -o $@
