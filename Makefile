@@ -51,7 +51,7 @@ dist: build
 	set -e; for arch in amd64 arm64; do \
 		name=warpcc-$(VERSION)-linux-$$arch; dir=.build/dist/$$name; \
 		mkdir -p $$dir/completions; \
-		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o $$dir/ ./cmd/...; \
+		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags="-s -w -X main.version=$(VERSION)" -o $$dir/ ./cmd/...; \
 		for shell in bash zsh fish; do .build/warpcc completion $$shell >$$dir/completions/warpcc.$$shell; done; \
 		cp -R README.md docs $$dir; \
 		tar -C .build/dist --sort=name --owner=0 --group=0 --numeric-owner -czf $$dir.tar.gz $$name; \

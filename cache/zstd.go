@@ -10,13 +10,14 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/blake3"
+	"golang.org/x/sys/unix"
 )
 
 const (
 	maxPackers = 4        // blobs that one process compresses at once
 	packWindow = 2 << 20  // how far back the encoder looks
 	maxWindow  = 32 << 20 // the most memory that a stream from elsewhere may ask for
-	smallBlob  = 1 << 20  // content up to this size is decoded in one go
+	smallBlob  = 4 << 20  // content up to this size is decoded in one go
 	chunkSize  = 256 << 10
 )
 
@@ -85,7 +86,10 @@ func unpackFile(w io.Writer, f file, want Digest) error {
 	}
 	if header.HasFCS && header.FrameContentSize <= smallBlob {
 		// A failure is left for the stream to judge: there may be several frames.
-		if content, err := decodeAll(packed, int(header.FrameContentSize)); err == nil && Sum(content) == want {
+		const slack = 64 // lets the decoder copy in whole words
+		room, free := allocate(int(header.FrameContentSize) + slack)
+		defer free()
+		if content, err := decodeAll(packed, room[:0]); err == nil && Sum(content) == want {
 			_, err = w.Write(content)
 			return err
 		}
@@ -93,14 +97,25 @@ func unpackFile(w io.Writer, f file, want Digest) error {
 	return unpack(w, bytes.NewReader(packed), want)
 }
 
-func decodeAll(packed []byte, size int) ([]byte, error) {
+// allocate returns memory for a moment's use. A large piece is mapped in one go,
+// which costs far less than a fault for each page.
+func allocate(size int) (room []byte, free func()) {
+	if size >= 64<<10 {
+		room, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+		if err == nil {
+			return room, func() { _ = unix.Munmap(room) }
+		}
+	}
+	return make([]byte, size), func() {}
+}
+
+func decodeAll(packed, room []byte) ([]byte, error) {
 	d, err := getDecoder()
 	if err != nil {
 		return nil, err
 	}
 	defer decoders.Put(d)
-	const slack = 64 // lets the decoder copy in whole words
-	return d.DecodeAll(packed, make([]byte, 0, size+slack))
+	return d.DecodeAll(packed, room)
 }
 
 // unpack decompresses a stream to w, and checks its size and digest.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -50,6 +51,7 @@ func (c *compile) withScratch(work func(*workshop) error) (err error) {
 	if err := c.roots.Open(dir.Hold); err != nil {
 		return err
 	}
+	debug.SetGCPercent(300) // the heap is small, and its collection would compete with the tools
 	epoch := facts.NewEpoch(c.start)
 	return work(&workshop{c, ctx, dir, epoch, facts.NewObserver(c.memo.Local, c.roots, c.targets)})
 }

@@ -129,6 +129,10 @@ var systemLibraryDirs = []string{
 // libraries adds the shared libraries of a binary: most of clang is in them.
 func (id identifier) libraries(path string, binary *elf.File) {
 	needed, _ := binary.DynString(elf.DT_NEEDED)
+	needed = slices.DeleteFunc(needed, func(library string) bool { return hasAnyPrefix(library, runtimeLibraries) })
+	if len(needed) == 0 {
+		return
+	}
 	rpath, _ := binary.DynString(elf.DT_RPATH)
 	runpath, _ := binary.DynString(elf.DT_RUNPATH)
 	fromEnv, _ := lookup(id.env, "LD_LIBRARY_PATH")
@@ -137,9 +141,6 @@ func (id identifier) libraries(path string, binary *elf.File) {
 	dirs := filepath.SplitList(origin.Replace(strings.Join(slices.Concat(rpath, []string{fromEnv}, runpath, systemLibraryDirs), ":")))
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
 	for _, library := range needed {
-		if hasAnyPrefix(library, runtimeLibraries) {
-			continue
-		}
 		for _, dir := range dirs {
 			if _, err := os.Stat(dir + "/" + library); err == nil {
 				id.part(dir + "/" + library)

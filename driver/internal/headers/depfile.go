@@ -66,11 +66,9 @@ func (r *Rule) Add(preprocessed io.Reader) error {
 	}
 	lines := bufio.NewScanner(preprocessed)
 	lines.Buffer(make([]byte, 64<<10), 1<<30)
+	lines.Split(scanFirstLineMarkers)
 	for lines.Scan() {
-		marker, ok := bytes.CutPrefix(lines.Bytes(), []byte(`# 1 "`))
-		if !ok {
-			continue
-		}
+		marker := lines.Bytes()
 		name, flags, _ := strings.Cut(string(marker), `"`)
 		if strings.Contains(name, `\`) {
 			return fmt.Errorf("nvcc has a spelling of its own for %s", name)
@@ -81,6 +79,25 @@ func (r *Rule) Add(preprocessed io.Reader) error {
 		}
 	}
 	return lines.Err()
+}
+
+// scanFirstLineMarkers yields the rest of each line that starts with `# 1 "`. It
+// skips from one # to the next, and always stops at the start of a line.
+func scanFirstLineMarkers(data []byte, atEOF bool) (advance int, marker []byte, err error) {
+	const start = `# 1 "`
+	if !atEOF {
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	}
+	for at := 0; ; {
+		i := bytes.IndexByte(data[at:], '#')
+		if i < 0 {
+			return len(data), nil, nil
+		}
+		if at += i + 1; (at == 1 || data[at-2] == '\n') && bytes.HasPrefix(data[at-1:], []byte(start)) {
+			marker, rest, _ := bytes.Cut(data[at-1+len(start):], []byte("\n"))
+			return len(data) - len(rest), marker, nil
+		}
+	}
 }
 
 // String returns the depfile.

@@ -36,7 +36,8 @@ func summarize(source []byte) *summary {
 	text := withoutComments(source)
 	s := &summary{}
 	for _, word := range volatileWords {
-		if bytes.Contains(text, []byte(word)) {
+		// The search is quick only from a byte that is rare in source text.
+		if bytes.Contains(text, []byte(strings.TrimLeft(word, "_"))) && bytes.Contains(text, []byte(word)) {
 			s.volatile = append(s.volatile, word)
 		}
 	}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/testdata/toolbox"
+)
+
+const sharedSource = "int host() { return 1; }\n"
+
+// newMachine returns a site whose base folder holds its own copy of the toolkit.
+func newMachine(t *testing.T, env ...string) *site {
+	s := newSite(t, append(env, "AWS_EC2_METADATA_DISABLED=true")...)
+	s.env = append(s.env, "WARPCC_BASE_DIR="+s.dir)
+	s.run("sh", "-ec", `mkdir -p kit/bin; ln -s "$0"/bin/* kit/bin; ln -s "$0"/nvvm kit; rm kit/bin/nvcc; cp "$0"/bin/nvcc kit/bin
+		mkdir -p kit/targets/x86_64-linux; ln -s "$0"/targets/x86_64-linux/* kit/targets/x86_64-linux`, toolbox.Path("cuda-12.8"))
+	s.nvcc[0] = s.path("kit/bin/nvcc")
+	return s
+}
+
+var startedProgram = regexp.MustCompile(`execve\("[^"]*/([^/"]+)"`)
+
+// compileTraced compiles k.cu, and returns the names of the programs that ran.
+func (s *site) compileTraced(text string) []string {
+	s.t.Helper()
+	s.write("k.cu", text)
+	// strace waits for all that it follows, so the companion must be there already.
+	s.write("empty.cpp", "")
+	s.run(s.wrapped(s.nvcc[0], "-w", "-c", "empty.cpp")...)
+	strace := []string{"strace", "-f", "--seccomp-bpf", "-qq", "-z", "-e", "trace=execve", "-o", "trace"}
+	s.run(append(strace, s.wrapped(append(s.nvcc, "-c", "k.cu")...)...)...)
+	log, err := os.ReadFile(s.path("trace"))
+	require.NoError(s.t, err)
+	var names []string
+	for _, match := range startedProgram.FindAllStringSubmatch(string(log), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+func (s *site) object() []byte {
+	data, err := os.ReadFile(s.path("k.o"))
+	require.NoError(s.t, err)
+	return data
+}
+
+func TestASecondMachineCompilesNothing(t *testing.T) {
+	for _, store := range servers.Stores() {
+		t.Run(store.Name, func(t *testing.T) {
+			t.Parallel()
+			remote := "WARPCC_REMOTE=" + store.Start(t)
+			first, second := newMachine(t, remote), newMachine(t, remote)
+			text := kernel(1) + sharedSource
+			assert.Contains(t, first.compileTraced(text), "ptxas")
+			first.run(first.warpcc, "flush")
+
+			assert.Equal(t, []string{"warpcc"}, second.compileTraced(text))
+			assert.Equal(t, first.object(), second.object())
+
+			ran := second.compileTraced(strings.Replace(text, "return 1", "return 2", 1))
+			assert.Contains(t, ran, "cudafe++")
+			assert.NotContains(t, ran, "ptxas")
+			second.run(append([]string{"env", "WARPCC_VERIFY=1"}, second.wrapped(append(second.nvcc, "-c", "k.cu")...)...)...)
+		})
+	}
+}
+
+func TestAFaultyServerCostsOnlyTime(t *testing.T) {
+	for name, address := range map[string]func(testing.TB) string{"refused": servers.Refused, "silent": servers.Silent} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, "WARPCC_REMOTE=redis://:secret@"+address(t), "WARPCC_EXECUTOR=grpc://"+address(t))
+			s.build(s.kernelUnit(1))
+			assert.Regexp(t, `"errors": [1-9]`, s.run(s.warpcc, "stats", "--json"))
+			report, err := s.command("env", "WARPCC_COMPILER="+s.nvcc[0], s.warpcc, "doctor").CombinedOutput()
+			assert.Error(t, err, "%s", report)
+			assert.NotContains(t, string(report), "secret")
+		})
+	}
+}
+
+func TestStepsRunOnTheExecutor(t *testing.T) {
+	t.Parallel()
+	executor := servers.StartExecutor(t)
+	local, remote := newMachine(t), newMachine(t, "WARPCC_EXECUTOR="+executor.URL)
+	// This much PTX is worth the trip for ptxas too.
+	text := prelude + "__global__ void k(volatile int* p) {\n#pragma unroll\nfor (int i = 0; i < 600; i++) p[i] = p[i + 7] * 3; }\n"
+	for _, s := range []*site{local, remote} {
+		s.write("k.cu", text)
+		s.run(s.wrapped(append(s.nvcc, "-c", "k.cu")...)...)
+	}
+	assert.Equal(t, local.object(), remote.object())
+	tools := func() (names []string) {
+		for _, run := range executor.Runs() {
+			names = append(names, filepath.Base(run.Args[0]))
+		}
+		return names
+	}
+	assert.Equal(t, []string{"cicc", "ptxas"}, tools())
+
+	// Line tables tell of this machine's files, and a short ptxas is not worth the trip.
+	remote.run(remote.wrapped(append(remote.nvcc, "-lineinfo", "-c", "k.cu")...)...)
+	remote.write("small.cu", kernel(1))
+	remote.run(remote.wrapped(append(remote.nvcc, "-c", "small.cu")...)...)
+	assert.Equal(t, []string{"cicc", "ptxas", "cicc"}, tools())
+}
