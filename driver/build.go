@@ -39,7 +39,7 @@ func (c *compile) withScratch(work func(*workshop) error) (err error) {
 	ctx, stop := process.Interruptible()
 	defer func() {
 		stop()
-		if cause := context.Cause(ctx); errors.As(cause, &process.Signal{}) {
+		if cause := context.Cause(ctx); errors.As(cause, &process.SignalError{}) {
 			err = cause
 		}
 	}()

@@ -47,7 +47,7 @@ func Describe(s *settings.Settings, call Call) (*Description, error) {
 			return err
 		})
 	}
-	if errors.As(err, &process.Signal{}) || errors.As(err, &refusal{}) {
+	if errors.As(err, &process.SignalError{}) || errors.As(err, &refusal{}) {
 		return nil, err
 	}
 	if err != nil {

@@ -62,7 +62,7 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 	c := newCompile(s, cmd, start)
 	err = steps.Guarded(c.run)
 
-	var signal process.Signal
+	var signal process.SignalError
 	var refused refusal
 	switch {
 	case errors.As(err, &signal):

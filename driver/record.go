@@ -58,13 +58,15 @@ func (c *compile) log() {
 		return
 	}
 	e := c.event
-	line := fmt.Sprintf("warpcc: %s %s %s in %v", c.start.Format(time.RFC3339), strings.TrimSpace(string(e.Outcome)+" "+e.Reason), strings.Join(e.Outputs, " "), e.Took.Round(10*time.Microsecond))
+	var text strings.Builder
+	fmt.Fprintf(&text, "warpcc: %s %s %s in %v", c.start.Format(time.RFC3339), strings.TrimSpace(string(e.Outcome)+" "+e.Reason),
+		strings.Join(e.Outputs, " "), e.Took.Round(10*time.Microsecond))
 	if e.Detail != "" {
-		line += ": " + e.Detail
+		fmt.Fprint(&text, ": ", e.Detail)
 	}
 	for _, step := range e.Steps {
-		began := time.Duration(step.Start - e.Start).Round(time.Millisecond)
-		line += fmt.Sprintf("\n  %-22s %-11s at %v for %v", strings.TrimSpace(step.Kind+" "+step.Arch), step.Outcome, began, step.Took.Round(time.Millisecond))
+		fmt.Fprintf(&text, "\n  %-22s %-11s at %v for %v", strings.TrimSpace(step.Kind+" "+step.Arch), step.Outcome,
+			time.Duration(step.Start-e.Start).Round(time.Millisecond), step.Took.Round(time.Millisecond))
 	}
 	to := os.Stderr
 	if c.Log != "stderr" {
@@ -75,5 +77,5 @@ func (c *compile) log() {
 		defer f.Close()
 		to = f
 	}
-	fmt.Fprintln(to, line)
+	fmt.Fprintln(to, text.String())
 }

@@ -105,7 +105,7 @@ func SearchArgs(s *plan.Step) []string {
 	}
 	// A pass of clang is asked with its folders alone, so that all passes ask alike.
 	folders := []string{"-cc1", "-E", "-v", "-x", "c++", "/dev/null", "-o", "/dev/null", "-triple", s.Value("-triple")}
-	for i := 0; i < len(args); i++ {
+	for i := range args {
 		if !hasAnyPrefix(args[i], []string{"-I", "-F", "-i", "-c-isystem", "-cxx-isystem", "-resource-dir", "-nostd", "-nobuiltininc"}) {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -75,7 +76,7 @@ func PlanNVCC(ask Ask, nvcc string, args []string, links bool) (*plan.Plan, erro
 // profileVariables names every variable through which the environment can reach
 // nvcc.profile. The search paths are left out: what is found on them is tracked.
 func profileVariables(profile string) []string {
-	words := strings.FieldsFunc(profile, func(r rune) bool { return r != '_' && !('A' <= r && r <= 'Z' || '0' <= r && r <= '9') })
+	words := strings.FieldsFunc(profile, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) })
 	return slices.DeleteFunc(words, func(name string) bool {
 		return len(name) < 2 || name == "PATH" || name == "LD_LIBRARY_PATH"
 	})
@@ -242,7 +243,7 @@ func (r *nvccReader) connect() error {
 		for _, arg := range s.Args {
 			for _, temporary := range nvccTemporary().FindAllString(arg, -1) {
 				// cicc names a fatbin for its stub also when no step makes one.
-				if !strings.HasPrefix(temporary, nvccPrefix) && !(s.Kind == plan.Cicc && arg == s.Value("--include_file_name")) {
+				if !strings.HasPrefix(temporary, nvccPrefix) && arg != s.Value("--include_file_name") {
 					return unrecognized("no step writes %s", arg)
 				}
 			}

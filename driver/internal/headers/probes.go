@@ -24,15 +24,17 @@ type prober struct {
 func findProbes(files []sourceFile, macros map[string][]macro) ([]probe, error) {
 	p := prober{macros: macros, operators: []string{"__has_include", "__has_include_next"}}
 	// The list grows as macros turn out to forward to an operator.
-	for i := 0; i < len(p.operators); i++ {
+	for done := 0; done < len(p.operators); {
+		operator := p.operators[done]
+		done++
 		for _, file := range files {
 			for _, condition := range file.conditions {
-				if err := p.uses(p.operators[i], condition, file.path, macro{}); err != nil {
+				if err := p.uses(operator, condition, file.path, macro{}); err != nil {
 					return nil, fmt.Errorf("%s: %w", file.path, err)
 				}
 			}
 			for _, m := range file.macros {
-				if err := p.uses(p.operators[i], m.body, "", m); err != nil {
+				if err := p.uses(operator, m.body, "", m); err != nil {
 					return nil, fmt.Errorf("%s: %w", file.path, err)
 				}
 			}
@@ -67,7 +69,7 @@ func (p *prober) uses(operator, text, asker string, m macro) error {
 
 // literal notes an operand that is a header's name, unless macros can change it.
 func (p *prober) literal(operand, asker string, m macro, expanded bool) bool {
-	inc, _, ok := cutHeaderName(operand)
+	inc, ok := headerName(operand)
 	if ok && !inc.quoted {
 		for word := range strings.FieldsFuncSeq(inc.name, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) }) {
 			renames := func(d macro) bool { return d.params == nil && d.body != word }

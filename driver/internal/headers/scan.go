@@ -58,7 +58,7 @@ func (s *summary) directive(text string) {
 	name, rest := cutWord(text)
 	switch rest = strings.TrimSpace(rest); name {
 	case "include", "include_next", "import":
-		if inc, _, ok := cutHeaderName(rest); ok {
+		if inc, ok := headerName(rest); ok {
 			inc.next = name == "include_next"
 			s.includes = append(s.includes, inc)
 		} else if rest != "" {
@@ -85,16 +85,16 @@ func parseMacro(text string) macro {
 	return m
 }
 
-// cutHeaderName takes <name> or "name" off the front of text.
-func cutHeaderName(text string) (inc include, rest string, ok bool) {
+// headerName reads <name> or "name" at the front of text.
+func headerName(text string) (inc include, ok bool) {
 	switch {
 	case strings.HasPrefix(text, "<"):
-		inc.name, rest, ok = strings.Cut(text[1:], ">")
+		inc.name, _, ok = strings.Cut(text[1:], ">")
 	case strings.HasPrefix(text, `"`):
 		inc.quoted = true
-		inc.name, rest, ok = strings.Cut(text[1:], `"`)
+		inc.name, _, ok = strings.Cut(text[1:], `"`)
 	}
-	return inc, rest, ok && inc.name != ""
+	return inc, ok && inc.name != ""
 }
 
 func isWordByte(c byte) bool {

@@ -39,12 +39,12 @@ type Result struct {
 	Memory         int64 // peak, in bytes
 }
 
-// A Signal is the cause of a context that a signal ended.
-type Signal struct{ syscall.Signal }
+// A SignalError is the cause of a context that a signal ended.
+type SignalError struct{ syscall.Signal }
 
-func (s Signal) Error() string { return s.String() }
+func (s SignalError) Error() string { return s.String() }
 
-// Interruptible returns a context that ends with a Signal when warpcc is told to stop.
+// Interruptible returns a context that ends with a SignalError when warpcc is told to stop.
 func Interruptible() (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
@@ -57,7 +57,7 @@ func Interruptible() (ctx context.Context, stop func()) {
 	go func() {
 		defer close(done)
 		if s, ok := (<-signals).(syscall.Signal); ok {
-			cancel(Signal{s})
+			cancel(SignalError{s})
 		}
 	}()
 	return ctx, func() {
@@ -77,7 +77,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
 	cmd.WaitDelay = grace
 	cmd.Cancel = func() error {
-		cause := Signal{unix.SIGKILL}
+		cause := SignalError{unix.SIGKILL}
 		errors.As(context.Cause(ctx), &cause)
 		return unix.Kill(-cmd.Process.Pid, cause.Signal)
 	}

@@ -151,7 +151,7 @@ func (r *Roots) Leaks(content io.Reader) ([]string, error) {
 				}
 			}
 		}
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these as they are
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
 			break
 		} else if err != nil {
 			return nil, err
@@ -199,4 +199,4 @@ func startsPath(before string) bool {
 }
 
 // endsPath reports whether rest starts at the end of a folder's name.
-func endsPath(rest string) bool { return rest == "" || strings.Contains("/=,:\"\n\x00", rest[:1]) }
+func endsPath(rest string) bool { return rest == "" || strings.ContainsAny(rest[:1], "/=,:\"\n\x00") }

@@ -201,7 +201,7 @@ func compileDevice(t *testing.T, nvcc, flags, source string) compiled {
 		require.NoError(t, err)
 		result, err := process.Run(t.Context(), process.Command{Path: path, Args: append([]string{tool}, args...), Env: env})
 		require.NoError(t, err, "%s", result.Stderr)
-		return string(result.Stderr), nil
+		return string(result.Stderr), err
 	}
 	p, err := toolchain.PlanNVCC(ask, nvcc, append(strings.Fields(flags), "-arch=sm_90", "-c", "a.cu"), false)
 	require.NoError(t, err)
