@@ -76,6 +76,9 @@ func (b *bench) editLoop(stem string, rep int) {
 		j.Case = "no change"
 		b.raceHits(j, warpcc, ccache, sccache)
 	}
+	if !b.edits {
+		return
+	}
 	for _, e := range edits {
 		factor := b.freshFactor()
 		if e.insertsLine {

@@ -26,7 +26,7 @@ type options struct {
 	sections, files     []string
 	reps, hits, jobs    int
 	entries, sources    int
-	allPeers            bool
+	allPeers, edits     bool
 	nvcc, clang, warpcc string
 	out, chart, keep    string
 }
@@ -60,6 +60,7 @@ func parseOptions() options {
 	flag.IntVar(&o.entries, "entries", 200_000, "entries in the crowded cache")
 	flag.IntVar(&o.sources, "sources", 30, "files in the cold project")
 	flag.BoolVar(&o.allPeers, "all-peers", false, "also time serial nvcc on every edit, and ccache on those that insert a line")
+	flag.BoolVar(&o.edits, "edits", true, "time the edits of the corpus section, and not only cold and no change")
 	flag.StringVar(&o.nvcc, "nvcc", "nvcc12", "nvcc12 or nvcc13")
 	flag.StringVar(&o.clang, "clang", "clang19", "clang19 or clang22")
 	flag.StringVar(&o.warpcc, "warpcc", "", "the `program` to measure (default: a fresh build)")
