@@ -49,10 +49,9 @@ func probeOf(cicc *plan.Step) (probe *plan.Step, ir, text string) {
 	ir, text = private(ptx, ".ir"), private(ptx, ".gpu")
 	probe.Set("-o", private(ptx, ".probe"))
 	probe.Set(deviceText, text)
-	if !cicc.Has("-O0") {
-		probe.Args = append(probe.Args, "-O0")
-	}
-	probe.Args = append(probe.Args, "-olto", ir)
+	// cicc refuses two levels of optimization.
+	probe.Args = slices.DeleteFunc(probe.Args, func(arg string) bool { return len(arg) == 3 && strings.HasPrefix(arg, "-O") })
+	probe.Args = append(probe.Args, "-O0", "-olto", ir)
 	return probe, ir, text
 }
 

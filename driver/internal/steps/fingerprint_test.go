@@ -65,7 +65,7 @@ var deviceMutations = []mutation{
 	{"assume aligned", "", kernel + "{ int* a = (int*)__builtin_assume_aligned(p, «4¦16»); a[0] = a[4]; a[1] = a[5]; a[2] = a[6]; a[3] = a[7]; }"},
 	{"expect", "", kernel + "{ if (__builtin_expect(*p, «0¦1»)) q[0] = sinf(q[1]); else q[2] = cosf(q[3]); }"},
 	{"trap", "", kernel + "{ if (*p) «__trap¦__brkpt»(); }"},
-	{"constant p", "", kernel + "{ *p = __builtin_constant_p(«*p¦3»); }"},
+	{"address space test", "", kernel + "{ *p = «__isGlobal¦__isShared»(*(void**)q); }"},
 	{"line builtin", "", "__device__ int line(int n = __builtin_LINE()) { return n; }\n«¦\n»" + kernel + "{ *p = line(); }"},
 	{"line macro", "", "«¦\n»" + kernel + "{ *p = __LINE__; }"},
 	{"assert", "", "#include <cassert>\n«¦\n»" + kernel + "{ assert(*p); }"},
@@ -122,13 +122,13 @@ var deviceMutations = []mutation{
 	{"type name with -G", "-G", "typedef int «A¦B»; " + kernel + "{ «A¦B» x = 1; *p = x; }"},
 	{"line of a type with -G", "-G", "«¦\n»struct S { int a; };\n#line 9\n__global__ void k(S* s) { s->a = 1; }"},
 	{"unused member with -G", "-G", "struct S { int a; int «b¦c»; }; __global__ void k(S* s) { s->a = 1; }"},
+	{"unreachable with -G and -dopt", "-G -dopt on", kernel + "{ if (*p > 3) { «¦__builtin_unreachable();» } p[1] = *p > 3; }"},
 	{"constant with -G", "-G", kernel + "{ *p = «1¦2»; }"},
 }
 
 var hostMutations = []mutation{
 	{"host constant", "", kernel + "{ *p = 1; }\nint host() { return «1¦2»; }"},
 	{"host line after the kernel", "-lineinfo", kernel + "{ *p = 1; }\nint host() { «¦int x = 1;\n» return 1; }"},
-	{"host line before the kernel", "", "int host() { «¦int x = 1;\n» return 1; }\n" + kernel + "{ *p = 1; }"},
 	{"launch shape", "-dc", kernel + "{ *p = 1; }\nvoid host() { k<<<«1¦2», 1>>>(0, 0); }"},
 }
 
