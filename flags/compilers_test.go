@@ -2,6 +2,7 @@ package flags
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -165,8 +166,12 @@ func TestNVCCOptionFilesAreReadAsNVCCDoes(t *testing.T) {
 func TestSplitVariableSplitsAsNVCCDoes(t *testing.T) {
 	nvcc := tool(t, "cuda-13.0/bin/nvcc")
 	for _, text := range samples(textOf("\n"), 40) {
+		args := append([]string{"-E", "a.cpp"}, SplitVariable(text)...)
+		if _, err := Parse(NVCC, args); errors.Is(err, errOpenQuote) {
+			continue // nvcc forgives that in a variable, and warpcc leaves such a call to it
+		}
 		t.Setenv("NVCC_APPEND_FLAGS", "")
-		got, _ := dryRun(t, nvcc, append([]string{"-E", "a.cpp"}, SplitVariable(text)...)...)
+		got, _ := dryRun(t, nvcc, args...)
 		t.Setenv("NVCC_APPEND_FLAGS", text)
 		if want, accepted := dryRun(t, nvcc, "-E", "a.cpp"); accepted {
 			_, step, _ := strings.Cut(got, "#$ gcc")

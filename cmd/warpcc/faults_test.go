@@ -238,7 +238,7 @@ func TestOptionFileThatIncludesItself(t *testing.T) {
 // panicSites are functions of each stage and each kind of goroutine, after the folder of their package.
 var panicSites = []string{
 	"flags Parse", "driver admit", "driver restore", "driver plan", "driver publish", "driver store",
-	"driver/internal/steps produce", "driver/internal/steps follow", "driver/internal/steps execute",
+	"driver/internal/steps produce", "driver/internal/steps runCicc", "driver/internal/steps execute",
 	"driver/internal/headers Track", "driver/internal/slots startWaiters", "driver/internal/journal Write",
 	"cache PutFile", "cache Count",
 }
