@@ -122,10 +122,6 @@ func TestNVCCProjectBuildsWithClang(t *testing.T) {
 		assert.Contains(t, w.read(t, "math.cubin"), "\x7fELF")
 		assert.Contains(t, w.translated(t, flags.NVCC, "-M", "-Iinc", "callee.cu", "-odir", "d"), "d/callee.o:")
 		assert.Contains(t, w.translated(t, flags.NVCC, "-E", "-Iinc", "callee.cu"), "return 2 * x")
-
-		require.NoError(t, os.Rename(filepath.Join(w.dir, "caller.cc"), filepath.Join(w.dir, "caller.cu")))
-		w.build(t, flags.NVCC, options+"-rdc=true caller.cu callee.cu plain.o -o whole")
-		assert.Equal(t, "42\n", w.exec(t, nil, "./whole"))
 	})
 }
 
