@@ -25,8 +25,8 @@ func (c *Cache) PutFile(path string) (Digest, error) {
 		return Digest{}, err
 	}
 	defer f.close()
-	if f.stat.Size > MaxBlobSize {
-		return Digest{}, fmt.Errorf("%s is %w: the limit is %d bytes", path, errTooLarge, int64(MaxBlobSize))
+	if f.stat.Size > maxBlobSize {
+		return Digest{}, fmt.Errorf("%s is %w: the limit is %d bytes", path, errTooLarge, int64(maxBlobSize))
 	}
 	d, err := hashFile(f)
 	if err != nil {
@@ -108,10 +108,10 @@ func (c *Cache) OpenPacked(d Digest) (*os.File, error) {
 }
 
 // PutPacked stores a blob given as a zstd stream, if that unpacks to at most
-// [MaxBlobSize] bytes with the digest d.
+// 8 GiB with the digest d.
 func (c *Cache) PutPacked(d Digest, packed io.Reader) error {
 	// Content that does not compress grows a little.
-	const maxPacked = MaxBlobSize + MaxBlobSize/64
+	const maxPacked = maxBlobSize + maxBlobSize/64
 	return c.store(entry{d, blobKind}, func(w io.Writer) error {
 		return unpack(io.Discard, io.TeeReader(io.LimitReader(packed, maxPacked), w), d)
 	})

@@ -32,8 +32,8 @@ const formatVersion = "1"
 
 // Limits on what is stored and read, far above real use.
 const (
-	MaxRecordSize = 64 << 20 // of an encoded record
-	MaxBlobSize   = 8 << 30  // of a blob's content
+	maxRecordSize = 64 << 20 // of an encoded record
+	maxBlobSize   = 8 << 30  // of a blob's content
 )
 
 var (

@@ -64,10 +64,10 @@ func TestRecordAnswersOnlyItsKey(t *testing.T) {
 
 func TestSizeLimits(t *testing.T) {
 	c := Open(t.TempDir(), Options{})
-	assert.ErrorIs(t, c.Put(keyOf(1), Record{Data: make([]byte, MaxRecordSize)}), errTooLarge)
+	assert.ErrorIs(t, c.Put(keyOf(1), Record{Data: make([]byte, maxRecordSize)}), errTooLarge)
 
 	sparse := mustWrite(t, c.entryPath(entry{keyOf(1), recordKind}), nil)
-	require.NoError(t, os.Truncate(sparse, MaxBlobSize+1))
+	require.NoError(t, os.Truncate(sparse, maxBlobSize+1))
 	_, err := c.PutFile(sparse)
 	assert.ErrorIs(t, err, errTooLarge)
 	_, err = c.Get(keyOf(1))

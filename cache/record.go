@@ -22,8 +22,8 @@ const (
 // MarshalBinary encodes the record with a checksum.
 func (r Record) MarshalBinary() ([]byte, error) {
 	size := recordHeader + len(r.Blobs)*digestSize + len(r.Data) + checksumSize
-	if size > MaxRecordSize {
-		return nil, fmt.Errorf("a record of %d bytes is %w: the limit is %d", size, errTooLarge, MaxRecordSize)
+	if size > maxRecordSize {
+		return nil, fmt.Errorf("a record of %d bytes is %w: the limit is %d", size, errTooLarge, maxRecordSize)
 	}
 	b := append(make([]byte, 0, size), recordMagic...)
 	b = binary.LittleEndian.AppendUint32(b, uint32(len(r.Blobs)))
@@ -44,12 +44,12 @@ func (r *Record) UnmarshalBinary(data []byte) error {
 }
 
 func oversizedRecord() error {
-	return fmt.Errorf("%w: a record is at most %d bytes", errDamaged, MaxRecordSize)
+	return fmt.Errorf("%w: a record is at most %d bytes", errDamaged, maxRecordSize)
 }
 
 // decodeRecord returns a record that shares memory with sealed.
 func decodeRecord(sealed []byte) (Record, error) {
-	if len(sealed) > MaxRecordSize {
+	if len(sealed) > maxRecordSize {
 		return Record{}, oversizedRecord()
 	}
 	b, ok := unseal(sealed)
@@ -96,7 +96,7 @@ func (c *Cache) Put(key Key, r Record) error {
 }
 
 func readRecord(f file, key Key) (Record, error) {
-	if f.stat.Size > int64(len(key)+MaxRecordSize) {
+	if f.stat.Size > int64(len(key)+maxRecordSize) {
 		return Record{}, oversizedRecord()
 	}
 	data, err := f.readAll()

@@ -132,7 +132,7 @@ func unpack(w io.Writer, packed io.Reader, want Digest) error {
 	if err := d.Reset(bufio.NewReader(source)); err != nil {
 		return err
 	}
-	limited := &io.LimitedReader{R: d, N: MaxBlobSize + 1}
+	limited := &io.LimitedReader{R: d, N: maxBlobSize + 1}
 	content := &watchedReader{r: limited}
 	got, err := copyHashing(w, content)
 	switch {
@@ -143,7 +143,7 @@ func unpack(w io.Writer, packed io.Reader, want Digest) error {
 	case err != nil:
 		return err
 	case limited.N == 0:
-		return fmt.Errorf("%w: a blob is at most %d bytes", errDamaged, int64(MaxBlobSize))
+		return fmt.Errorf("%w: a blob is at most %d bytes", errDamaged, int64(maxBlobSize))
 	case got != want:
 		return fmt.Errorf("%w: the content is not that of digest %s", errDamaged, want)
 	}

@@ -56,6 +56,22 @@ func (c *compile) withScratch(work func(*workshop) error) (err error) {
 	return work(&workshop{c, ctx, dir, epoch, facts.NewObserver(c.memo.Local, c.roots, c.targets)})
 }
 
+// work does all of a call that needs tools. restored says that its outputs came from the cache.
+func (w *workshop) work(restored bool) error {
+	if w.linksAsItIs() {
+		return nil
+	}
+	if !restored {
+		if err := w.build(); err != nil {
+			return err
+		}
+	}
+	if w.Verify {
+		return w.verify()
+	}
+	return nil
+}
+
 // build carries out the compiler's plan, publishes its outputs and stores them.
 func (w *workshop) build() error {
 	asked := w.request(w.world)
@@ -68,8 +84,7 @@ func (w *workshop) build() error {
 	out, err := steps.Run(w.ctx, fast, config)
 	if errors.Is(err, steps.ErrShortcut) {
 		w.event.Detail = err.Error()
-		w.scratch.Empty()
-		w.world = facts.NewObserver(w.memo.Local, w.roots, w.targets)
+		w.startOver()
 		config = w.config(asked)
 		config.Shortcuts = false
 		out, err = steps.Run(w.ctx, p, config)
@@ -77,16 +92,16 @@ func (w *workshop) build() error {
 	if err != nil {
 		return err
 	}
-	products, _ := w.products(p)
-	if err := w.publish(func(i int, to io.Writer) error { return copyFile(to, products[i]) }); err != nil {
+	products, err := w.publishProducts(p)
+	if err != nil {
 		return err
 	}
 
-	w.result = memo.Entry{Stdout: out.Stdout, Stderr: append([]byte(p.Notices), out.Stderr...), Facts: out.Facts}
+	w.result = memo.Entry{Stdout: out.Stdout, Stderr: out.Stderr, Facts: out.Facts}
 	w.event.Outcome, w.event.Steps = journal.Miss, out.Steps
 	for _, step := range out.Steps {
 		w.result.Took += step.Saved + step.Took
-		if step.Outcome == journal.Reused || step.Outcome == journal.Fingerprint {
+		if step.WasReused() {
 			w.event.Outcome = journal.Partial
 		}
 	}
@@ -96,6 +111,21 @@ func (w *workshop) build() error {
 		}
 	}
 	return nil
+}
+
+// startOver forgets all that steps have written and seen.
+func (w *workshop) startOver() {
+	w.scratch.Empty()
+	w.world = facts.NewObserver(w.memo.Local, w.roots, w.targets)
+}
+
+// publishProducts publishes what a plan has made, and returns the intermediate file behind each target.
+func (w *workshop) publishProducts(p *plan.Plan) ([]string, error) {
+	products, err := w.products(p)
+	if err != nil {
+		return nil, err
+	}
+	return products, w.publish(func(i int, to io.Writer) error { return copyFile(to, products[i]) })
 }
 
 func (w *workshop) config(asked request) steps.Config {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -34,8 +34,10 @@ type command struct {
 }
 
 // exec replaces this process by the command.
-func (c *command) exec() (status int, err error) {
-	err = unix.Exec(c.path, append([]string{c.path}, c.args...), os.Environ())
+func (c *command) exec() (status int, err error) { return c.execIn(os.Environ()) }
+
+func (c *command) execIn(environ []string) (status int, err error) {
+	err = unix.Exec(c.path, append([]string{c.path}, c.args...), environ)
 	return 127, fmt.Errorf("cannot run %s: %w", c.path, err)
 }
 
@@ -73,10 +75,7 @@ func resolve(s *settings.Settings, call Call) (*command, error) {
 		cmd.parse()
 		cmd.foreign = cmd.style == flags.Clang && !cmd.concernsGPU()
 	case Compiler:
-		var signed bool
-		if cmd.style, signed = flags.StyleOf(call.Args); !signed {
-			cmd.style = defaultStyle(s)
-		}
+		cmd.style = styleOfArguments(s, call.Args)
 		cmd.parse()
 	case CC, CXX:
 		cmd.style = flags.Clang
@@ -114,6 +113,14 @@ func namedProgram(s *settings.Settings, call Call, isCompiler bool) (string, err
 	return path, err
 }
 
+// styleOfArguments is the grammar of a call that names no compiler.
+func styleOfArguments(s *settings.Settings, args []string) flags.Style {
+	if style, signed := flags.StyleOf(args); signed {
+		return style
+	}
+	return defaultStyle(s)
+}
+
 // defaultStyle is the back end for a call that shows no sign of either style.
 func defaultStyle(s *settings.Settings) flags.Style {
 	if style, ok := StyleOfProgram(cmp.Or(s.Backend, features.Backend(s.Features), s.Compiler)); ok {
@@ -143,7 +150,7 @@ func (c *command) parse() {
 		args = slices.Concat(flags.SplitVariable(os.Getenv(prependVariable)), args, flags.SplitVariable(os.Getenv(appendVariable)))
 	}
 	c.inv = nil
-	c.unparsed = steps.Guarded(func() (err error) {
+	c.unparsed = guard.Call(func() (err error) {
 		c.inv, err = flags.Parse(c.style, args)
 		return err
 	})

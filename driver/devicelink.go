@@ -48,14 +48,16 @@ func (c *command) linkInputs() (named, found []linkwrap.Input) {
 			named = append(named, linkwrap.Inspect(input.Path))
 		}
 	}
-	dirs := append(c.values("L", "library-path"), filepath.SplitList(os.Getenv("LIBRARY_PATH"))...)
+	dirs, static := c.values("L", "library-path"), c.inv.Has("static")
 	for _, name := range c.values("l", "library") {
-		for _, dir := range dirs {
-			stem := dir + "/lib" + name
-			if _, err := os.Stat(stem + ".so"); err == nil || strings.HasPrefix(name, "cuda") {
+		if strings.HasPrefix(name, "cuda") {
+			continue
+		}
+		for _, place := range linkwrap.Places(name, dirs) {
+			if _, err := os.Stat(place.Shared); err == nil && !static {
 				break
 			}
-			if in := linkwrap.Inspect(stem + ".a"); in.Archive {
+			if in := linkwrap.Inspect(place.Archive); in.Archive {
 				found = append(found, in)
 				break
 			}
@@ -100,7 +102,7 @@ func (w *workshop) linksAsItIs() bool {
 	if w.cmd.own != completeLink || w.cmd.inv.Has("shared") || w.cmd.concernsGPU() || w.cmd.surelyNeedsDeviceLink() {
 		return false
 	}
-	result, err := process.Run(w.ctx, process.Command{Path: w.cmd.path, Args: append([]string{w.cmd.path}, w.cmd.args...), Terminal: true})
+	result, err := process.Run(w.ctx, process.Command{Path: w.cmd.path, Args: w.cmd.args, Terminal: true})
 	w.result.Stdout, w.result.Stderr = result.Stdout, result.Stderr
 	return err == nil
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
+	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/memo"
 	"github.com/warpcc/warpcc/driver/internal/process"
@@ -48,10 +49,19 @@ type Call struct {
 	Args    []string
 }
 
-// Run carries out a call and returns its exit status. It does not return if the
-// real compiler takes over this process, nor if a signal ends it.
-func Run(s *settings.Settings, call Call) (status int, err error) {
-	start := time.Now()
+// Run carries out a call and returns its exit status. executable is warpcc's path
+// as it was called. Run does not return if the real compiler takes over this
+// process, nor if a signal ends it.
+func Run(executable string, call Call) (status int, err error) {
+	start, environ, s := time.Now(), os.Environ(), new(settings.Settings)
+	defer func() {
+		if cause := recover(); cause != nil {
+			status, err = rescue(s, call, environ, fmt.Errorf("panic: %v", cause))
+		}
+	}()
+	if s, err = settings.Load(executable); err != nil {
+		return 2, err
+	}
 	cmd, err := resolve(s, call)
 	if err != nil {
 		return 1, err
@@ -60,7 +70,7 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 		return cmd.exec()
 	}
 	c := newCompile(s, cmd, start)
-	err = steps.Guarded(c.run)
+	err = guard.Call(c.run)
 
 	var signal process.SignalError
 	var refused refusal
@@ -73,12 +83,10 @@ func Run(s *settings.Settings, call Call) (status int, err error) {
 		c.record(err)
 		return 1, refused
 	}
-	c.record(err)
-	if err == nil {
-		c.print()
-		return 0, nil
+	if c.record(err); err != nil {
+		return c.fail(err)
 	}
-	return c.fail(err)
+	return 0, nil
 }
 
 // fail ends a call that warpcc did not complete.
@@ -124,10 +132,7 @@ func newCompile(s *settings.Settings, cmd *command, start time.Time) *compile {
 		Blind: s.Recache || s.Disable, Mute: s.ReadOnly || s.Disable || s.Dir == "",
 	}
 	if (s.Remote != "" || s.Executor != "") && !c.memo.Mute {
-		c.companion = wire.NewClient(wire.Config{
-			Dir: s.Dir, MaxSize: s.MaxSize, Remote: s.Remote, Executor: s.Executor,
-			Instance: s.RemoteInstance, Platform: s.ExecutorPlatform, ReadOnly: s.RemoteReadOnly,
-		})
+		c.companion = Companion(s)
 	}
 	if s.Remote != "" {
 		c.memo.Remote = c.companion
@@ -135,29 +140,26 @@ func newCompile(s *settings.Settings, cmd *command, start time.Time) *compile {
 	return c
 }
 
-// run makes the call's outputs. After an error, the real compiler must.
+// Companion returns a client for the servers that the settings name.
+func Companion(s *settings.Settings) *wire.Client {
+	return wire.NewClient(wire.Config{
+		Dir: s.Dir, MaxSize: s.MaxSize, Remote: s.Remote, Executor: s.Executor,
+		Instance: s.RemoteInstance, Platform: s.ExecutorPlatform, ReadOnly: s.RemoteReadOnly,
+	})
+}
+
+// run makes the call's outputs and prints its diagnostics. After an error, the real compiler must.
 func (c *compile) run() error {
 	if err := c.admit(); err != nil {
 		return err
 	}
-	hit := c.restore()
-	if hit && !c.Verify {
-		return nil
+	if hit := c.restore(); !hit || c.Verify {
+		if err := c.withScratch(func(w *workshop) error { return w.work(hit) }); err != nil {
+			return err
+		}
 	}
-	return c.withScratch(func(w *workshop) error {
-		if w.linksAsItIs() {
-			return nil
-		}
-		if !hit {
-			if err := w.build(); err != nil {
-				return err
-			}
-		}
-		if c.Verify {
-			return w.verify()
-		}
-		return nil
-	})
+	c.print()
+	return nil
 }
 
 // print replays the compiler's diagnostics.

@@ -162,8 +162,6 @@ func readFacts(store *cache.Cache, id string) (facts.Set, error) {
 	return facts.Decode(data)
 }
 
-func stepName(step journal.Step) string { return strings.TrimSpace(step.Kind + " " + step.Arch) }
-
 // stepLines lists a call's steps by their outcome.
 func stepLines(e journal.Event) []string {
 	var lines []string
@@ -179,7 +177,7 @@ func stepLines(e journal.Event) []string {
 		var names []string
 		for _, step := range e.Steps {
 			if step.Outcome == group.outcome {
-				names = append(names, stepName(step))
+				names = append(names, step.String())
 			}
 		}
 		if len(names) > 0 {

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -15,14 +14,7 @@ import (
 // the host compiler. A link gets what its objects need for their device code.
 func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	var err error
-	switch {
-	case s.HostCompiler != "":
-		cmd.path, err = exec.LookPath(s.HostCompiler)
-	case role == CC:
-		cmd.path, err = toolchain.Next("cc")
-	default:
-		cmd.path, err = toolchain.Next("c++")
-	}
+	cmd.path, err = hostCompiler(s, role)
 	cmd.foreign = true
 	if err != nil || cmd.inv == nil || cmd.inv.Phase != flags.Link || cmd.inv.Has("r") {
 		return cmd, err
@@ -49,4 +41,11 @@ func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 		cmd.own, cmd.foreign = completeLink, false
 	}
 	return cmd, nil
+}
+
+func hostCompiler(s *settings.Settings, role Role) (string, error) {
+	if role == CC {
+		return toolchain.FindHost(s.HostCompiler, "cc")
+	}
+	return toolchain.FindHost(s.HostCompiler, "c++")
 }

@@ -27,6 +27,8 @@ func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) 
 	switch {
 	case backend != cmd.style && cmd.inv == nil:
 		return nil, fmt.Errorf("cannot translate the command for %s: %w", backend, cmd.unparsed)
+	case cmd.inv == nil && changes:
+		warnUnchanged(cmd.unparsed)
 	case backend != cmd.style || cmd.inv != nil && (changes || s.Backend != "" && cmd.inv.Has("nvcc_options")):
 		if err := cmd.rewrite(s, backend); err != nil {
 			return nil, err

@@ -49,7 +49,7 @@ func (w *workshop) ask(env []string, name string, args ...string) (string, error
 	}
 	// Only the compiler's own notices are shown to the user.
 	isCompiler := name == w.cmd.path && !slices.Contains(args, plan.ProbeObject)
-	command := process.Command{Path: name, Args: append([]string{name}, args...), Env: env, Terminal: isCompiler}
+	command := process.Command{Path: name, Name: name, Args: args, Env: env, Terminal: isCompiler}
 	if !strings.Contains(name, "/") {
 		tool, err := toolchain.Identify(name, env)
 		if err != nil {

@@ -37,7 +37,7 @@ func (c *compile) record(cause error) {
 		counts["passthrough/"+e.Reason]++
 	}
 	for _, step := range e.Steps {
-		if saved += step.Saved; step.Outcome == journal.Reused || step.Outcome == journal.Fingerprint {
+		if saved += step.Saved; step.WasReused() {
 			counts["reused/"+step.Kind]++
 		} else {
 			counts["ran/"+step.Kind]++
@@ -65,7 +65,7 @@ func (c *compile) log() {
 		fmt.Fprint(&text, ": ", e.Detail)
 	}
 	for _, step := range e.Steps {
-		fmt.Fprintf(&text, "\n  %-22s %-11s at %v for %v", strings.TrimSpace(step.Kind+" "+step.Arch), step.Outcome,
+		fmt.Fprintf(&text, "\n  %-22s %-11s at %v for %v", step, step.Outcome,
 			time.Duration(step.Start-e.Start).Round(time.Millisecond), step.Took.Round(time.Millisecond))
 	}
 	to := os.Stderr

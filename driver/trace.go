@@ -83,7 +83,7 @@ func spans(events []journal.Event) []span {
 		var threads lanes
 		for _, step := range slices.SortedStableFunc(slices.Values(e.Steps), func(a, b journal.Step) int { return cmp.Compare(a.Start, b.Start) }) {
 			start := max(step.Start, e.Start)
-			add(stepName(step), step.Outcome, start, step.Took, 1+threads.take(start, step.Took))
+			add(step.String(), step.Outcome, start, step.Took, 1+threads.take(start, step.Took))
 		}
 	}
 	return all
@@ -97,7 +97,7 @@ func slowest(events []journal.Event) string {
 			files[subject(e)] += e.Took
 		}
 		for _, step := range e.Steps {
-			steps[stepName(step)+" of "+subject(e)] += step.Took
+			steps[step.String()+" of "+subject(e)] += step.Took
 			if step.Arch != "" {
 				// compute_80 and sm_80 are the two halves of one architecture's work.
 				archs[strings.Replace(step.Arch, "compute_", "sm_", 1)] += step.Took

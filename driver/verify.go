@@ -80,15 +80,12 @@ func (w *workshop) compileAgain() (process.Result, error) {
 	if ownCUID {
 		args = append(slices.Clone(args), "-cuid="+w.cuid(0))
 	}
-	return process.Run(w.ctx, process.Command{
-		Path: w.cmd.path, Args: append([]string{w.cmd.path}, args...), Env: []string{"TMPDIR=" + scratch.Private}, Terminal: true,
-	})
+	return process.Run(w.ctx, process.Command{Path: w.cmd.path, Args: args, Env: []string{"TMPDIR=" + scratch.Private}, Terminal: true})
 }
 
 // runPlainSteps carries out the plan with no cache and no shortcut.
 func (w *workshop) runPlainSteps() (process.Result, error) {
-	w.scratch.Empty()
-	w.world = facts.NewObserver(w.memo.Local, w.roots, w.targets)
+	w.startOver()
 	p, err := w.plan()
 	if err != nil {
 		return process.Result{}, err
@@ -100,9 +97,8 @@ func (w *workshop) runPlainSteps() (process.Result, error) {
 	if err != nil {
 		return process.Result{}, err
 	}
-	products, _ := w.products(p)
-	err = w.publish(func(i int, to io.Writer) error { return copyFile(to, products[i]) })
-	return process.Result{Stdout: out.Stdout, Stderr: append([]byte(p.Notices), out.Stderr...)}, err
+	_, err = w.publishProducts(p)
+	return process.Result{Stdout: out.Stdout, Stderr: out.Stderr}, err
 }
 
 func copyTo(path string, perm os.FileMode, from string) error {

@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 // These tests compare the package with the real compilers.
@@ -56,18 +58,6 @@ func submatches(pattern, text string) []string {
 		found = append(found, m[1])
 	}
 	return found
-}
-
-// samples returns the same values on every run.
-func samples[V any](g *rapid.Generator[V], n int) []V {
-	if os.Getenv("WARPCC_TEST_LONG") == "1" {
-		n *= 20
-	}
-	values := make([]V, n)
-	for seed := range values {
-		values[seed] = g.Example(seed)
-	}
-	return values
 }
 
 func TestNVCCTableHasEveryOptionOfHelp(t *testing.T) {
@@ -149,7 +139,7 @@ func TestNVCCOptionFilesAreReadAsNVCCDoes(t *testing.T) {
 	eachNVCC(t, func(t *testing.T, nvcc string) {
 		inFolder(t, nil)
 		texts := []string{`-I"/p/inc sp" -DA=\\\"x\\\"`, "\ufeff-DA", `-o a\\\\"b"`, `-DA ""`, "-DA\x00-DB", `-o \ a\ `}
-		for _, text := range append(texts, samples(textOf("\r\n-DD", "\n"), 40)...) {
+		for _, text := range append(texts, toolbox.Samples(textOf("\r\n-DD", "\n"), 40)...) {
 			require.NoError(t, os.WriteFile("options", []byte(text), 0o600))
 			want, accepted := dryRun(t, nvcc, "-E", "a.cpp", "-optf", "options")
 			inv, err := Parse(NVCC, []string{"-E", "a.cpp", "-optf", "options"})
@@ -165,7 +155,7 @@ func TestNVCCOptionFilesAreReadAsNVCCDoes(t *testing.T) {
 
 func TestSplitVariableSplitsAsNVCCDoes(t *testing.T) {
 	nvcc := tool(t, "cuda-13.0/bin/nvcc")
-	for _, text := range samples(textOf("\n"), 40) {
+	for _, text := range toolbox.Samples(textOf("\n"), 40) {
 		args := append([]string{"-E", "a.cpp"}, SplitVariable(text)...)
 		if _, err := Parse(NVCC, args); errors.Is(err, errOpenQuote) {
 			continue // nvcc forgives that in a variable, and warpcc leaves such a call to it
@@ -184,7 +174,7 @@ func TestSplitVariableSplitsAsNVCCDoes(t *testing.T) {
 func TestClangOptionFilesAreReadAsClangDoes(t *testing.T) {
 	eachClang(t, func(t *testing.T, clang string) {
 		inFolder(t, map[string]string{"a.cpp": "", "inner": "-DTOP", "sub/inner": "-DSUB", "sub/outer": "@inner"})
-		for _, text := range append([]string{"\ufeff-DA\r\n-DB", `-D "" -DB`, "@sub/outer"}, samples(textOf("\r\n-DD"), 15)...) {
+		for _, text := range append([]string{"\ufeff-DA\r\n-DB", `-D "" -DB`, "@sub/outer"}, toolbox.Samples(textOf("\r\n-DD"), 15)...) {
 			require.NoError(t, os.WriteFile("options", []byte(text), 0o600))
 			args := []string{"-###", "-E", "a.cpp", "@options"}
 			inv, err := Parse(Clang, args)

@@ -44,6 +44,8 @@ type Invocation struct {
 type Arg struct {
 	// Name is the option's main spelling without its leading dashes, however the call spelled it:
 	// "output-file" for nvcc's -o, "offload-arch" for clang's --cuda-gpu-arch. An input has none.
+	// An option that nvcc does not know is named "forwarded" if it goes to the host compiler, and as
+	// -Xlinker is if it goes to the host linker.
 	Name string
 	// Value is the option's value as given, or the input's path.
 	Value string
@@ -51,15 +53,10 @@ type Arg struct {
 	// passes its value on, such as -Xcompiler, they are the words that the tool receives.
 	Values []string
 	// Words are the words of the command line that spell the argument.
-	Words    []string
-	FromFile bool
+	Words []string
 	// Expands is set when Values depend on the shell that nvcc starts, as in -DV=$X.
 	Expands bool
 }
-
-// Forwarded is the Name of an option that nvcc does not know and was told to give to the host compiler.
-// One that it gives to the host linker is named as -Xlinker is.
-const Forwarded = "forwarded"
 
 // Deps is what the call asks of dependency files.
 type Deps struct {

@@ -199,6 +199,6 @@ var nvccOptions = table{
 
 // The rows for an option that nvcc does not know, once it is told to forward those.
 var (
-	forwardedToCompiler = option{Forwarded, "", bare, toCompiler}
+	forwardedToCompiler = option{"forwarded", "", bare, toCompiler}
 	forwardedToLinker   = option{"--linker-options", "", bare, toLinker}
 )

@@ -16,9 +16,7 @@ const (
 	maxOptionBytes = 16 << 20
 )
 
-// ErrLimit is wrapped by the error for option files that nest more than 15 deep,
-// are more than 1,000, or hold more than 16 MiB in all.
-var ErrLimit = errors.New("over the limit")
+var errLimit = errors.New("over the limit")
 
 // optionFiles reads the option files of one call, within the limits.
 type optionFiles struct {
@@ -49,10 +47,10 @@ func (f *optionFiles) read(format Style, path string, depth int) ([]string, erro
 
 func (f *optionFiles) load(path string, depth int) (string, error) {
 	if depth >= maxNesting {
-		return "", fmt.Errorf("%w of %d nested files; see whether one includes itself", ErrLimit, maxNesting)
+		return "", fmt.Errorf("%w of %d nested files; see whether one includes itself", errLimit, maxNesting)
 	}
 	if f.reads++; f.reads > maxOptionFiles {
-		return "", fmt.Errorf("%w of %d option files in one call", ErrLimit, maxOptionFiles)
+		return "", fmt.Errorf("%w of %d option files in one call", errLimit, maxOptionFiles)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -63,7 +61,7 @@ func (f *optionFiles) load(path string, depth int) (string, error) {
 		return "", errors.New("not a regular file")
 	}
 	if f.bytes += info.Size(); f.bytes > maxOptionBytes {
-		return "", fmt.Errorf("%w of %d MiB of option files in one call", ErrLimit, maxOptionBytes>>20)
+		return "", fmt.Errorf("%w of %d MiB of option files in one call", errLimit, maxOptionBytes>>20)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -77,26 +75,21 @@ func (f *optionFiles) load(path string, depth int) (string, error) {
 	return string(data), err
 }
 
-// expansion is a command line with each @file replaced by its words.
-type expansion struct {
-	words    []string
-	fromFile []bool
-}
-
-func (e *expansion) add(files *optionFiles, words []string, depth int) error {
+// expand appends words to a command line, with each @file replaced by its words.
+func (f *optionFiles) expand(line, words []string, depth int) ([]string, error) {
 	for _, word := range words {
 		path, isFile := strings.CutPrefix(word, "@")
 		if !isFile {
-			e.words, e.fromFile = append(e.words, word), append(e.fromFile, depth > 0)
+			line = append(line, word)
 			continue
 		}
-		inner, err := files.read(Clang, path, depth)
-		if err != nil {
-			return err
+		inner, err := f.read(Clang, path, depth)
+		if err == nil {
+			line, err = f.expand(line, inner, depth+1)
 		}
-		if err := e.add(files, inner, depth+1); err != nil {
-			return err
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return line, nil
 }

@@ -117,7 +117,6 @@ func (p *parser) scanNVCC(words []string, depth int) error {
 		}
 		words = words[len(it.Words):]
 		if it.row == nil || it.row.role != namesOptionFiles {
-			it.FromFile = depth > 0
 			p.items = append(p.items, it)
 			continue
 		}
@@ -140,22 +139,19 @@ func (p *parser) scanNVCC(words []string, depth int) error {
 
 // readClang expands every @file before it scans: to clang, a value too may be one.
 func (p *parser) readClang(args []string) error {
-	var all expansion
-	if err := all.add(&p.files, args, 0); err != nil {
+	words, err := p.files.expand(nil, args, 0)
+	if err != nil {
 		return err
 	}
-	onlyInputs := false
-	for at := 0; at < len(all.words); {
-		it := input(all.words[at:])
+	for onlyInputs := false; len(words) > 0; {
+		it := input(words)
 		if !onlyInputs {
-			var err error
-			if it, err = clangOptions.scan(all.words[at:]); err != nil {
+			if it, err = clangOptions.scan(words); err != nil {
 				return err
 			}
 			onlyInputs = it.Name == "--"
 		}
-		it.FromFile = all.fromFile[at]
-		at += len(it.Words)
+		words = words[len(it.Words):]
 		p.items = append(p.items, it)
 	}
 	return nil

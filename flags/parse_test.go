@@ -61,7 +61,7 @@ func TestArgs(t *testing.T) {
 		{NVCC, "-G", "device-debug", nil},
 		{NVCC, `-Xcompiler ,"-O3","-Wa,-x",'-g'`, "compiler-options", []string{"-O3", "-Wa,-x", "-g"}},
 		{NVCC, "-Xlinker -rpath,$ORIGIN", "linker-options", []string{"-rpath", "$ORIGIN"}},
-		{NVCC, "-Wl,a,b --forward-unknown-opts", Forwarded, []string{"-Wl,a,b"}},
+		{NVCC, "-Wl,a,b --forward-unknown-opts", "forwarded", []string{"-Wl,a,b"}},
 		{NVCC, "-z --forward-unknown-to-host-linker", "linker-options", []string{"-z"}},
 		{Clang, "-oa.o", "o", []string{"a.o"}},
 		{Clang, "--include-directory=a", "I", []string{"a"}},
@@ -92,7 +92,7 @@ func TestNotUnderstood(t *testing.T) {
 	} {
 		_, err := Parse(NVCC, strings.Fields(line))
 		assert.ErrorContains(t, err, want)
-		assert.NotErrorIs(t, err, ErrLimit)
+		assert.NotErrorIs(t, err, errLimit)
 	}
 }
 
@@ -176,8 +176,6 @@ func TestOptionFilesAreListed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b", "c", "d", "e", "f", "g", "h é"}, inv.OptionFiles)
 	assert.Equal(t, []string{"-Xcompiler", "@c", "-DA", "-Xptxas"}, inv.Words()[:4])
-	assert.True(t, inv.Args[1].FromFile)
-	assert.False(t, inv.Args[2].FromFile)
 
 	assert.Equal(t, []string{"x.o"}, parsed(t, Clang, "@o x.o -c a.cu").Outputs())
 	_, err = Parse(NVCC, []string{"-optf", "o", "x.o"})
@@ -192,11 +190,11 @@ func TestOptionFileLimits(t *testing.T) {
 	require.NoError(t, os.Truncate("huge", 1<<40))
 	for _, line := range []string{"-optf self", "-Xptxas -optf=self", "-Xcompiler @at", "-optf huge", "-Xcompiler @wide"} {
 		_, err := Parse(NVCC, strings.Fields(line))
-		assert.ErrorIs(t, err, ErrLimit, line)
+		assert.ErrorIs(t, err, errLimit, line)
 	}
 	for _, word := range []string{"@at", "@huge", "@wide"} {
 		_, err := Parse(Clang, []string{word})
-		assert.ErrorIs(t, err, ErrLimit, word)
+		assert.ErrorIs(t, err, errLimit, word)
 	}
 
 	require.NoError(t, syscall.Mkfifo("pipe", 0o600))

@@ -126,10 +126,7 @@ func (c *checkup) checkRemote() {
 		c.report(warning, "remote", "builds are local: the servers are used only with a writable local cache")
 		return
 	}
-	client := wire.NewClient(wire.Config{
-		Dir: c.Dir, MaxSize: c.MaxSize, Remote: c.Remote, Executor: c.Executor,
-		Instance: c.RemoteInstance, Platform: c.ExecutorPlatform, ReadOnly: c.RemoteReadOnly,
-	})
+	client := driver.Companion(c.Settings)
 	defer client.Close()
 	status, err := client.Status(context.Background())
 	if err != nil {
@@ -175,10 +172,7 @@ func (c *checkup) checkToolchains() {
 	found("clang", clang, err)
 	rocm, err := toolchain.FindROCm(driver.Hints(c.Settings))
 	found("ROCm", rocm.Root, err)
-	host, err := toolchain.Next("c++")
-	if c.HostCompiler != "" {
-		host, err = exec.LookPath(c.HostCompiler)
-	}
+	host, err := toolchain.FindHost(c.HostCompiler, "c++")
 	found("host", host, err)
 }
 

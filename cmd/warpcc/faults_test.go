@@ -237,16 +237,21 @@ func TestOptionFileThatIncludesItself(t *testing.T) {
 
 // panicSites are functions of each stage and each kind of goroutine, after the folder of their package.
 var panicSites = []string{
-	"flags Parse", "driver admit", "driver restore", "driver plan", "driver publish", "driver store",
+	"flags Parse", "driver admit", "driver restore", "driver plan", "driver publish", "driver store", "driver print",
 	"driver/internal/steps produce", "driver/internal/steps runCicc", "driver/internal/steps execute",
 	"driver/internal/headers Track", "driver/internal/slots startWaiters", "driver/internal/journal Write",
 	"cache PutFile", "cache Count",
 }
 
+// earlyPanicSites are those that come before the settings have had their say.
+var earlyPanicSites = []string{
+	"driver/settings Load", "driver resolve", "driver/toolchain IsWrapper", "driver normalize", "flags/features Rewrite", "linkwrap Inspect",
+}
+
 // buildWithPanics builds a warpcc that panics on entering the site named by $PANIC_AT.
 func buildWithPanics(t *testing.T) (program string) {
 	dir, overlay := t.TempDir(), map[string]string{}
-	for _, site := range panicSites {
+	for _, site := range slices.Concat(panicSites, earlyPanicSites) {
 		folder, function, _ := strings.Cut(site, " ")
 		folder, err := filepath.Abs("../../" + folder)
 		require.NoError(t, err)
@@ -302,4 +307,37 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	assert.Positive(t, s.stats().Passthrough["fault"])
 	s.build(u)
 	s.assertWhole()
+
+	nvcc := s.nvcc[0]
+	require.NoError(t, os.Mkdir(s.path("links"), 0o777))
+	for _, name := range []string{"nvcc", "warpcc-c++"} {
+		require.NoError(t, os.Symlink(s.warpcc, s.path("links/"+name)))
+	}
+	launcher, compiler, shim := []string{s.warpcc, nvcc}, []string{"WARPCC_COMPILER=" + nvcc, s.warpcc}, []string{"links/nvcc"}
+	const unchanged = "warpcc: the compiler gets this command as it is, without any change that the settings ask for: panic: "
+	for _, c := range []struct {
+		site string
+		call []string
+	}{
+		{"driver/settings Load", launcher},
+		{"driver/settings Load", shim},
+		{"driver/toolchain IsWrapper", launcher},
+		{"driver resolve", shim},
+		{"driver normalize", compiler},
+		{"flags/features Rewrite", append([]string{"WARPCC_ARCHS=sm_90"}, launcher...)},
+	} {
+		require.NoError(t, os.Remove(u.got))
+		env := []string{"env", "PANIC_AT=" + c.site, "PATH=" + filepath.Dir(nvcc) + ":" + os.Getenv("PATH")}
+		assert.Equal(t, unchanged+c.site+"\n", s.run(slices.Concat(env, c.call, u.argv[2:])...))
+		assert.NoError(t, compare.Files(u.got, u.want), c.site)
+	}
+
+	s.write("main.cc", "int main() {}\n")
+	s.run("links/warpcc-c++", "-c", "main.cc")
+	assert.Equal(t, unchanged+"linkwrap Inspect\n", s.run("env", "PANIC_AT=linkwrap Inspect", "links/warpcc-c++", "main.o", "-o", "app"))
+	s.run("./app")
+	// The host compiler would take the source for a linker's input, and succeed with no object.
+	out, err := s.command("env", "PANIC_AT=driver normalize", "links/warpcc-c++", "-c", "k1.cu").CombinedOutput()
+	assert.EqualError(t, err, "exit status 1")
+	assert.Contains(t, string(out), "call the real compiler without warpcc")
 }

@@ -28,11 +28,7 @@ func main() {
 	case call.Role == driver.Compiler && slices.Equal(call.Args, []string{"--version"}):
 		os.Exit(printVersions())
 	}
-	status := 2
-	s, err := settings.Load(calledAs())
-	if err == nil {
-		status, err = driver.Run(s, call)
-	}
+	status, err := driver.Run(calledAs(), call)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "warpcc:", err)
 	}

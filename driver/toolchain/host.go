@@ -8,10 +8,16 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
+// An expansion is what a host compiler's driver makes of a command.
+type expansion struct {
+	commands        [][]string
+	programs, files []string // that it starts, and that it loads
+}
+
 // ExpandHost asks the host compiler's driver which programs it would start for
 // the steps of p that call it, and with which arguments.
 func ExpandHost(ask Ask, p *plan.Plan) error {
-	answers := map[string]*plan.Step{}
+	answers := map[string]*expansion{}
 	for _, s := range p.Steps {
 		if s.Kind != plan.Host && s.Kind != plan.Preprocess {
 			continue
@@ -29,12 +35,12 @@ func ExpandHost(ask Ask, p *plan.Plan) error {
 			}
 		}
 		answer := answers[question]
-		s.Programs, s.Files, s.Expansion = answer.Programs, answer.Files, answer.Expansion
+		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
 	}
 	return nil
 }
 
-func readExpansion(text string, basis *plan.Basis) (*plan.Step, error) {
+func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
 	out, err := readDriver(text)
 	if err != nil {
 		return nil, err
@@ -43,9 +49,9 @@ func readExpansion(text string, basis *plan.Basis) (*plan.Step, error) {
 		return nil, unrecognized("the host compiler is neither gcc nor clang")
 	}
 	basis.Add(out.basis)
-	s := &plan.Step{Expansion: out.commands}
+	e := &expansion{commands: out.commands}
 	for _, words := range out.commands {
-		s.Programs = append(s.Programs, words[0])
+		e.programs = append(e.programs, words[0])
 		for i, word := range words {
 			if plan.InScratch(word) && word != plan.ProbeObject {
 				words[i] = plan.ProbeAssembly
@@ -54,9 +60,9 @@ func readExpansion(text string, basis *plan.Basis) (*plan.Step, error) {
 	}
 	for _, line := range out.other {
 		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
-			s.Programs = append(s.Programs, driver)
+			e.programs = append(e.programs, driver)
 		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
-			s.Files = append(s.Files, specs)
+			e.files = append(e.files, specs)
 		} else if dirs, ok := strings.CutPrefix(line, "COMPILER_PATH="); ok {
 			// gcc would prefer any of these to what it uses now.
 			for _, dir := range filepath.SplitList(dirs) {
@@ -64,7 +70,7 @@ func readExpansion(text string, basis *plan.Basis) (*plan.Step, error) {
 			}
 		}
 	}
-	return s, nil
+	return e, nil
 }
 
 // withoutInput returns a compile's arguments less its input, its outputs, and

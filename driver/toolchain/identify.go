@@ -82,19 +82,6 @@ func (id identifier) onPath(name string) string {
 	return OnPath(name)
 }
 
-// OnPath returns the first program of a name on the user's PATH, or "".
-func OnPath(name string) string {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if dir == "" {
-			dir = "."
-		}
-		if isRunnable(dir + "/" + name) {
-			return dir + "/" + name
-		}
-	}
-	return ""
-}
-
 func (id identifier) part(path string) {
 	if slices.Contains(id.Parts, path) {
 		return

@@ -3,7 +3,6 @@ package toolchain
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,16 +10,6 @@ import (
 	"strings"
 	"syscall"
 )
-
-// Next returns the first program of that name on PATH that is no wrapper.
-func Next(name string) (string, error) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path := filepath.Join(dir, name); isRealProgram(path) {
-			return filepath.Abs(path)
-		}
-	}
-	return "", fmt.Errorf("no %s on PATH, other than a compiler cache standing in for it; looked in %s", name, os.Getenv("PATH"))
-}
 
 // IsWrapper reports whether running a path would run a compiler cache: any build
 // of warpcc by any name, a script that calls it, or a link to ccache or sccache.

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/warpcc/warpcc/flags"
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 // workbench is a folder with sources, and a real compiler of each style for one toolkit.
@@ -145,23 +146,11 @@ func TestClangProjectBuildsWithNVCC(t *testing.T) {
 	})
 }
 
-// seeded returns the same values on every run.
-func seeded[V any](g *rapid.Generator[V], n int) []V {
-	if os.Getenv("WARPCC_TEST_LONG") == "1" {
-		n *= 20
-	}
-	values := make([]V, n)
-	for seed := range values {
-		values[seed] = g.Example(seed)
-	}
-	return values
-}
-
 // Text goes from a clang command through nvcc and its shell to the preprocessor, and from that nvcc command back to clang.
 func TestTextSurvivesTranslation(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "é", " ", ",", `\"`, `\\`, "'", "$HOME", "`x`", ";", "(", "*", "#", "%{x}"})
 	eachWorkbench(t, project, func(t *testing.T, w workbench) {
-		for _, text := range seeded(rapid.SliceOfN(pieces, 3, 9), 12) {
+		for _, text := range toolbox.Samples(rapid.SliceOfN(pieces, 3, 9), 12) {
 			literal := `"` + strings.Join(text, "") + `"`
 			want := literal + "\n" + literal + "\nfound"
 			cmd, err := rewriteWords(t, flags.Clang,
@@ -224,7 +213,7 @@ func TestRenderingInTheSameStyleKeepsTheSteps(t *testing.T) {
 			r := Request{Backend: flags.Style(style), Inputs: w.inputs}
 			set, err := r.set()
 			require.NoError(t, err)
-			for _, args := range seeded(generator, 25) {
+			for _, args := range toolbox.Samples(generator, 25) {
 				inv, err := flags.Parse(r.Backend, args)
 				require.NoError(t, err)
 				cmd, err := set.translate(inv, r)

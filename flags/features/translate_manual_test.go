@@ -74,7 +74,7 @@ func TestEveryRuleCanApply(t *testing.T) {
 		assert.Equal(t, "*", c.rules[len(c.rules)-1].patterns)
 		for i, r := range c.rules {
 			for pattern := range strings.FieldsSeq(r.patterns) {
-				if strings.HasSuffix(pattern, "*") || pattern == "--"+flags.Forwarded {
+				if strings.HasSuffix(pattern, "*") || pattern == "--forwarded" {
 					continue
 				}
 				args := []string{pattern, "x"}

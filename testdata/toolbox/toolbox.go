@@ -24,6 +24,18 @@ func Path(elem ...string) string {
 // Long reports whether sweeps run in full.
 func Long() bool { return os.Getenv("WARPCC_TEST_LONG") == "1" }
 
+// Samples returns n of a generator's examples, the same on every run, and more in a long sweep.
+func Samples[V any](g interface{ Example(seed ...int) V }, n int) []V {
+	if Long() {
+		n *= 20
+	}
+	values := make([]V, n)
+	for seed := range values {
+		values[seed] = g.Example(seed)
+	}
+	return values
+}
+
 // Build builds every command of the module into dir, as a release is built.
 func Build(dir string) error {
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", dir+"/", "github.com/warpcc/warpcc/cmd/...")

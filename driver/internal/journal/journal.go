@@ -6,6 +6,7 @@ package journal
 import (
 	"encoding/json"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
@@ -58,6 +59,12 @@ type Step struct {
 	Took    time.Duration `json:"took"`
 	Saved   time.Duration `json:"saved,omitempty"` // processor time
 }
+
+// String names the step for people: its kind, and its architecture if it has one.
+func (s Step) String() string { return strings.TrimSpace(s.Kind + " " + s.Arch) }
+
+// WasReused reports whether the step's outputs came from a cache.
+func (s Step) WasReused() bool { return s.Outcome == Reused || s.Outcome == Fingerprint }
 
 // Write adds an event to the journal.
 func Write(store *cache.Cache, e Event) {

@@ -6,6 +6,7 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,8 @@ const grace = time.Second
 // A Command is a tool with its arguments.
 type Command struct {
 	Path string
-	Args []string // with the program's name
+	Name string // what the tool is told that it is called, if not Path
+	Args []string
 	Env  []string // added to this process's environment
 	// Terminal gives the tool a terminal for its standard error if this process
 	// has one, so that it chooses its colours as it would by itself.
@@ -71,8 +73,8 @@ func Interruptible() (ctx context.Context, stop func()) {
 // Run runs c to its end. Any status but 0 is an error.
 func Run(ctx context.Context, c Command) (Result, error) {
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, c.Path)
-	cmd.Args, cmd.Env = c.Args, append(os.Environ(), c.Env...)
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Args[0], cmd.Env = cmp.Or(c.Name, c.Path), append(os.Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
 	cmd.WaitDelay = grace
@@ -112,7 +114,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	}
 	// ErrWaitDelay is a tool that succeeded and left a server behind.
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return result, fmt.Errorf("%s: %w", c.Args[0], err)
+		return result, fmt.Errorf("%s: %w", cmd.Args[0], err)
 	}
 	return result, nil
 }

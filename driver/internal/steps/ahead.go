@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/guard"
 )
 
 // cicc needs cudafe++ only for the module id, and can derive that itself. So it
@@ -51,7 +52,7 @@ func (j *job) startAhead(ctx context.Context) error {
 	s.Args = append([]string{generateID}, s.Args...)
 	go func() {
 		defer close(a.done)
-		a.err = Guarded(func() (err error) {
+		a.err = guard.Call(func() (err error) {
 			a.result, err = j.execute(ctx, s, j.priority)
 			return err
 		})

@@ -3,7 +3,6 @@ package steps
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/linkwrap"
 )
 
 // discover finds what a step that has run read besides the files in its key.
@@ -93,18 +93,8 @@ func (j *job) discoverHeaders(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A wrapper script may add options, which show only in the expansion.
-	all := &plan.Step{Args: slices.Concat(append([][]string{j.Args}, j.Expansion...)...)}
-	pass := headers.Pass{
-		Source: j.Source, Search: search,
-		Forced: slices.Concat(all.Values("-include"), all.Values("-imacros")), Defines: all.Values("-D"),
-		Precompiled: j.Kind == plan.Host && !plan.InScratch(j.Source),
-	}
-	for _, arg := range all.Args {
-		if define, ok := strings.CutPrefix(arg, "-D"); ok && define != "" {
-			pass.Defines = append(pass.Defines, define)
-		}
-	}
+	pass := passOf(j.Step)
+	pass.Search = search
 	if j.Kind == plan.Cc1 {
 		pass.Read = j.withSysroot(headers.ReadGraph(string(list)))
 	} else {
@@ -121,6 +111,23 @@ func (j *job) discoverHeaders(ctx context.Context) error {
 		j.discoverQuotedFiles()
 	}
 	return err
+}
+
+// passOf returns what a step's arguments tell of its preprocessor.
+func passOf(s *plan.Step) headers.Pass {
+	// A wrapper script may add options, which show only in the expansion.
+	s = s.Clone()
+	s.Args = append(s.Args, slices.Concat(s.Expansion...)...)
+	pass := headers.Pass{
+		Source: s.Source, Forced: slices.Concat(s.Values("-include"), s.Values("-imacros")), Defines: s.Values("-D"),
+		Precompiled: s.Kind == plan.Host && !plan.InScratch(s.Source),
+	}
+	for _, arg := range s.Args {
+		if define, ok := strings.CutPrefix(arg, "-D"); ok && define != "" {
+			pass.Defines = append(pass.Defines, define)
+		}
+	}
+	return pass
 }
 
 // withSysroot puts back the prefix that clang leaves out of its include graph.
@@ -203,19 +210,13 @@ func (j *job) discoverLibraries() error {
 		return errors.New("an option file of nvlink may name libraries")
 	}
 	j.state(facts.Variable, "LIBRARY_PATH")
-	dirs := append(joined(j.Step, "-L", "--library-path"), filepath.SplitList(os.Getenv("LIBRARY_PATH"))...)
-	inputs := j.namedFiles()
+	dirs, inputs := joined(j.Step, "-L", "--library-path"), j.namedFiles()
 	for _, name := range joined(j.Step, "-l", "--library") {
-		for _, dir := range dirs {
-			dir = cmp.Or(dir, ".")
-			archive := dir + "/lib" + name + ".a"
-			if exact, ok := strings.CutPrefix(name, ":"); ok {
-				archive = dir + "/" + exact
-			}
-			j.state(facts.Entry, dir+"/lib"+name+".so")
-			j.state(facts.File, archive)
-			if j.World.Stat(archive).What == facts.Present {
-				inputs = append(inputs, archive)
+		for _, place := range linkwrap.Places(name, dirs) {
+			j.state(facts.Entry, place.Shared)
+			j.state(facts.File, place.Archive)
+			if j.World.Stat(place.Archive).What == facts.Present {
+				inputs = append(inputs, place.Archive)
 			}
 		}
 	}

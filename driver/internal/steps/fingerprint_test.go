@@ -200,7 +200,7 @@ func compileDevice(t *testing.T, nvcc, flags, source string) compiled {
 	ask := func(env []string, tool string, args ...string) (string, error) {
 		path, err := exec.LookPath(tool)
 		require.NoError(t, err)
-		result, err := process.Run(t.Context(), process.Command{Path: path, Args: append([]string{tool}, args...), Env: env})
+		result, err := process.Run(t.Context(), process.Command{Path: path, Name: tool, Args: args, Env: env})
 		require.NoError(t, err, "%s", result.Stderr)
 		return string(result.Stderr), err
 	}

@@ -37,12 +37,12 @@ func loadHistory(ctx context.Context, c Config) history {
 	return h
 }
 
-func (r *run) saveHistory(jobs []*job) {
+func (r *run) saveHistory() {
 	h := history{}
-	for _, j := range jobs {
+	for _, j := range r.jobs {
 		h[j.label()] = j.cost
 	}
-	ranAny := slices.ContainsFunc(jobs, func(j *job) bool { return j.cached() && j.report.Outcome != journal.Reused })
+	ranAny := slices.ContainsFunc(r.jobs, func(j *job) bool { return j.cached() && j.report.Outcome != journal.Reused })
 	if data, err := json.Marshal(h); err == nil && (ranAny || r.costs == nil) {
 		r.Memo.Put(r.History, cache.Record{Data: data})
 	}
@@ -65,9 +65,9 @@ func guess(kind plan.Kind) time.Duration {
 }
 
 // prioritize gives each job the length of the longest chain of steps that it starts.
-func (r *run) prioritize(jobs []*job) {
+func (r *run) prioritize() {
 	longest := map[string]time.Duration{} // of the chains that need a file
-	for _, j := range slices.Backward(jobs) {
+	for _, j := range slices.Backward(r.jobs) {
 		for _, output := range j.Outputs {
 			j.priority = max(j.priority, longest[output])
 		}

@@ -213,7 +213,7 @@ func (j *job) execute(ctx context.Context, s *plan.Step, priority time.Duration)
 
 func (j *job) command(args []string, terminal bool) process.Command {
 	return process.Command{
-		Path: j.program, Args: append([]string{j.Tool}, args...),
+		Path: j.program, Name: j.Tool, Args: args,
 		Env: append(slices.Clone(j.plan.Env), "TMPDIR="+scratch.Private), Terminal: terminal,
 	}
 }

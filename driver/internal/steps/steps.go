@@ -22,6 +22,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/internal/headers"
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/memo"
@@ -105,26 +106,25 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 		}
 	}
 	r.jobs = jobs
-	r.prioritize(jobs)
+	r.prioritize()
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, j := range jobs {
-		group.Go(func() error { return Guarded(func() error { return j.do(groupCtx) }) })
+		group.Go(func() error { return guard.Call(func() error { return j.do(groupCtx) }) })
 	}
 	if err := group.Wait(); err != nil {
 		if failed := (*ToolError)(nil); errors.As(err, &failed) && failed.Kind == plan.Link {
-			failed.Stdout, failed.Stderr = printed(jobs)
-			failed.Stderr = append([]byte(p.Notices), failed.Stderr...)
+			failed.Stdout, failed.Stderr = r.diagnostics()
 		}
 		return nil, err
 	}
 	if err := r.refuseStrayFiles(); err != nil {
 		return nil, err
 	}
-	r.saveHistory(jobs)
+	r.saveHistory()
 
 	out := &Outcome{}
-	out.Stdout, out.Stderr = printed(jobs)
+	out.Stdout, out.Stderr = r.diagnostics()
 	for _, j := range jobs {
 		out.Facts = append(append(out.Facts, j.declared...), j.entry.Facts...)
 		if out.Doubt == nil {
@@ -137,23 +137,13 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 	return out, nil
 }
 
-// printed returns the diagnostics of jobs, in the compiler's order.
-func printed(jobs []*job) (stdout, stderr []byte) {
-	for _, j := range jobs {
+// diagnostics returns all that the compiler's driver and its steps printed, in the compiler's order.
+func (r *run) diagnostics() (stdout, stderr []byte) {
+	stderr = []byte(r.plan.Notices)
+	for _, j := range r.jobs {
 		stdout, stderr = append(stdout, j.entry.Stdout...), append(stderr, j.entry.Stderr...)
 	}
 	return stdout, stderr
-}
-
-// Guarded calls f and turns its panic into an error, so that a fault of warpcc
-// ends in the real compiler and not in a failed build.
-func Guarded(f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	return f()
 }
 
 // refuseStrayFiles catches options not known to write side files. Tools put those

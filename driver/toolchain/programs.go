@@ -1,0 +1,86 @@
+package toolchain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/process"
+)
+
+// OnPath returns the first program of a name on the user's PATH, or "".
+func OnPath(name string) string { return firstOnPath(name, isRunnable) }
+
+// Next returns the first program of that name on PATH that is no wrapper.
+func Next(name string) (string, error) {
+	if path := firstOnPath(name, isRealProgram); path != "" {
+		return filepath.Abs(path)
+	}
+	return "", fmt.Errorf("no %s on PATH, other than a compiler cache standing in for it; looked in %s", name, os.Getenv("PATH"))
+}
+
+func firstOnPath(name string, accept func(path string) bool) string {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if path := cmp.Or(dir, ".") + "/" + name; accept(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// askProgram returns all that a program prints, without the options that the environment adds to nvcc's.
+func askProgram(program string, args ...string) (string, error) {
+	command := process.Command{Path: program, Args: args, Env: []string{"NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}}
+	result, err := process.Run(context.Background(), command)
+	out := string(result.Stdout) + string(result.Stderr)
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(out))
+	}
+	return out, nil
+}
+
+// placeProgram returns the absolute path of a program given by path, or by a name on PATH.
+func placeProgram(program string) (string, bool) {
+	if !strings.Contains(program, "/") {
+		path, err := Next(program)
+		return path, err == nil
+	}
+	path, err := filepath.Abs(program)
+	return path, err == nil && isRunnable(path)
+}
+
+// namedLike reports whether a program's name, or that of the file it links to, has the word in it.
+func namedLike(program, word string) bool {
+	if program == "" {
+		return false
+	}
+	path, _ := exec.LookPath(program)
+	target, _ := filepath.EvalSymlinks(path)
+	return strings.Contains(filepath.Base(program), word) || strings.Contains(filepath.Base(target), word)
+}
+
+func isRunnable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+func isRealProgram(path string) bool { return isRunnable(path) && !IsWrapper(path) }
+
+func onDisk(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// firstHolding returns the first folder that has the named file, or "".
+func firstHolding(name string, dirs ...string) string {
+	for _, dir := range dirs {
+		if onDisk(dir, name) {
+			return dir
+		}
+	}
+	return ""
+}
