@@ -1,13 +1,11 @@
 package archs
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 func mustParse(t *testing.T, spec string) List {
@@ -180,8 +180,7 @@ func TestListsSurvivePrintingAndParsing(t *testing.T) {
 
 // TestOptionsMeanWhatNVCCMakesOfThem compares the device passes and images of two dry runs.
 func TestOptionsMeanWhatNVCCMakesOfThem(t *testing.T) {
-	cache, _ := os.UserCacheDir()
-	nvcc := filepath.Join(cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools")), "cuda-13.0/bin/nvcc")
+	nvcc := toolbox.Path("cuda-13.0/bin/nvcc")
 	deviceWork := regexp.MustCompile(`kind=\w+,sm=\w+|-arch[= ](compute|sm)_\w+|__CUDA_ARCH_LIST__=\S+`)
 	dryRun := func(args []string) []string {
 		out, err := exec.CommandContext(t.Context(), nvcc, slices.Concat(args, []string{"--dryrun", "-dc", "-x", "cu", os.DevNull})...).CombinedOutput()

@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 func sampleContent() []byte { return []byte(strings.Repeat("an object file\n", 20)) }
@@ -349,7 +351,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		}
 	}
 	kills := 20
-	if os.Getenv("WARPCC_TEST_LONG") == "1" {
+	if toolbox.Long() {
 		kills = 200
 	}
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))

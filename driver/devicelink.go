@@ -186,8 +186,8 @@ func (w *workshop) planCompletedLink(request linkwrap.Request) (*plan.Plan, erro
 }
 
 func (w *workshop) linkerWrapper() (string, error) {
-	if placed := w.Tools["linker_wrapper"]; placed != "" {
-		return placed, nil
+	if w.LinkerWrapper != "" {
+		return w.LinkerWrapper, nil
 	}
 	clang, err := filepath.EvalSymlinks(w.cmd.path)
 	if err != nil {

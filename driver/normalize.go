@@ -19,7 +19,7 @@ import (
 // With none of them in use, the arguments stay as they are.
 func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	backend := backendFor(s, role, cmd)
-	changes := s.Archs != "" || s.Toolchain != "" || s.DynamicLinker != "" || len(s.Features)+len(s.CFlags)+len(s.LDFlags) > 0
+	changes := changesCommands(s)
 	if cmd.style == flags.NVCC && cmd.inv != nil && cmd.inv.Phase == flags.Probe && (role != Compiler || len(cmd.inv.Inputs) > 0) {
 		backend = flags.NVCC // a build system that asks in nvcc's words reads the answer as nvcc's
 		changes = changes && s.Backend != "clang" && features.Backend(s.Features) != features.Clang
@@ -43,6 +43,15 @@ func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) 
 	}
 	cmd.foreign = cmd.style == flags.Clang && cmd.own == none && !cmd.concernsGPU()
 	return cmd, err
+}
+
+// changesCommands reports whether any setting adds to a command, or replaces a part of it.
+func changesCommands(s *settings.Settings) bool {
+	return s.Archs+s.Toolchain+s.DynamicLinker != "" || len(s.Features)+len(s.CFlags)+len(s.LDFlags) > 0 || toolsOf(s) != features.Tools{}
+}
+
+func toolsOf(s *settings.Settings) features.Tools {
+	return features.Tools{HostCompiler: s.HostCompiler, Linker: s.Linker, LinkerWrapper: s.LinkerWrapper, Bundler: s.Bundler, Packager: s.Packager}
 }
 
 // nameToolkit tells clang where CUDA is, which a C++ compiler's command does not.
@@ -80,7 +89,7 @@ func backendFor(s *settings.Settings, role Role, cmd *command) flags.Style {
 
 // rewrite makes c the command that the settings ask for.
 func (c *command) rewrite(s *settings.Settings, backend flags.Style) error {
-	request := features.Request{Backend: backend, Features: s.Features, ToolchainFile: s.Toolchain}
+	request := features.Request{Backend: backend, Options: features.Options{Features: s.Features, File: s.Toolchain}}
 	if c.style == flags.NVCC && c.path != "" && s.CUDAPath == "" && (backend == flags.NVCC || s.Compiler == "") {
 		// The nvcc that the call names is the toolkit that it means.
 		c.toolkit = toolchain.Hints{Compiler: c.path}
@@ -157,10 +166,7 @@ func featureInputs(s *settings.Settings, toolkit toolchain.Hints) features.Input
 		CUDADriverPath: s.CUDADriverPath, DynamicLinker: s.DynamicLinker,
 		CFlags: s.CFlags, LDFlags: s.LDFlags, NVCCCFlags: s.NVCCCFlags, NVCCLDFlags: s.NVCCLDFlags,
 		AMDIncludes: s.AMDIncludes, AMDLibraries: s.AMDLibraries,
-		Tools: features.Tools{
-			HostCompiler: s.HostCompiler, Linker: s.Tools["linker"], LinkerWrapper: s.Tools["linker_wrapper"],
-			Bundler: s.Tools["bundler"], Packager: s.Tools["packager"],
-		},
+		Tools: toolsOf(s),
 	}
 	if cuda, err := toolchain.FindToolkit(toolkit); err == nil {
 		in.CUDAPath, in.CUDABin, in.CUDAInclude, in.CUDALib = cuda.ClangPath, cuda.Bin, cuda.Include, cuda.Lib

@@ -86,7 +86,7 @@ func (c *compile) request(world *facts.Observer) request {
 	}
 	if c.cmd.own != none {
 		toolkit, _ := toolchain.FindToolkit(c.cmd.toolkit)
-		set = append(set, facts.Fact{Kind: facts.Call, Name: facts.Toolkit, Value: c.roots.Portable(toolkit.Bin + " " + c.Tools["linker_wrapper"])})
+		set = append(set, facts.Fact{Kind: facts.Call, Name: facts.Toolkit, Value: c.roots.Portable(toolkit.Bin + " " + c.LinkerWrapper)})
 	}
 	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
 

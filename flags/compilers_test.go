@@ -23,8 +23,7 @@ import (
 
 func tool(t *testing.T, path string) string {
 	t.Helper()
-	cache, _ := os.UserCacheDir()
-	path = filepath.Join(cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools")), path)
+	path = toolbox.Path(path)
 	_, err := os.Stat(path)
 	require.NoError(t, err, "run .ci/tools")
 	return path

@@ -170,6 +170,21 @@ func TestRefusedUploadsLeaveLookupsAlone(t *testing.T) {
 	require.ErrorContains(t, m.share("b"), "1 upload failed: upload to redis://"+address+": NOPERM")
 	assert.NoError(t, m.Flush(t.Context()), "a failure is reported once")
 	m.requireHit("a")
+	status := m.Status(t.Context())
+	assert.Empty(t, status.Remote.Fault)
+	assert.Contains(t, status.Uploads.Fault, "NOPERM")
+}
+
+func TestLocalFaultIsNotTheServers(t *testing.T) {
+	t.Parallel()
+	url, notAFolder := "file://"+t.TempDir(), writeTemp(t, "")
+	require.NoError(t, newMachine(t, url).share("a", []byte("content")))
+	s := newSharedCache(wire.Config{Dir: notAFolder, Remote: url})
+	for range strikes {
+		_, err := s.Fetch(t.Context(), keyOf("a"))
+		require.ErrorContains(t, err, notAFolder)
+	}
+	assert.Zero(t, s.reads.health().Faults)
 }
 
 // A slowBucket is empty, and takes its time to say so.

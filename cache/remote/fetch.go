@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync/atomic"
 	"time"
 
@@ -76,7 +77,8 @@ func (s *sharedCache) timeMiss(took time.Duration) error {
 
 func (s *sharedCache) Fetch(ctx context.Context, key [32]byte) ([]byte, error) {
 	record, err := s.fetch(ctx, key)
-	if errors.As(err, new(lapse)) {
+	// A file that cannot be written is this machine's trouble.
+	if failed, ok := errors.AsType[lapse](err); ok && !errors.As(failed.error, new(*fs.PathError)) {
 		err = fmt.Errorf("entry %.8x is unusable: %w", key, err)
 		if s.damaged.Add(1)%strikes == 0 {
 			return nil, s.reads.fail(err)

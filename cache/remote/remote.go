@@ -11,7 +11,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -40,11 +39,7 @@ func (c companion) Status(ctx context.Context) wire.Status {
 	both.Go(func() { s.Executor = c.guard.check(ctx) })
 	both.Wait()
 
-	writes := c.writes.health()
-	s.Remote.Fault = cmp.Or(s.Remote.Fault, writes.Fault)
-	s.Remote.LastFault = cmp.Or(s.Remote.LastFault, writes.LastFault)
-	s.Remote.Faults += writes.Faults
-	s.Remote.RoundTrips += writes.RoundTrips
+	s.Uploads = c.writes.health()
 	s.Pending, s.Failed = c.uploads.counts()
 	return s
 }

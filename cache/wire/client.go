@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -42,8 +43,12 @@ func (c *Client) Fetch(ctx context.Context, key [32]byte) (record []byte, err er
 // Upload queues a marshalled record, whose blobs are in the local cache, to
 // replace what the shared cache holds for key. Flush reports failures.
 func (c *Client) Upload(key [32]byte, record []byte) {
-	if c.cfg.Remote != "" && !c.cfg.ReadOnly {
-		_, _ = c.call(context.Background(), &request{verb: verbUpload, key: key, record: record})
+	if c.cfg.Remote == "" || c.cfg.ReadOnly {
+		return
+	}
+	if _, err := c.call(context.Background(), &request{verb: verbUpload, key: key, record: record}); err != nil {
+		// The companion never saw it, and so cannot report it.
+		_ = os.WriteFile(filepath.Join(homePath(c.cfg.Dir), c.name()+unsentExt), []byte("uploads failed: "+err.Error()), 0o600)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // protocol is part of a companion's name, so that two versions never meet.
-const protocol = 1
+const protocol = 2
 
 // maxFrame bounds a message.
 const maxFrame = 128 << 20
@@ -80,7 +80,7 @@ func (r *reply) code(c *coder) {
 	number(c, &r.status.PID)
 	number(c, &r.status.Pending)
 	number(c, &r.status.Failed)
-	for _, h := range [...]*Health{&r.status.Remote, &r.status.Executor} {
+	for _, h := range [...]*Health{&r.status.Remote, &r.status.Uploads, &r.status.Executor} {
 		text(c, &h.Fault)
 		text(c, &h.LastFault)
 		number(c, &h.Faults)

@@ -14,8 +14,9 @@ import (
 // A companion's files are its name with one of these endings.
 const (
 	socketExt = ".sock"
-	faultExt  = ".fault" // why the companion itself failed a moment ago
-	lostExt   = ".lost"  // the failed uploads of a companion that has exited
+	faultExt  = ".fault"            // why the companion itself failed a moment ago
+	lostExt   = ".lost"             // the failed uploads of a companion that has exited
+	unsentExt = ".unsent" + lostExt // why uploads did not reach the companion
 )
 
 // A home is the open folder that holds one user's sockets for one cache.

@@ -62,10 +62,11 @@ type Outcome struct {
 
 // Status describes a running companion. Its counts begin when it started.
 type Status struct {
-	PID              int
-	Remote, Executor Health
-	Pending          int64 // uploads queued or under way
-	Failed           int64 // uploads lost since the last flush
+	PID             int
+	Remote, Uploads Health // the shared cache, as lookups and as uploads find it
+	Executor        Health
+	Pending         int64 // uploads queued or under way
+	Failed          int64 // uploads lost since the last flush
 }
 
 // Health describes one server. It is zero for one that is not configured.

@@ -20,7 +20,7 @@ func samples() [][2]message {
 			Args: []string{"a", ""}, Env: []string{"é=\n"}, Inputs: []Input{{"n", "/p", true}, {}}, Outputs: []Output{{"o", "/q"}},
 		}}, new(request)},
 		{&reply{verdictFault, "f", []byte("r"), Outcome{-1, []byte("o"), []byte("e")},
-			Status{1, Health{"a", "b", 2, 3}, Health{"c", "d", 4, 5}, 6, 7}}, new(reply)},
+			Status{1, Health{"a", "b", 2, 3}, Health{"c", "d", 4, 5}, Health{"e", "f", 8, 9}, 6, 7}}, new(reply)},
 		{&Config{"d", 1 << 40, "r", "e", "i", []string{"p=q"}, true}, new(Config)},
 	}
 }

@@ -179,8 +179,13 @@ func TestHungCompanionIsPaidForOnce(t *testing.T) {
 
 func TestMissingCompanion(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := wire.NewClient(wire.Config{Dir: t.TempDir()}).Status(t.Context())
+	dir := t.TempDir()
+	client := wire.NewClient(wire.Config{Dir: dir, Remote: "file://" + t.TempDir()})
+	_, err := client.Status(t.Context())
 	require.ErrorContains(t, err, "neither beside warpcc nor on PATH")
+	client.Upload([32]byte{}, nil)
+	require.ErrorContains(t, wire.Flush(t.Context(), dir), "uploads failed: warpcc-remote is neither")
+	require.NoError(t, wire.Flush(t.Context(), dir), "a failure is reported once")
 }
 
 // Every package that warpcc links is paid for on every cache hit.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 )
 
 type completionCommand struct {
@@ -100,8 +102,8 @@ func writeCompletion(w io.Writer, shell string, root *kong.Node) error {
 		clause string // of a place and its words
 		word   func(choice) string
 	}{
-		"bash": {bashScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return quoteBourne(c.word) }},
-		"zsh":  {zshScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return quoteBourne(c.join(":")) }},
+		"bash": {bashScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return setup.Quote(c.word) }},
+		"zsh":  {zshScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return setup.Quote(c.join(":")) }},
 		"fish": {fishScript, "\tcase %s\n\t\tprintf '%%s\\n' %s\n", func(c choice) string { return quoteFish(c.join("\t")) }},
 	}[shell]
 	var clauses strings.Builder
@@ -164,8 +166,6 @@ func choicesOf(v *kong.Value) []choice {
 	}
 	return choices
 }
-
-func quoteBourne(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func quoteFish(s string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"

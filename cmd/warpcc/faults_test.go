@@ -107,9 +107,8 @@ func TestCacheIsReadOnly(t *testing.T) {
 
 func TestDiskIsFull(t *testing.T) {
 	t.Parallel()
-	if out, err := exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "none", t.TempDir()).CombinedOutput(); err != nil {
-		t.Skipf("this system lets no test mount a small disk: %v: %s", err, out)
-	}
+	out, err := exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "none", t.TempDir()).CombinedOutput()
+	require.NoError(t, err, "allow user namespaces, in which this test mounts a small disk: %s", out)
 	s := newSite(t)
 	u := s.kernelUnit(1)
 	require.NoError(t, os.Mkdir(s.cache, 0o777))

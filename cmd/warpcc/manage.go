@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -92,7 +92,7 @@ func (*console) openCache() (*cache.Cache, *settings.Settings, error) {
 		return nil, nil, err
 	}
 	if s.Dir == "" {
-		return nil, nil, errors.New("there is no cache folder: set WARPCC_DIR or HOME")
+		return nil, nil, setup.ErrNoCache
 	}
 	return cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}), s, nil
 }

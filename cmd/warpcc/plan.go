@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -117,7 +118,7 @@ func shellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			quoted[i] = setup.Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 const external = `
@@ -52,17 +53,12 @@ static int launch = (hidden<<<1, 1>>>(nullptr), 1);
 
 const withMain = external + "int main() { return launch(nullptr, 1); }\n"
 
-func tool(path ...string) string {
-	cache, _ := os.UserCacheDir() // without it, the compiler is not found
-	return filepath.Join(cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools")), filepath.Join(path...))
-}
-
 func nvcc(version string) []string {
-	return []string{tool("cuda-"+version, "bin", "nvcc"), "-arch=sm_80"}
+	return []string{toolbox.Path("cuda-"+version, "bin", "nvcc"), "-arch=sm_80"}
 }
 
 func clang(version, cuda string) []string {
-	return []string{"clang++-" + version, "--cuda-path=" + tool("std-"+cuda), "--offload-arch=sm_80", "-cuid=fixed"}
+	return []string{"clang++-" + version, "--cuda-path=" + toolbox.Path("std-"+cuda), "--offload-arch=sm_80", "-cuid=fixed"}
 }
 
 func hip() []string {
@@ -154,7 +150,7 @@ func (p *project) edit(t testing.TB, from, to string) {
 // toolkits returns both toolkits in a long run, and else one of them by turns.
 func toolkits(turn int) []string {
 	both := []string{"12.8", "13.0"}
-	if os.Getenv("WARPCC_TEST_LONG") == "1" {
+	if toolbox.Long() {
 		return both
 	}
 	return both[turn%2:][:1]

@@ -5,44 +5,28 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
-const maxFileSize = 256 << 10
-
 func (s *Settings) readFile(path string) error {
-	f, err := os.Open(path)
+	content, err := tomlfile.Read(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return err
-	}
-	return s.parseFile(path, data)
+	return s.parseFile(path, content)
 }
 
-func (s *Settings) parseFile(path string, data []byte) error {
-	if len(data) > maxFileSize {
-		return fmt.Errorf("%s: a settings file is at most %d KiB: check that this is the right file", path, maxFileSize>>10)
-	}
-	if !utf8.Valid(data) || bytes.Contains(data, []byte{0}) {
-		return fmt.Errorf("%s: the file is not UTF-8 text: save it as UTF-8", path)
-	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	var document map[string]any
-	if err := toml.Unmarshal(data, &document); err != nil {
-		return syntaxError(path, data, err)
+func (s *Settings) parseFile(path string, content []byte) error {
+	data, document, err := tomlfile.Parse(path, content)
+	if err != nil {
+		return err
 	}
 	table := s.table()
 	for _, a := range assignments(document, keyLines(data)) {
@@ -64,27 +48,6 @@ func (s *Settings) parseFile(path string, data []byte) error {
 		}
 	}
 	return nil
-}
-
-// syntaxError never quotes the line, which may hold a password.
-func syntaxError(path string, data []byte, err error) error {
-	mend := `settings are TOML: write each once, as key = "value"`
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		number, _ := syntax.Position()
-		path += ":" + strconv.Itoa(number)
-		lines := strings.Split(string(data), "\n")
-		line := strings.TrimSuffix(lines[min(max(number, 1), len(lines))-1], "\r")
-		for _, lookalike := range [...]struct{ characters, mend string }{
-			{"\u00a0\u202f", "the line has a no-break space: write a plain one"},
-			{"“”‘’", "the line has curly quotes: write straight ones"},
-			{"\r", "a line ends in a bare CR: save the file with LF or CRLF"},
-		} {
-			if strings.ContainsAny(line, lookalike.characters) {
-				mend = lookalike.mend
-			}
-		}
-	}
-	return fmt.Errorf("%s: %s (%s)", path, strings.TrimPrefix(err.Error(), "toml: "), mend)
 }
 
 // An assignment is a key of a file, with its table's name in front.
@@ -165,30 +128,11 @@ func suggest(unknown string, table []setting) string {
 	unknown = strings.TrimPrefix(strings.ToLower(unknown[:min(len(unknown), longest)]), "warpcc_")
 	name, inTools := strings.CutPrefix(unknown, toolsTable+".")
 	nearness := func(row setting) int {
-		return min(distance(unknown, row.key), distance(name, strings.TrimPrefix(row.key, toolsTable+".")))
+		return min(tomlfile.Distance(unknown, row.key), tomlfile.Distance(name, strings.TrimPrefix(row.key, toolsTable+".")))
 	}
 	nearest := slices.MinFunc(table, func(a, b setting) int { return nearness(a) - nearness(b) }).key
 	if inTools && !strings.HasPrefix(nearest, toolsTable+".") {
 		return fmt.Sprintf("the nearest is %q, which goes above [%s]", nearest, toolsTable)
 	}
 	return fmt.Sprintf("the nearest is %q", nearest)
-}
-
-// distance counts the letters to add, drop or change to get from a to b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -58,9 +58,10 @@ type Settings struct {
 	NVCCCFlags     []string
 	NVCCLDFlags    []string
 
-	// Tools holds the tools that are set, of host_compiler (always the same as
-	// HostCompiler), linker, linker_wrapper, bundler and packager.
-	Tools map[string]string
+	Linker        string
+	LinkerWrapper string
+	Bundler       string
+	Packager      string
 
 	sources map[string]string // by key
 }
@@ -97,9 +98,6 @@ func Load(executable string) (*Settings, error) {
 	}
 	if err := s.readEnvironment(); err != nil {
 		return nil, err
-	}
-	if s.HostCompiler != "" {
-		s.setTool(hostCompilerKey, s.HostCompiler)
 	}
 	return s, nil
 }

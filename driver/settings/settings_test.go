@@ -103,10 +103,10 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	t.Setenv("HOME", "/home/u")
 	want := &Settings{
 		Dir: dir + "/cache é", MaxSize: 1.5e9, Jobs: 3, Compiler: dir + "/bin/nvcc", HostCompiler: "g++",
-		Archs: "sm_80,sm_90", Features: []string{"a", "-b"}, BaseDir: []string{".", dir + "/bin/src", "/home/u/work"},
+		Archs: "sm_80;sm_90", Features: []string{"a", "-b"}, BaseDir: []string{".", dir + "/bin/src", "/home/u/work"},
 		ExecutorPlatform: []string{"image=docker://x"}, Log: "stderr", CFlags: []string{"-Wl,a:b", "x"},
 		AMDIncludes: []string{"-isystem", dir + "/bin/inc"},
-		Tools:       map[string]string{"host_compiler": "g++", "linker": "/usr/bin/ld"},
+		Linker:      "/usr/bin/ld",
 	}
 	for _, text := range []string{sample, "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n")} {
 		write(t, "bin/warpcc.toml", text)
@@ -136,7 +136,7 @@ func TestVariables(t *testing.T) {
 	s := load(t)
 	assert.Equal(t, []string{"/a", ".", dir + "/b"}, s.BaseDir)
 	assert.Equal(t, []string{"-la", "-Wl,b"}, s.NVCCLDFlags)
-	assert.Equal(t, map[string]string{"host_compiler": "g++-12"}, s.Tools)
+	assert.Equal(t, "g++-12", s.HostCompiler)
 	assert.True(t, s.ReadOnly)
 	assert.Equal(t, dir+"/log", s.Log)
 }
@@ -200,12 +200,14 @@ func TestErrorsNameSourceAndMend(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for address, want := range map[string]string{
-		"grpc://host:1/path":         "grpc://host:1/path",
-		"https://token@host/p":       "https://***@host/p",
-		"redis://u:p@ss/w@host":      "redis://***@host",
-		"s3://b/p?key=secret&secret": "s3://b/p?key=***&***",
-		"https://host?key=a@secret":  "https://***",
-		"file:///home/a@b":           "file:///home/a@b",
+		"grpc://host:1/path":                            "grpc://host:1/path",
+		"https://token@host/p":                          "https://***@host/p",
+		"redis://u:p@ss/w@host":                         "redis://***@host",
+		"s3://b/p?key=secret&secret":                    "s3://b/p?key=***&***",
+		"grpcs://h?key=/k&header=x-key&header=x:secret": "grpcs://h?key=/k&header=x-key&header=***",
+		"s3://b?anonymous&endpoint=http://h:1&endpoint=http://u:secret%40h": "s3://b?anonymous&endpoint=http://h:1&endpoint=***",
+		"https://host?key=a@secret":                                         "https://***",
+		"file:///home/a@b":                                                  "file:///home/a@b",
 	} {
 		assert.Equal(t, want, Redact(address))
 	}

@@ -47,25 +47,14 @@ func (s *Settings) table() []setting {
 		{"ldflags", list{&s.LDFlags, ":", asWritten}},
 		{"nvcc_cflags", list{&s.NVCCCFlags, ":", asWritten}},
 		{"nvcc_ldflags", list{&s.NVCCLDFlags, ":", asWritten}},
-		{"tools.linker", tool{s, "linker"}},
-		{"tools.linker_wrapper", tool{s, "linker_wrapper"}},
-		{"tools.bundler", tool{s, "bundler"}},
-		{"tools.packager", tool{s, "packager"}},
+		{"tools.linker", text{&s.Linker, asProgram}},
+		{"tools.linker_wrapper", text{&s.LinkerWrapper, asProgram}},
+		{"tools.bundler", text{&s.Bundler, asProgram}},
+		{"tools.packager", text{&s.Packager, asProgram}},
 	}
 }
 
 // variable returns the name of a key's environment variable.
 func variable(key string) string {
 	return "WARPCC_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
-}
-
-func (s *Settings) setTool(name, path string) {
-	if path == "" {
-		delete(s.Tools, name)
-		return
-	}
-	if s.Tools == nil {
-		s.Tools = map[string]string{}
-	}
-	s.Tools[name] = path
 }

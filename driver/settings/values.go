@@ -1,12 +1,9 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -111,25 +108,12 @@ func (t text) set(in input) (err error) {
 
 func (t text) String() string { return quote(*t.field) }
 
-type tool struct {
-	settings *Settings
-	name     string
-}
-
-func (t tool) set(in input) error {
-	path, err := asProgram(in.dir, in.text)
-	t.settings.setTool(t.name, path)
-	return err
-}
-
-func (t tool) String() string { return quote(t.settings.Tools[t.name]) }
-
-// A spec is a comma-separated text that may also be written as an array.
+// A spec names architectures. As an array, each item is a pass of its own.
 type spec struct{ field *string }
 
 func (s spec) set(in input) error {
 	if *s.field = in.text; in.isList {
-		*s.field = strings.Join(in.items, ",")
+		*s.field = strings.Join(in.items, ";")
 	}
 	return nil
 }
@@ -207,107 +191,6 @@ func (c count) set(in input) (err error) {
 }
 
 func (c count) String() string { return strconv.Itoa(*c.field) }
-
-type size struct{ field *int64 }
-
-// unitLetters holds the units of size, each a thousand (or 1024) times the last.
-const unitLetters = "KMGT"
-
-func (s size) set(in input) (err error) {
-	*s.field, err = parseSize(in.text)
-	return err
-}
-
-// String uses the largest unit that loses nothing.
-func (s size) String() string {
-	for _, system := range [...]struct {
-		base   int64
-		suffix string
-	}{{1000, ""}, {1024, "i"}} {
-		n, power := *s.field, 0
-		for ; n != 0 && n%system.base == 0 && power < len(unitLetters); power++ {
-			n /= system.base
-		}
-		if power > 0 {
-			return fmt.Sprintf(`"%d%c%s"`, n, unitLetters[power-1], system.suffix)
-		}
-	}
-	return fmt.Sprintf(`"%dB"`, *s.field)
-}
-
-func parseSize(word string) (int64, error) {
-	unit := strings.TrimLeft(word, "0123456789.")
-	n, err := strconv.ParseFloat(word[:len(word)-len(unit)], 64)
-	unit = strings.ToUpper(strings.TrimSpace(unit))
-	if err == nil && unit == "" && n > 0 && n < 4096 {
-		return 0, fmt.Errorf("%q would be that many bytes: add a unit, as in %sG", word, word)
-	}
-	letter, binary := strings.CutSuffix(strings.TrimSuffix(unit, "B"), "I")
-	base, power := 1000.0, 0
-	if binary {
-		base = 1024
-	}
-	if len(letter) == 1 {
-		power = 1 + strings.Index(unitLetters, letter)
-	}
-	for range power {
-		n *= base
-	}
-	if err != nil || power == 0 && (letter != "" || binary) || n > 1<<53 || n > 0 && n < 1 {
-		return 0, fmt.Errorf("%q is not a size: write one like 500M, 1.5G or 20GiB, or 0 for no limit", Redact(word))
-	}
-	return int64(n + 0.5), nil
-}
-
-type address struct {
-	field   *string
-	schemes string // separated by spaces
-}
-
-func (a address) set(in input) error {
-	if *a.field = in.text; in.text == "" {
-		return nil
-	}
-	schemes := strings.Fields(a.schemes)
-	scheme, rest, _ := strings.Cut(in.text, "://")
-	if rest == "" || !slices.Contains(schemes, strings.ToLower(scheme)) {
-		return fmt.Errorf("%q is not an address that warpcc knows: start it with one of %s://",
-			Redact(in.text), strings.Join(schemes, "://, "))
-	}
-	if _, err := url.Parse(in.text); err != nil {
-		// The parser's own message quotes the password.
-		return errors.New(strconv.Quote(Redact(in.text)) +
-			" is not a valid URL: check the port, and percent-encode special characters in a password")
-	}
-	return nil
-}
-
-func (a address) String() string { return quote(Redact(*a.field)) }
-
-// Redact hides what may be credentials in a URL: the user, the password and the
-// values of the query. It works on malformed URLs too.
-func Redact(address string) string {
-	const hidden = "***"
-	scheme, rest := "", address
-	if before, after, ok := strings.Cut(address, "://"); ok && !strings.ContainsAny(before, ":@?") {
-		scheme, rest = before+"://", after
-	}
-	if at := strings.LastIndex(rest, "@"); at >= 0 && scheme != "file://" {
-		if strings.Contains(rest[:at], "?") {
-			return scheme + hidden // the @ may end a password or be part of a query's value
-		}
-		rest = hidden + rest[at:]
-	}
-	place, query, ok := strings.Cut(rest, "?")
-	if !ok {
-		return scheme + place
-	}
-	parameters := strings.Split(query, "&")
-	for i, parameter := range parameters {
-		parameters[i] = parameter[:strings.Index(parameter, "=")+1] + hidden
-	}
-	return scheme + place + "?" + strings.Join(parameters, "&")
-}
 
 // quote writes a TOML string.
 func quote(s string) string {

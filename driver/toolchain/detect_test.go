@@ -2,7 +2,6 @@ package toolchain
 
 import (
 	"bytes"
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/archs"
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 func installedFolder(t *testing.T, name string) string {
 	t.Helper()
-	cache, _ := os.UserCacheDir()
-	dir := filepath.Join(cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools")), name)
+	dir := toolbox.Path(name)
 	require.DirExists(t, dir, "run .ci/tools")
 	return dir
 }

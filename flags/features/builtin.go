@@ -17,12 +17,16 @@ const (
 
 // These are static data: the linker lays them out, and no start-up pays for them.
 var (
-	compiles       = []string{actionCompile, actionPTX, actionCubin, actionPreprocess}
-	links          = []string{actionDeviceLink, actionLink}
-	library        = []string{actionLibrary}
-	finalLink      = []string{actionLink}
-	deviceActions  = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink}
-	everyAction    = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink, actionLink}
+	compiles      = []string{actionCompile, actionPTX, actionCubin, actionPreprocess}
+	links         = []string{actionDeviceLink, actionLink}
+	library       = []string{actionLibrary}
+	finalLink     = []string{actionLink}
+	deviceActions = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink}
+	everyAction   = []string{actionCompile, actionPTX, actionCubin, actionPreprocess, actionDeviceLink, actionLink}
+	onlyInBazel   = []string{
+		"host_defines", "sysroot", "external_include_paths",
+		"cuda_host_use_toolchain_flags", "cuda_host_use_copts", "cuda_host_use_cxxopts", "cuda_host_use_linkopts",
+	}
 	artifactsNamed = []engine.Artifact{
 		{Category: "object_file", Extension: ".o"},
 		{Category: "pic_object_file", Extension: ".pic.o"},
@@ -103,13 +107,18 @@ func behind(option string, flags ...string) engine.Group {
 	return g
 }
 
-func defines(actions []string) []engine.Feature {
-	return []engine.Feature{
-		feature("defines", "the command's macros", in(actions,
-			each("defines", "-D%{defines}"),
-			byKind("macros", kind("define", "-D%{macros.value}"), kind("undefine", "-U%{macros.value}")))),
-		feature("host_defines", "more macros, which reach device code too", in(compiles, each("host_defines", "-D%{host_defines}"))),
+// inert keeps names of rules_cuda whose flags come from variables that only Bazel sets.
+func inert(names ...string) []engine.Feature {
+	list := make([]engine.Feature, len(names))
+	for i, name := range names {
+		list[i] = feature(name, "no effect outside Bazel")
 	}
+	return list
+}
+
+func defines(actions []string) engine.Feature {
+	return feature("defines", "the command's macros",
+		in(actions, byKind("macros", kind("define", "-D%{macros.value}"), kind("undefine", "-U%{macros.value}"))))
 }
 
 // inputs spells the files of a command, with the options whose place among them matters.
@@ -142,8 +151,8 @@ func dependencyFlags() engine.Feature {
 		ifTrue("dependency_phony", "-MP")))
 }
 
-func pathEnv(name string, actions []string, more ...engine.EnvEntry) engine.Feature {
-	entries := append([]engine.EnvEntry{{Key: "PATH", Value: "%{path}", IfAvailable: "path"}}, more...)
+func pathEnv(name string, actions []string) engine.Feature {
+	entries := []engine.EnvEntry{{Key: "PATH", Value: "%{path}", IfAvailable: "path"}}
 	return engine.Feature{
 		Name:    name,
 		Doc:     "the environment in which the compiler finds its tools",

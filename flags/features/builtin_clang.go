@@ -10,9 +10,9 @@ import (
 // action implies are the command's structure; all others start off. It has no
 // device-link action: that is a run of nvlink, or part of the final link.
 func clangToolchain() *engine.Toolchain {
-	common := []string{"clang_compile_env", "cuda_path", "host_compile_flags", "sysroot", "compiler_output_flags"}
+	common := []string{"clang_compile_env", "cuda_path", "host_compile_flags", "compiler_output_flags"}
 	compile := append([]string{
-		"defines", "host_defines", "includes", "include_paths", "compile_flags", "ptxas_flags", "fatbinary_flags",
+		"defines", "includes", "include_paths", "compile_flags", "ptxas_flags", "fatbinary_flags",
 		"dependency_flags", "compiler_input_flags", "device_compile_flags",
 	}, common...)
 	source := func(name string, phase ...engine.Group) engine.Action {
@@ -27,7 +27,7 @@ func clangToolchain() *engine.Toolchain {
 			action(actionLink, append([]string{"linker_input_flags"}, common...), verbatim("arch_flags")),
 			action(actionLibrary, append([]string{"linker_input_flags"}, common...), always("--emit-static-lib")),
 		},
-		Features:  slices.Concat(clangLanguages(), clangRulesCUDA(), clangRulesLL()),
+		Features:  slices.Concat(clangLanguages(), clangRulesCUDA(), clangRulesLL(), inert(onlyInBazel...), inert("cuda_wrappers_include", "dependency_file", "per_object_debug_info")),
 		Artifacts: artifactsNamed,
 	}
 }
@@ -36,32 +36,26 @@ func toHostPass(flags ...string) engine.Group { return behind("-Xarch_host", fla
 
 func clangRulesCUDA() []engine.Feature {
 	const mode = "compilation_mode"
-	return slices.Concat([]engine.Feature{
+	return []engine.Feature{
 		rulesCUDA("cuda_wrappers_include", "supports_wrapper_device_link", "dependency_file", "random_seed",
 			"default_compile_flags", "cuda_host_use_toolchain_flags", "pic", "supports_pic"),
-		pathEnv("clang_compile_env", everyAction, engine.EnvEntry{Key: "INCLUDE", Value: "%{include}", IfAvailable: "include"}),
-		feature("cuda_wrappers_include", "clang's wrappers of the C++ headers, ahead of the host's",
-			in(compiles, each("clang_include_paths", "-isystem", "%{clang_include_paths}/cuda_wrappers"))),
+		feature("tool_paths", "the programs of the [tools] table",
+			in(everyAction, each("tools.offload_dirs", "-B%{tools.offload_dirs}")),
+			in(finalLink, ifSet("tools.linker", "--ld-path=%{tools.linker}"))),
+		pathEnv("clang_compile_env", everyAction),
 		feature("cuda_path", "the CUDA toolkit", in(compiles, ifSet("cuda_path", "--cuda-path=%{cuda_path}"))),
 		feature("supports_compiler_device_link", "marks that the compiler can link device code"),
 		providing("offload_driver", feature("supports_wrapper_device_link", "relocatable objects that nvlink can read",
 			in(compiles, always("--no-offload-new-driver")))),
-		feature("dependency_file", "a dependency file", in(compiles, ifSet("dependency_file", "-MD", "-MF", "%{dependency_file}"))),
 		feature("random_seed", "generated names that depend only on the output's name",
 			in(compiles, ifSet("output_file", "-frandom-seed=%{output_file}"))),
-		feature("per_object_debug_info", "debug information in a .dwo file", in(compiles, ifSet("per_object_debug_info_file", "-gsplit-dwarf", "-g"))),
-	}, defines(compiles), []engine.Feature{
+		defines(compiles),
 		feature("includes", "the command's forced includes", in(compiles, each("includes", "-include", "%{includes}"))),
 		feature("include_paths", "the command's include folders", in(compiles,
-			each("quote_include_paths", "-iquote", "%{quote_include_paths}"),
-			each("include_paths", "-I%{include_paths}"),
-			each("system_include_paths", "-isystem", "%{system_include_paths}"),
 			byKind("include_dirs",
 				kind("quote", "-iquote", "%{include_dirs.value}"),
 				kind("user", "-I%{include_dirs.value}"),
 				kind("system", "-isystem", "%{include_dirs.value}")))),
-		feature("external_include_paths", "the include folders of external code, as system folders",
-			in(compiles, each("external_include_paths", "-isystem", "%{external_include_paths}"))),
 		feature("strip_debug_symbols", "no debug information in the linked file", in(finalLink, always("-Wl,-S"))),
 		feature("default_compile_flags", "Bazel's warnings and hardening",
 			in(compiles, always("-U_FORTIFY_SOURCE", "-fstack-protector", "-Wall", "-Wthread-safety", "-Wself-assign",
@@ -77,22 +71,17 @@ func clangRulesCUDA() []engine.Feature {
 		feature("host_compile_flags", "the command's options for host code", in(everyAction, verbatim("host_compile_flags"))),
 		feature("device_compile_flags", "the command's options for device code",
 			in(compiles, each("device_compile_flags", "-Xarch_device", "%{device_compile_flags}"))),
-		feature("cuda_host_use_toolchain_flags", "the host toolchain's own options", in(compiles, verbatim("toolchain_host_compile_flags"))),
-		feature("cuda_host_use_copts", "the build's C options", in(compiles, verbatim("cpp_copts"))),
-		feature("cuda_host_use_cxxopts", "the build's C++ options", in(compiles, verbatim("cpp_cxxopts"))),
-		feature("cuda_host_use_linkopts", "the build's linker options", in(compiles, verbatim("cpp_linkopts"))),
-		feature("sysroot", "the command's system root", in(everyAction, ifSet("sysroot", "--sysroot=%{sysroot}"))),
 		feature("ptxas_flags", "the command's options for ptxas", in(compiles, each("ptxas_flags", "-Xcuda-ptxas", "%{ptxas_flags}"))),
 		feature("fatbinary_flags", "the command's options for fatbinary", in(compiles, each("fatbinary_flags", "-Xcuda-fatbinary", "%{fatbinary_flags}"))),
 		dependencyFlags(),
 		compilerInputs(),
 		feature("linker_input_flags", "the objects, libraries and link options",
-			in(finalLink, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
+			in(finalLink, inputs(), verbatim("user_link_flags")),
 			in(library, inputs(), verbatim("user_link_flags"))),
 		compilerOutput(),
-		feature("pic", "position-independent host code", in(compiles, ifTrue("use_pic", "-fPIC"))),
+		feature("pic", "position-independent host code", in(compiles, always("-fPIC"))),
 		feature("supports_pic", "marks that the compiler can make position-independent code"),
-	})
+	}
 }
 
 // clangLanguages is the part of each mode that must come before the source.
@@ -129,9 +118,6 @@ func clangRulesLL() []engine.Feature {
 			in(compiles, toHostPass("-fno-omit-frame-pointer", "-glldb", "-gdwarf-5")),
 			// The CUDA driver maps memory where the sanitizer's fixed shadow would be.
 			withAny(in(compiles, always("-mllvm", "-asan-force-dynamic-shadow=1")), "address")),
-		feature("tool_paths", "the programs of the [tools] table",
-			in(everyAction, each("tools.offload_dirs", "-B%{tools.offload_dirs}")),
-			in(finalLink, ifSet("tools.linker", "--ld-path=%{tools.linker}"))),
 		feature("ll_flags", "the settings cflags, ldflags and dynamic_linker",
 			in(compiles, verbatim("cflags")),
 			in(finalLink, ifSet("dynamic_linker", "-Xlinker", "--dynamic-linker=%{dynamic_linker}"), each("ldflags", "-Xlinker", "%{ldflags}"))),

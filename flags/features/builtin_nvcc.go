@@ -10,9 +10,9 @@ import (
 // action implies are the command's structure; all others start off. Macros, includes
 // and the device tools' options reach links too, since those compile a stub.
 func nvccToolchain() *engine.Toolchain {
-	common := []string{"host_compiler_path", "host_compile_flags", "sysroot", "compiler_output_flags"}
+	common := []string{"host_compiler_path", "host_compile_flags", "compiler_output_flags"}
 	compile := append([]string{
-		"nvcc_compile_env", "include_paths", "includes", "defines", "host_defines",
+		"nvcc_compile_env", "include_paths", "includes", "defines",
 		"compile_flags", "ptxas_flags", "fatbinary_flags",
 		"dependency_flags", "compiler_input_flags",
 	}, common...)
@@ -26,11 +26,11 @@ func nvccToolchain() *engine.Toolchain {
 			source(actionPTX, always("-ptx")),
 			source(actionCubin, always("-cubin")),
 			source(actionPreprocess, always("-E")),
-			action(actionDeviceLink, link, always("-dlink"), verbatim("arch_flags"), ifTrue("use_dlto", "-dlto")),
-			action(actionLink, link, verbatim("arch_flags"), ifTrue("use_dlto", "-dlto")),
+			action(actionDeviceLink, link, always("-dlink"), verbatim("arch_flags")),
+			action(actionLink, link, verbatim("arch_flags")),
 			action(actionLibrary, link, always("-lib")),
 		},
-		Features:  slices.Concat(nvccRulesCUDA(), nvccRulesLL()),
+		Features:  slices.Concat(nvccRulesCUDA(), nvccRulesLL(), inert(onlyInBazel...)),
 		Artifacts: artifactsNamed,
 	}
 }
@@ -41,49 +41,40 @@ func eachToHostCompiler(list string) engine.Group { return each(list, "-Xcompile
 
 func nvccRulesCUDA() []engine.Feature {
 	const mode = "compilation_mode"
-	return slices.Concat([]engine.Feature{
+	return []engine.Feature{
 		rulesCUDA("pic", "cuda_host_use_toolchain_flags", "nvcc_relaxed_constexpr", "nvcc_extended_lambda", "nvcc_fixed_random_seed"),
-		pathEnv("nvcc_compile_env", compiles,
-			engine.EnvEntry{Key: "CICC_PATH", Value: "%{cicc_path}", IfAvailable: "cicc_path"},
-			engine.EnvEntry{Key: "NVVMIR_LIBRARY_DIR", Value: "%{libdevice_path}", IfAvailable: "libdevice_path"}),
+		feature("tool_paths", "the programs of the [tools] table",
+			in(everyAction, ifSet("tools.host_compiler", "-ccbin", "%{tools.host_compiler}")),
+			in(finalLink, ifSet("tools.linker_dir", "-Xcompiler", "-B%{tools.linker_dir}"), ifSet("tools.linker_kind", "-Xcompiler", "-fuse-ld=%{tools.linker_kind}"))),
+		pathEnv("nvcc_compile_env", compiles),
 		pathEnv("nvcc_device_link_env", links),
 		feature("arch_native", "build for this machine's GPUs when the command names no architecture",
 			in(everyAction, ifTrue("use_arch_native", "-arch=native"))),
 		feature("arch_all", "build for every architecture of the toolkit", in(everyAction, always("-arch=all"))),
 		feature("arch_all_major", "build for every major architecture of the toolkit", in(everyAction, always("-arch=all-major"))),
-		feature("pic", "position-independent host code", in(everyAction, ifTrue("use_pic", "-Xcompiler", "-fPIC"))),
+		feature("pic", "position-independent host code", in(everyAction, always("-Xcompiler", "-fPIC"))),
 		feature("host_compiler_path", "the host compiler", in(everyAction, ifSet("host_compiler", "-ccbin", "%{host_compiler}"))),
 		feature("supports_compiler_device_link", "marks that the compiler can link device code"),
 		feature("include_paths", "the command's include folders", in(everyAction,
-			each("quote_include_paths", "-I", "%{quote_include_paths}"),
-			each("include_paths", "-I", "%{include_paths}"),
-			each("system_include_paths", "-isystem", "%{system_include_paths}"),
 			byKind("include_dirs",
 				kind("quote", "-I", "%{include_dirs.value}"),
 				kind("user", "-I", "%{include_dirs.value}"),
 				kind("system", "-isystem", "%{include_dirs.value}")))),
 		feature("includes", "the command's forced includes", in(everyAction, each("includes", "-include", "%{includes}"))),
-		feature("external_include_paths", "the include folders of external code, as system folders",
-			in(compiles, each("external_include_paths", "-isystem", "%{external_include_paths}"))),
 		providing(mode, feature("dbg", "no optimization, host debug information", in(compiles, always("-O0", "-g")))),
 		providing(mode, feature("opt", "optimization, no assertions", in(compiles,
 			toHostCompiler("-g0"), always("-O2", "-DNDEBUG"), toHostCompiler("-ffunction-sections", "-fdata-sections"),
 			ifTrue("cuda_since_11_7", "--dopt", "on")))),
 		providing(mode, feature("fastbuild", "no optimization, host line tables", in(compiles, always("-O0"), toHostCompiler("-g1")))),
-	}, defines(everyAction), []engine.Feature{
+		defines(everyAction),
 		feature("compile_flags", "the command's other options", in(compiles, verbatim("compile_flags"))),
 		feature("host_compile_flags", "the command's options for the host compiler", in(everyAction, eachToHostCompiler("host_compile_flags"))),
-		feature("cuda_host_use_toolchain_flags", "the host toolchain's own options", in(deviceActions, eachToHostCompiler("toolchain_host_compile_flags"))),
-		feature("cuda_host_use_copts", "the build's C options", in(deviceActions, eachToHostCompiler("cpp_copts"))),
-		feature("cuda_host_use_cxxopts", "the build's C++ options", in(deviceActions, eachToHostCompiler("cpp_cxxopts"))),
-		feature("cuda_host_use_linkopts", "the build's linker options", in(compiles, each("cpp_linkopts", "-Xlinker", "%{cpp_linkopts}"))),
-		feature("sysroot", "the command's system root", in(everyAction, ifSet("sysroot", "-Xcompiler", "--sysroot=%{sysroot}"))),
 		feature("ptxas_flags", "the command's options for ptxas", in(everyAction, each("ptxas_flags", "-Xptxas", "%{ptxas_flags}"))),
 		feature("fatbinary_flags", "the command's options for fatbinary", in(everyAction, each("fatbinary_flags", "-Xfatbin", "%{fatbinary_flags}"))),
 		dependencyFlags(),
 		compilerInputs(),
 		feature("linker_input_flags", "the objects, libraries and link options",
-			in(links, inputs(), verbatim("link_inputs"), verbatim("user_link_flags")),
+			in(links, inputs(), verbatim("user_link_flags")),
 			in(library, inputs(), verbatim("user_link_flags"))),
 		compilerOutput(),
 		feature("nvcc_allow_unsupported_compiler", "accept any version of the host compiler", in(everyAction, always("--allow-unsupported-compiler"))),
@@ -94,7 +85,7 @@ func nvccRulesCUDA() []engine.Feature {
 		feature("nvcc_fixed_random_seed", "generated names that depend only on the output's name (CUDA 12.9 and later)",
 			in(deviceActions, engine.Group{IfTrue: "cuda_since_12_9", IfAvailable: "output_file", Flags: []string{"--frandom-seed=%{output_file}"}})),
 		feature("cuda_device_debug", "debug information in device code", in(compiles, always("--device-debug"))),
-	})
+	}
 }
 
 func nvccRulesLL() []engine.Feature {
@@ -103,9 +94,6 @@ func nvccRulesLL() []engine.Feature {
 			in(compiles, toHostCompiler("--coverage")), in(finalLink, toHostCompiler("--coverage"))), "host_backtraces"),
 		feature("host_backtraces", "frame pointers and debug information, for reports",
 			in(compiles, toHostCompiler("-fno-omit-frame-pointer", "-gdwarf-5"))),
-		feature("tool_paths", "the programs of the [tools] table",
-			in(everyAction, ifSet("tools.host_compiler", "-ccbin", "%{tools.host_compiler}")),
-			in(finalLink, ifSet("tools.linker_dir", "-Xcompiler", "-B%{tools.linker_dir}"), ifSet("tools.linker_kind", "-Xcompiler", "-fuse-ld=%{tools.linker_kind}"))),
 		feature("ll_flags", "the settings cflags, ldflags and dynamic_linker",
 			in(compiles, always("--forward-unknown-to-host-compiler"), verbatim("cflags")),
 			in(finalLink, ifSet("dynamic_linker", "-Xlinker", "--dynamic-linker=%{dynamic_linker}"), each("ldflags", "-Xlinker", "%{ldflags}"))),

@@ -1,11 +1,15 @@
 // Package features changes a compiler's command in the ways that the user asks
-// for by name. It holds the nvcc and clang toolchains, as data for an engine in
-// the model of Bazel's rules_cuda, with the modes and sanitizers of rules_ll.
+// for: other architectures, features by name, or the other compiler. It holds the
+// nvcc and clang toolchains, as data for an engine in the model of Bazel's
+// rules_cuda, with the modes and sanitizers of rules_ll. A translation is that
+// engine rendering one compiler's command with the other's toolchain.
 //
-// Every built-in feature starts off, apart from those that only spell out the
-// command itself, so no default of those rule sets slips into a build. Where
-// the engine is silent, this package is not: a name that is unknown, or that
-// was asked for and cannot be on, is an error.
+// Its rules:
+//
+//   - Every built-in feature starts off, apart from those that only spell out the
+//     command itself, so no default of those rule sets slips into a build.
+//   - A name that is unknown, or that was asked for and cannot be on, is an error.
+//   - Each argument is translated, is known to have no effect, or is refused by name.
 package features
 
 import (
@@ -56,7 +60,11 @@ func Select(backend string, o Options) (*Set, error) {
 	if !ok {
 		return nil, fmt.Errorf("unknown back end %q: write nvcc or clang", backend)
 	}
-	on, off := split(o.Features)
+	names := o.Features
+	if in := o.Inputs; len(in.CFlags)+len(in.LDFlags) > 0 || in.DynamicLinker != "" {
+		names = append(slices.Clip(names), "ll_flags")
+	}
+	on, off := split(names)
 	for _, name := range slices.Concat(on, off) {
 		if known := all.names(); !slices.Contains(known, name) {
 			return nil, fmt.Errorf("unknown feature %q%s; `warpcc features --all` lists them", name, didYouMean(name, known))
@@ -123,8 +131,7 @@ func split(features []string) (on, off []string) {
 	return slices.DeleteFunc(on, func(name string) bool { return slices.Contains(off, name) }), off
 }
 
-// Enabled reports whether a feature is on.
-func (s *Set) Enabled(name string) bool { return s.config.Enabled(name) }
+func (s *Set) enabled(name string) bool { return s.config.Enabled(name) }
 
 // command renders an action's whole command from the variables that describe it.
 func (s *Set) command(action string, vars engine.Struct) (engine.Parts, error) {

@@ -31,7 +31,7 @@ func addedLine(t *testing.T, set *Set, action string) string {
 func TestBuiltInsAreSoundAndAddNothingUnasked(t *testing.T) {
 	for backend, toolchain := range builtIn().byBackend {
 		require.NoError(t, toolchain.Check())
-		set := selected(t, backend, "", Inputs{CUDAPath: "/cuda", CUDABin: "/cuda/bin", CUDAMajor: 13, CFlags: []string{"-x"}})
+		set := selected(t, backend, "", Inputs{CUDAPath: "/cuda", CUDABin: "/cuda/bin", CUDAMajor: 13})
 		for _, action := range everyAction {
 			parts, err := set.added(action, nil)
 			require.NoError(t, err)
@@ -134,6 +134,14 @@ func TestSettingsReachTheModes(t *testing.T) {
 	} {
 		assert.Contains(t, addedLine(t, selected(t, Backend([]string{c.mode}), c.mode, in), c.action), c.want)
 	}
+}
+
+func TestFlagsOfTheSettingsShowInTheReport(t *testing.T) {
+	report, err := selected(t, Clang, "", Inputs{CFlags: []string{"-DX"}}).Report()
+	require.NoError(t, err)
+	status := report[slices.IndexFunc(report, func(f Status) bool { return f.Name == "ll_flags" })]
+	require.Len(t, status.Adds, 1)
+	assert.Equal(t, []string{"-DX"}, status.Adds[0].Flags)
 }
 
 func TestReport(t *testing.T) {

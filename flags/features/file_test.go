@@ -31,7 +31,7 @@ func TestFileAddsAndOverrides(t *testing.T) {
 		require.NoError(t, err)
 		parts, err := set.added(actionCompile, engine.Struct{"output_file": engine.String("a b.o")})
 		require.NoError(t, err)
-		assert.Equal(t, []string{"-O3", "-ccbin", "g++-12", "--use_fast_math", "-DTRACE_AS=a b.o"}, parts.Flags())
+		assert.Equal(t, []string{"-ccbin", "g++-12", "-O3", "--use_fast_math", "-DTRACE_AS=a b.o"}, parts.Flags())
 		assert.Equal(t, []string{"TRACE=100%"}, parts.Env())
 		tool, err := set.tool(actionCompile)
 		require.NoError(t, err)
@@ -55,7 +55,7 @@ artifact_name_pattern = [{category = "object_file", prefix = "gpu_", extension =
 func TestFileFaultsNameTheLine(t *testing.T) {
 	sample := sampleToolchainFile(t)
 	for _, c := range []struct{ old, replacement, want string }{
-		{`[tools]`, `[tools`, `:1: not TOML`},
+		{`[tools]`, `[tools`, `:1: expected`},
 		{`[tools]`, `[tool]`, `:1: unknown key "tool" (did you mean tools?)`},
 		{`host_compiler =`, `linker =`, `:1: tools.linker is "g++-12"`},
 		{`toolchain = "nvcc"`, `toolchain = "nvc"`, `:6: unknown toolchain "nvc" (did you mean nvcc?)`},
@@ -73,11 +73,20 @@ func TestFileFaultsNameTheLine(t *testing.T) {
 		{`["cuda-compile"]`, `["compile"]`, `:20: unknown action "compile" (did you mean cuda-compile?)`},
 		{`flags = ["-DTRACE_AS=%{output_file}"]`, ``, `:23: a flag group needs either`},
 		{`features = ["traced"]`, `features = ["trace"]`, `:35: unknown feature "trace" (did you mean traced?)`},
-		{`[tools]`, strings.Repeat("#", maxFileSize), `: a toolchain file may be at most 256 KiB`},
+		{`[tools]`, strings.Repeat("#", 256<<10), `: the file may be at most 256 KiB`},
 	} {
 		path := writeToolchainFile(t, strings.Replace(sample, c.old, c.replacement, 1))
 		_, err := Select(Clang, Options{File: path})
 		assert.ErrorContains(t, err, path+c.want)
+	}
+}
+
+func TestFileNamesWhatAnEditorDid(t *testing.T) {
+	for text, want := range map[string]string{
+		"tools.host_compiler = “g++”": "curly quotes", "tools =\u00a0{}": "no-break space", "\xff\xfet\x00": "save it as UTF-8",
+	} {
+		_, err := Select(NVCC, Options{File: writeToolchainFile(t, text)})
+		assert.ErrorContains(t, err, want)
 	}
 }
 

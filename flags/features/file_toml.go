@@ -2,18 +2,13 @@ package features
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-)
 
-const maxFileSize = 256 << 10
+	"github.com/warpcc/warpcc/flags/tomlfile"
+)
 
 // document is a TOML file whose values remember where they stand. Reading it
 // goes on after a fault, with zero values; the first fault is the one reported.
@@ -35,30 +30,18 @@ type node struct {
 }
 
 func readDocument(path string) (*node, error) {
-	f, err := os.Open(path)
+	content, err := tomlfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("toolchain file: %w", err)
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("toolchain file: %w", err)
-	}
-	return parseDocument(path, text)
+	return parseDocument(path, content)
 }
 
-func parseDocument(path string, text []byte) (*node, error) {
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s: a toolchain file may be at most %d KiB", path, maxFileSize>>10)
-	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+func parseDocument(path string, content []byte) (*node, error) {
 	// The decoder checks all of TOML's rules; only the parser knows positions.
-	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := located.Position()
-			path = fmt.Sprintf("%s:%d", path, line)
-		}
-		return nil, fmt.Errorf("%s: not TOML in UTF-8: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	text, _, err := tomlfile.Parse(path, content)
+	if err != nil {
+		return nil, err
 	}
 	root := &node{doc: &document{path: path, text: text}, kind: unstable.Table}
 	var parser unstable.Parser

@@ -103,7 +103,6 @@ func (s *Set) variables(command engine.Struct) engine.Struct {
 		"dynamic_linker":       in.DynamicLinker,
 	})
 	maps.Copy(vars, engine.Struct{
-		"use_pic":         engine.Bool(true),
 		"cuda_since_10_2": in.since(10, 2) || in.CUDAMajor == 0,
 		"cuda_since_11_7": in.since(11, 7),
 		"cuda_since_12_9": in.since(12, 9),
@@ -118,7 +117,7 @@ func (s *Set) variables(command engine.Struct) engine.Struct {
 	if in.CUDABin != "" {
 		vars["cuda_search_path"] = engine.String(strings.TrimSuffix(in.CUDABin+":"+os.Getenv("PATH"), ":"))
 	}
-	if s.Enabled("cuda_libraries") || s.Enabled(modeNVCC) {
+	if s.enabled("cuda_libraries") || s.enabled(modeNVCC) {
 		maps.Copy(vars, in.cudaLibraries())
 	}
 	maps.Copy(vars, command)

@@ -2,7 +2,6 @@ package features
 
 import (
 	"bytes"
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/flags/features/internal/engine"
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 // The two files of a program whose kernel calls across them, which takes a device link.
@@ -37,8 +37,7 @@ int main(int argc, char **argv) {
 
 func installedToolkit(t *testing.T) Inputs {
 	t.Helper()
-	cache, _ := os.UserCacheDir()
-	root := filepath.Join(cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools")), "std-12.8")
+	root := toolbox.Path("std-12.8")
 	require.DirExists(t, root, "run .ci/tools")
 	return Inputs{CUDAMajor: 12, CUDAMinor: 8, CUDAPath: root, CUDABin: root + "/bin", CUDAInclude: root + "/include", CUDALib: root + "/lib64"}
 }

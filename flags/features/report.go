@@ -28,7 +28,7 @@ func (s *Set) Report() ([]Status, error) {
 	bare := s.config.Bare()
 	report := make([]Status, len(s.config.Features))
 	for i, f := range s.config.Features {
-		report[i] = Status{Name: f.Name, Doc: f.Doc, On: s.Enabled(f.Name), Why: s.config.Why(f.Name), Structural: bare.Enabled(f.Name)}
+		report[i] = Status{Name: f.Name, Doc: f.Doc, On: s.enabled(f.Name), Why: s.config.Why(f.Name), Structural: bare.Enabled(f.Name)}
 	}
 	for _, action := range s.config.Actions {
 		parts, err := s.added(action.Name, engine.Struct{

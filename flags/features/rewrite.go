@@ -11,11 +11,9 @@ import (
 
 // Request is what the user wants changed in a command.
 type Request struct {
-	Backend       flags.Style
-	Archs         archs.List // nil keeps the command's; aliases are already resolved
-	Features      []string   // names to switch on, and -name to switch off
-	ToolchainFile string
-	Inputs        Inputs
+	Backend flags.Style
+	Archs   archs.List // nil keeps the command's; aliases are already resolved
+	Options
 }
 
 // Command is a call of a back end.
@@ -37,7 +35,7 @@ func Rewrite(inv *flags.Invocation, r Request) (Command, error) {
 	if inv.Goal() == flags.DeviceLink && forClang {
 		return deviceLinkForClang(inv, r)
 	}
-	set, err := r.set()
+	set, err := Select(r.Backend.String(), r.Options)
 	if err != nil {
 		return Command{}, err
 	}
@@ -47,18 +45,10 @@ func Rewrite(inv *flags.Invocation, r Request) (Command, error) {
 	return set.amend(inv, r.Archs)
 }
 
-func (r Request) set() (*Set, error) {
-	names := r.Features
-	if in := r.Inputs; len(in.CFlags)+len(in.LDFlags) > 0 || in.DynamicLinker != "" {
-		names = append(slices.Clip(names), "ll_flags")
-	}
-	return Select(r.Backend.String(), Options{Features: names, File: r.ToolchainFile, Inputs: r.Inputs})
-}
-
 func deviceLinkForClang(inv *flags.Invocation, r Request) (Command, error) {
 	r.Backend = flags.NVCC
 	r.Features = slices.DeleteFunc(slices.Clone(r.Features), func(name string) bool { return Backend([]string{name}) == Clang })
-	set, err := r.set()
+	set, err := Select(r.Backend.String(), r.Options)
 	if err != nil {
 		return Command{}, err
 	}

@@ -35,10 +35,10 @@ func ArchsOf(inv *flags.Invocation) (archs.List, error) {
 
 // forAMD reports whether a call builds for AMD's GPUs.
 func (s *Set) forAMD(inv *flags.Invocation) bool {
-	if s.Enabled(modeHIPOnCUDA) {
+	if s.enabled(modeHIPOnCUDA) {
 		return false
 	}
-	return s.Enabled(modeHIP) || inv.Has("hip-link") ||
+	return s.enabled(modeHIP) || inv.Has("hip-link") ||
 		hasInput(inv, func(l flags.Language) bool { return l == flags.HIP }) ||
 		slices.ContainsFunc(inv.Args, func(arg flags.Arg) bool { return isArchOption(arg) && strings.HasPrefix(arg.Value, "gfx") })
 }
@@ -175,7 +175,7 @@ func (s *Set) takesArchs(inv *flags.Invocation, j job) bool {
 	case inv.Style == flags.NVCC:
 		return true
 	}
-	inMode := s.Enabled(modeCUDA) || s.Enabled(modeHIPOnCUDA) || s.Enabled(modeHIP)
+	inMode := s.enabled(modeCUDA) || s.enabled(modeHIPOnCUDA) || s.enabled(modeHIP)
 	return inMode && j.compile != "" || hasInput(inv, flags.Language.IsGPU) ||
 		inv.Has("hip-link") || slices.ContainsFunc(inv.Args, isArchOption)
 }

@@ -39,7 +39,7 @@ func TestRewriteChangesNothingUnasked(t *testing.T) {
 		flags.NVCC:  "-O2 -O3 --generate-code=arch=compute_80,code=[sm_80] -DA=1,B -c a.cu -c -o=a.o",
 		flags.Clang: "-xcuda --offload-arch=sm_80 -Wl,-x -c a.cc -oa.o",
 	} {
-		assert.Equal(t, line, rewritten(t, style, line, Request{Backend: style, Inputs: Inputs{CUDAPath: "/cuda", CUDAMajor: 13}}))
+		assert.Equal(t, line, rewritten(t, style, line, Request{Backend: style, Options: Options{Inputs: Inputs{CUDAPath: "/cuda", CUDAMajor: 13}}}))
 	}
 }
 
@@ -93,20 +93,21 @@ func TestRewriteAddsFeatures(t *testing.T) {
 		{flags.NVCC, "arch_native", "-arch=sm_80 -c a.cu", "-arch=sm_80 -c a.cu"},
 		{flags.Clang, "pic,random_seed", "-c -- a.cu", "-frandom-seed=a.o -c -fPIC -- a.cu"},
 	} {
-		assert.Equal(t, c.want, rewritten(t, c.style, c.line, Request{Backend: c.style, Features: strings.Split(c.features, ",")}), c.line)
+		assert.Equal(t, c.want, rewritten(t, c.style, c.line, Request{Backend: c.style, Options: Options{Features: strings.Split(c.features, ",")}}), c.line)
 	}
 
-	mode := Request{Features: []string{modeNVCC}}
+	mode := Request{Options: Options{Features: []string{modeNVCC}}}
 	assert.Contains(t, rewritten(t, flags.NVCC, "-c a.cpp", mode), "-x cu")
 	assert.NotContains(t, rewritten(t, flags.NVCC, "a.cu b.o", mode), "-x cu")
 
-	settings := Request{Backend: flags.Clang, Inputs: Inputs{CFlags: []string{"-DX"}, LDFlags: []string{"-s"}}}
+	settings := Request{Backend: flags.Clang, Options: Options{Inputs: Inputs{CFlags: []string{"-DX"}, LDFlags: []string{"-s"}}}}
 	assert.Equal(t, "a.cu -DX -Xlinker -s", rewritten(t, flags.Clang, "a.cu", settings))
 
-	tools := Request{Inputs: Inputs{Tools: Tools{HostCompiler: "/bin/c++"}}}
-	assert.Equal(t, "-c a.cu -ccbin /bin/c++", rewritten(t, flags.NVCC, "-ccbin gcc -c a.cu", tools))
+	tools := Request{Options: Options{Inputs: Inputs{Tools: Tools{HostCompiler: "/bin/c++"}}}}
+	assert.Equal(t, "-ccbin /bin/c++ -c a.cu", rewritten(t, flags.NVCC, "-c a.cu", tools))
+	assert.Equal(t, "-ccbin gcc -c a.cu", rewritten(t, flags.NVCC, "-ccbin gcc -c a.cu", tools))
 
-	_, err := rewriteWords(t, flags.NVCC, []string{"-c", "a.cu"}, Request{Features: []string{"dgb"}})
+	_, err := rewriteWords(t, flags.NVCC, []string{"-c", "a.cu"}, Request{Options: Options{Features: []string{"dgb"}}})
 	assert.ErrorContains(t, err, "dgb")
 }
 
@@ -119,7 +120,7 @@ func TestRewriteExpandsOptionFiles(t *testing.T) {
 }
 
 func TestDeviceLinkForClangStaysInNVCCStyle(t *testing.T) {
-	r := Request{Backend: flags.Clang, Features: []string{modeCUDA, "pic"}, Inputs: Inputs{CUDAMajor: 13}}
+	r := Request{Backend: flags.Clang, Options: Options{Features: []string{modeCUDA, "pic"}, Inputs: Inputs{CUDAMajor: 13}}}
 	for line, want := range map[string]string{
 		"-dlink a.o": "-Xcompiler -fPIC -gencode arch=compute_75,code=sm_75 -dlink a.o",
 		"-dlink -dlto -gencode arch=compute_80,code=[compute_80,sm_86] a.o": "-Xcompiler -fPIC -dlink " +

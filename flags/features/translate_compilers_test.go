@@ -1,7 +1,6 @@
 package features
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,8 +25,7 @@ type workbench struct {
 }
 
 func eachWorkbench(t *testing.T, files map[string]string, test func(t *testing.T, w workbench)) {
-	cache, _ := os.UserCacheDir()
-	tools := cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cache, "warpcc-tools"))
+	tools := toolbox.Path()
 	for _, c := range []struct {
 		version, clang string
 		major, minor   int
@@ -61,7 +59,7 @@ func (w workbench) exec(t *testing.T, env []string, program string, args ...stri
 // translated runs a command on the back end of the other style.
 func (w workbench) translated(t *testing.T, style flags.Style, args ...string) string {
 	t.Helper()
-	cmd, err := rewriteWords(t, style, args, Request{Backend: other(style), Inputs: w.inputs})
+	cmd, err := rewriteWords(t, style, args, Request{Backend: other(style), Options: Options{Inputs: w.inputs}})
 	require.NoError(t, err)
 	return w.exec(t, cmd.Env, w.compilers[cmd.Style], cmd.Args...)
 }
@@ -210,8 +208,8 @@ func TestRenderingInTheSameStyleKeepsTheSteps(t *testing.T) {
 	eachWorkbench(t, project, func(t *testing.T, w workbench) {
 		dryRuns := [2][]string{{"--dryrun"}, {"-###", "-cuid=1", "--cuda-path=" + w.inputs.CUDAPath}}
 		for style, generator := range generators {
-			r := Request{Backend: flags.Style(style), Inputs: w.inputs}
-			set, err := r.set()
+			r := Request{Backend: flags.Style(style), Options: Options{Inputs: w.inputs}}
+			set, err := Select(r.Backend.String(), r.Options)
 			require.NoError(t, err)
 			for _, args := range toolbox.Samples(generator, 25) {
 				inv, err := flags.Parse(r.Backend, args)

@@ -48,7 +48,7 @@ func TestTranslateCommands(t *testing.T) {
 				"-Xlinker c.so.1 -Xlinker -lcudart -Xnvlink -lcudart -Wno-deprecated-gpu-targets -cudart none -o app",
 		},
 	} {
-		assert.Equal(t, c.want, rewritten(t, c.style, c.line, Request{Backend: other(c.style), Inputs: in}))
+		assert.Equal(t, c.want, rewritten(t, c.style, c.line, Request{Backend: other(c.style), Options: Options{Inputs: in}}))
 	}
 }
 
@@ -74,14 +74,14 @@ func TestTranslateDetails(t *testing.T) {
 }
 
 func TestTranslateInAMode(t *testing.T) {
-	r := Request{Backend: flags.Clang, Features: []string{modeCUDA}, Inputs: Inputs{CUDABin: "/cuda/bin"}}
+	r := Request{Backend: flags.Clang, Options: Options{Features: []string{modeCUDA}, Inputs: Inputs{CUDABin: "/cuda/bin"}}}
 	cmd, err := rewriteWords(t, flags.NVCC, strings.Fields("-rdc=true a.cu b.o"), r)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"PATH=/cuda/bin:" + os.Getenv("PATH")}, cmd.Env)
 	assert.Subset(t, cmd.Args, []string{"--offload-new-driver", "--offload-link", "-lcudart"})
 	assert.NotContains(t, cmd.Args, "-lcudart_static")
 
-	r = Request{Backend: flags.Clang, Features: []string{modeHIP}, Archs: archList(t, "gfx90a")}
+	r = Request{Backend: flags.Clang, Archs: archList(t, "gfx90a"), Options: Options{Features: []string{modeHIP}}}
 	line := rewritten(t, flags.NVCC, "-arch=sm_80 -c a.cu", r)
 	assert.Contains(t, line, "--offload-arch=gfx90a -xhip")
 	assert.NotContains(t, line, "sm_80")

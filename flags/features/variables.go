@@ -171,7 +171,7 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 	if t.job.link == actionLink {
 		t.add(linkFlags, "", "--driver-mode=g++")
 	}
-	if !t.set.Enabled("cuda_device_debug") {
+	if !t.set.enabled("cuda_device_debug") {
 		t.lists[deviceFlags] = slices.Insert(t.lists[deviceFlags], 0, entry{value: "-O3"})
 	}
 	if t.set.forAMD(t.inv) {
@@ -179,7 +179,7 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 	}
 
 	maps.Copy(vars, nonEmpty(map[string]string{"cuda_path": in.CUDAPath}))
-	if path, ok := t.set.variables(nil)["cuda_search_path"]; ok && !t.set.Enabled("cuda_libraries") {
+	if path, ok := t.set.variables(nil)["cuda_search_path"]; ok && !t.set.enabled("cuda_libraries") {
 		vars["path"] = path // clang finds some of the toolkit's programs only there
 	}
 	if in.CUDAInclude != "" {
@@ -198,7 +198,7 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 	case t.job.compile == actionPreprocess:
 		t.add(compileFlags, "", "--cuda-host-only")
 	}
-	if vars["use_rdc"] == engine.Bool(true) && !t.set.Enabled("offload_new_driver") {
+	if vars["use_rdc"] == engine.Bool(true) && !t.set.enabled("offload_new_driver") {
 		t.add(compileFlags, "", "--no-offload-new-driver") // nvlink reads only the old driver's objects
 	}
 }

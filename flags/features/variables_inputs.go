@@ -74,7 +74,7 @@ func (t *translation) inputsForClang(items []entry) ([]entry, error) {
 			switch {
 			case language == flags.PTXSource, language == flags.DeviceCode:
 				return nil, fmt.Errorf("cannot translate %s for clang: it takes no %s as an input", item.value, language)
-			case language == flags.CUDA && t.set.Enabled(modeHIP):
+			case language == flags.CUDA && t.set.enabled(modeHIP):
 				language = flags.HIP
 			case !t.foreign() && language == languageByName(flags.Clang, item.value):
 				language = flags.Unknown // no -x, as clang++ takes a .c file for C++
@@ -92,7 +92,7 @@ func (t *translation) inputsForClang(items []entry) ([]entry, error) {
 func (t *translation) linkedAsNVCC(items []entry) []entry {
 	order := []string{fileItem, linkerItem, folderItem, libraryItem}
 	slices.SortStableFunc(items, func(a, b entry) int { return slices.Index(order, a.kind) - slices.Index(order, b.kind) })
-	if !t.set.Enabled("cuda_libraries") && !t.set.forAMD(t.inv) {
+	if !t.set.enabled("cuda_libraries") && !t.set.forAMD(t.inv) {
 		if folder := t.set.inputs.CUDALib; folder != "" {
 			items = append(items, entry{folderItem, filepath.Join(folder, "stubs")}, entry{folderItem, folder})
 		}

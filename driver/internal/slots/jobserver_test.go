@@ -1,7 +1,6 @@
 package slots
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,12 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 func buildTool(t *testing.T, name string) string {
 	t.Helper()
-	cacheDir, _ := os.UserCacheDir()
-	tools := cmp.Or(os.Getenv("WARPCC_TEST_TOOLS"), filepath.Join(cacheDir, "warpcc-tools"))
+	tools := toolbox.Path()
 	path := filepath.Join(tools, "build", "bin", name)
 	require.FileExists(t, path, "run .ci/tools")
 	return path

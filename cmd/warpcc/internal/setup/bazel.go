@@ -15,6 +15,9 @@ import (
 
 const generated = "# Made by \"warpcc setup bazel\". Run that again to change it.\n"
 
+// ErrNoCache says that the settings name no cache folder, and that there is no default.
+var ErrNoCache = errors.New("there is no cache folder: set WARPCC_DIR or HOME")
+
 // toolkitPrograms are linked by name, as a toolkit's bin can be the system's.
 var toolkitPrograms = []string{
 	"__nvcc_device_query", "bin2c", "crt", "cu++filt", "cudafe++", "cuobjdump", "fatbinary", "nvcc.profile", "nvdisasm", "nvlink", "nvprune", "ptxas",
@@ -24,7 +27,7 @@ var toolkitPrograms = []string{
 // to add to a .bazelrc. Each of headers is NAME=DIR.
 func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice string, err error) {
 	if m.Settings.Dir == "" {
-		return nil, "", errors.New("there is no cache folder: set WARPCC_DIR or HOME")
+		return nil, "", ErrNoCache
 	}
 	if paths := dir + m.Settings.Dir; strings.ContainsAny(paths, "\r\n") {
 		return nil, "", errors.New("a .bazelrc cannot hold a path with a line break: choose other folders for the overlay and the cache")

@@ -32,10 +32,12 @@ func CMake(warpcc string) (string, error) {
 	if strings.ContainsAny(warpcc, ";<>\r\n") {
 		return "", fmt.Errorf("CMake cannot run a program whose path has ; < > or a line break: move %q", warpcc)
 	}
-	forShell := "'" + strings.ReplaceAll(warpcc, "'", `'\''`) + "'"
-	return fmt.Sprintf(cmakeFile, cmakeString(warpcc), cmakeString(forShell)), nil
+	return fmt.Sprintf(cmakeFile, cmakeString(warpcc), cmakeString(Quote(warpcc))), nil
 }
 
 func cmakeString(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, `@`, `\@`).Replace(text) + `"`
 }
+
+// Quote spells text as one word of a Bourne shell.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

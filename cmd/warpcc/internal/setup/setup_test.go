@@ -72,6 +72,7 @@ func TestBazelCarriesTheSettingsButNoCredentials(t *testing.T) {
 	t.Setenv("WARPCC_DIR", awkward)
 	t.Setenv("WARPCC_MAX_SIZE", "123456789")
 	t.Setenv("WARPCC_REMOTE", "https://me:secret@127.0.0.1/cache")
+	t.Setenv("WARPCC_EXECUTOR", "grpcs://127.0.0.1?ca=/etc/ca.pem")
 	dir := t.TempDir()
 	folders, advice, err := machine(t).Bazel(dir, nil)
 	require.NoError(t, err)
@@ -81,7 +82,7 @@ func TestBazelCarriesTheSettingsButNoCredentials(t *testing.T) {
 	assert.FileExists(t, filepath.Join(dir, "cuda/bin/crt/link.stub"))
 	assert.FileExists(t, filepath.Join(dir, "cuda/lib64/libcudadevrt.a"))
 
-	for _, name := range []string{"DIR", "MAX_SIZE", "REMOTE", "CUDA_PATH"} {
+	for _, name := range []string{"DIR", "MAX_SIZE", "REMOTE", "EXECUTOR", "CUDA_PATH"} {
 		t.Setenv("WARPCC_"+name, "")
 	}
 	s, err := settings.Load(filepath.Join(dir, "cuda/bin/nvcc"))
@@ -91,6 +92,7 @@ func TestBazelCarriesTheSettingsButNoCredentials(t *testing.T) {
 	assert.Equal(t, []string{"."}, s.BaseDir)
 	assert.Equal(t, toolbox.Path("cuda-12.8", "bin", "nvcc"), s.Compiler)
 	assert.Empty(t, s.Remote)
+	assert.Equal(t, "grpcs://127.0.0.1?ca=/etc/ca.pem", s.Executor)
 }
 
 func TestBazelRefusesBadHeaders(t *testing.T) {

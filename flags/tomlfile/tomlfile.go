@@ -1,0 +1,93 @@
+// Package tomlfile reads the TOML files that people write for warpcc: settings
+// and toolchains.
+//
+// A file with CRLF or a byte-order mark reads as a clean one does. Any other
+// fault is an error that names the file, the line and the mend, and that never
+// quotes the line, which may hold a password.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const maxSize = 256 << 10
+
+// Read returns the content of a file, or as much of it as Parse needs to refuse it.
+func Read(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxSize+1))
+}
+
+// Parse checks the content of the file at path. It returns the text without a
+// byte-order mark, and the document.
+func Parse(path string, content []byte) (text []byte, document map[string]any, err error) {
+	if len(content) > maxSize {
+		return nil, nil, fmt.Errorf("%s: the file may be at most %d KiB: check that it is the right one", path, maxSize>>10)
+	}
+	if !utf8.Valid(content) || bytes.Contains(content, []byte{0}) {
+		return nil, nil, fmt.Errorf("%s: the file is not UTF-8 text: save it as UTF-8", path)
+	}
+	text = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	if err := toml.Unmarshal(text, &document); err != nil {
+		return nil, nil, syntaxError(path, text, err)
+	}
+	return text, document, nil
+}
+
+// lookalikes are what editors put in the place of TOML's own characters.
+var lookalikes = [...]struct{ characters, mend string }{
+	{"\u00a0\u202f", "the line has a no-break space: write a plain one"},
+	{"“”‘’", "the line has curly quotes: write straight ones"},
+	{"\r", "a line ends in a bare CR: save the file with LF or CRLF"},
+}
+
+func syntaxError(path string, text []byte, err error) error {
+	mend := `the file is TOML: write each key once, as key = "value"`
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		number, _ := syntax.Position()
+		path += ":" + strconv.Itoa(number)
+		lines := strings.Split(string(text), "\n")
+		line := strings.TrimSuffix(lines[min(max(number, 1), len(lines))-1], "\r")
+		for _, lookalike := range lookalikes {
+			if strings.ContainsAny(line, lookalike.characters) {
+				mend = lookalike.mend
+			}
+		}
+	}
+	return fmt.Errorf("%s: %s (%s)", path, strings.TrimPrefix(err.Error(), "toml: "), mend)
+}
+
+// Distance counts the insertions, deletions, replacements and swaps that turn a
+// into b, for a message that offers the known name nearest to a misspelled one.
+func Distance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
+			default:
+				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}
