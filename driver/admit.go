@@ -35,6 +35,26 @@ func (c *compile) admit() error {
 			return bypass{"special-file", fmt.Sprintf("%s is not a plain file", path)}
 		}
 	}
+	// Some tools write through a link, and others replace it.
+	if i := slices.IndexFunc(c.targets, isLink); i >= 0 && c.cmd.own == none {
+		return bypass{"special-file", c.targets[i] + " is a link"}
+	}
+	return nil
+}
+
+// admitSteps is admit for the options that reach the compiler proper from elsewhere.
+func (c *compile) admitSteps(p *plan.Plan) error {
+	for _, s := range p.Steps {
+		var args []string
+		if s.Kind == plan.Cc1 {
+			args = s.Args
+		} else if s.Kind == plan.Host {
+			args = s.Expansion[0][1:]
+		}
+		if obstacle := flags.ObstacleInStep(c.cmd.style, args); obstacle != nil && c.cmd.own == none {
+			return bypass{obstacle.Reason, obstacle.Argument}
+		}
+	}
 	return nil
 }
 
@@ -51,6 +71,11 @@ func (c *compile) sources() []string {
 // links reports whether the call ends in the host linker or archiver, which always runs.
 func (c *compile) links() bool {
 	return c.cmd.inv.Phase == flags.Link || c.cmd.inv.Phase == flags.Library
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 func distinct(words []string) []string {

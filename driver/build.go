@@ -32,6 +32,8 @@ type workshop struct {
 	scratch *scratch.Dir
 	epoch   facts.Epoch
 	world   *facts.Observer // of files as they are since the epoch
+	// compiler is what the command's program consists of, once there is a plan.
+	compiler *toolchain.Tool
 }
 
 // withScratch calls work with a scratch folder, and leaves none behind.
@@ -53,7 +55,7 @@ func (c *compile) withScratch(work func(*workshop) error) (err error) {
 	}
 	debug.SetGCPercent(300) // the heap is small, and its collection would compete with the tools
 	epoch := facts.NewEpoch(c.start)
-	return work(&workshop{c, ctx, dir, epoch, facts.NewObserver(c.memo.Local, c.roots, c.targets)})
+	return work(&workshop{compile: c, ctx: ctx, scratch: dir, epoch: epoch, world: facts.NewObserver(c.memo.Local, c.roots, c.targets)})
 }
 
 // work does all of a call that needs tools. restored says that its outputs came from the cache.
@@ -80,8 +82,7 @@ func (w *workshop) build() error {
 		return err
 	}
 	config := w.config(asked)
-	fast := embed.Last(p)
-	out, err := steps.Run(w.ctx, fast, config)
+	out, err := steps.Run(w.ctx, withShortcuts(p), config)
 	if errors.Is(err, steps.ErrShortcut) {
 		w.event.Detail = err.Error()
 		w.startOver()
@@ -111,6 +112,20 @@ func (w *workshop) build() error {
 		}
 	}
 	return nil
+}
+
+// withShortcuts returns the plan that is tried first.
+func withShortcuts(p *plan.Plan) *plan.Plan {
+	for _, s := range p.Steps {
+		if s.Kind != plan.Host {
+			continue
+		}
+		// Only a script that is understood is sure to use the assembler that it names, and no more.
+		if host, err := toolchain.Identify(s.Tool, p.Env); err != nil || host.Opaque {
+			return p
+		}
+	}
+	return embed.Last(p)
 }
 
 // startOver forgets all that steps have written and seen.
@@ -146,20 +161,10 @@ func (w *workshop) config(asked request) steps.Config {
 	return config
 }
 
-// rule starts the depfile of a source as nvcc does, which quotes nothing in the
-// target and puts -odir before any.
+// rule starts the depfile of a source as nvcc does.
 func (w *workshop) rule(source string) headers.Rule {
-	inv := w.cmd.inv
-	target, _ := inv.Last("output-file")
-	if n := len(inv.Deps.Targets); n > 0 {
-		target = inv.Deps.Targets[n-1]
-	} else if target == "" {
-		target = strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)) + ".o"
-	}
-	if folder, ok := inv.Last("output-directory"); ok {
-		target = folder + "/" + target
-	}
-	return headers.Rule{Target: target, Source: source, SkipSystem: inv.Deps.SkipSystem, Phony: inv.Deps.Phony}
+	inv, object := w.cmd.inv, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))+".o"
+	return headers.Rule{Target: inv.DepTarget(object), Source: source, SkipSystem: inv.Deps.SkipSystem, Phony: inv.Deps.Phony}
 }
 
 // products returns the intermediate file behind each target. It fails unless the

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,6 +39,9 @@ func (c *command) exec() (status int, err error) { return c.execIn(os.Environ())
 
 func (c *command) execIn(environ []string) (status int, err error) {
 	err = unix.Exec(c.path, append([]string{c.path}, c.args...), environ)
+	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, which a shell or make would run
+		err = unix.Exec("/bin/sh", append([]string{"sh", c.path}, c.args...), environ)
+	}
 	return 127, fmt.Errorf("cannot run %s: %w", c.path, err)
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/settings"
-	"github.com/warpcc/warpcc/linkwrap/embed"
 )
 
 // A Description is what Run would do with a call.
@@ -42,7 +41,7 @@ func Describe(s *settings.Settings, call Call) (*Description, error) {
 		err = c.withScratch(func(w *workshop) error {
 			p, err := w.plan()
 			if err == nil {
-				d.Plan = embed.Last(p)
+				d.Plan = withShortcuts(p)
 			}
 			return err
 		})

@@ -18,7 +18,7 @@ var reasons = []reason{
 	{"arguments", "see `warpcc explain` for the argument that was not understood"},
 	{"keep", "leave out --keep and its kin"},
 	{"side-files", "leave out the option that writes more files; `warpcc explain` names it"},
-	{"hidden-inputs", "leave out the option whose inputs cannot be listed; `warpcc explain` names it"},
+	{"hidden-inputs", "leave out the option or the wrapper script whose inputs cannot be listed; `warpcc explain` names it"},
 	{"reports", "leave out the option that prints a report; `warpcc explain` names it"},
 	{"special-file", "read sources from plain files, and write outputs to plain files"},
 	{"unrecognized-plan", "see `warpcc explain` for the tool or line of the dry run that is not known"},

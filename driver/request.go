@@ -91,7 +91,7 @@ func (c *compile) request(world *facts.Observer) request {
 	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
 
 	set = append(set, variables(world, toolVariables, planVariables[inv.Style])...)
-	if strings.Contains(arguments, "=native") {
+	if slices.ContainsFunc(set, func(f facts.Fact) bool { return strings.Contains(f.Value, "=native") }) {
 		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
 	for _, source := range c.sources() {
@@ -154,7 +154,7 @@ func (c *compile) publish(content func(target int, w io.Writer) error) error {
 			if err := content(i, &text); err != nil {
 				return err
 			}
-			_, err := io.WriteString(w, c.roots.ActualForMake(text.String()))
+			_, err := io.WriteString(w, c.localDepfile(text.String()))
 			return err
 		})
 		if err != nil {

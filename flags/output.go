@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 )
@@ -64,6 +65,20 @@ func (inv *Invocation) DepFiles() []string {
 		}
 	}
 	return files
+}
+
+// DepTarget returns the target of a source's dependency file, as the compiler writes it.
+// usual is the name of its object where the call gives none.
+func (inv *Invocation) DepTarget(usual string) string {
+	output, _ := inv.Last(outputName[inv.Style])
+	if inv.Style == Clang {
+		output = quoteTarget(output)
+	}
+	target := cmp.Or(strings.Join(inv.Deps.Targets, " "), output, usual)
+	if folder, ok := inv.Last("output-directory"); ok && inv.Style == NVCC {
+		return folder + "/" + target // before any target, even one that -MT or -o gives
+	}
+	return target
 }
 
 // sources returns the inputs that the phase works on one by one.

@@ -1,6 +1,9 @@
 package flags
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // This file follows the arguments that the compiler passes on to its tools,
 // since those too can be obstacles or name option files.
@@ -112,6 +115,23 @@ func findPassed(style Style, tool role, word string) match {
 		}
 	}
 	return match{}
+}
+
+// driversOwn are the options by which a compiler's driver tells the compiler proper what to write.
+var driversOwn = []string{"-o", "-E", "-S", "-dependency-file"}
+
+// ObstacleInStep returns the first obstacle among the arguments that a driver gives
+// gcc's or clang's compiler proper, or nil. They show what a script, a variable or
+// a configuration file has added to a command of the style.
+func ObstacleInStep(style Style, args []string) *Obstacle {
+	for i := 0; i < len(args); i++ {
+		m := findPassed(style, toCompiler, args[i])
+		if m.option != nil && m.role.obstacle() != "" && !slices.Contains(driversOwn, m.spelling) {
+			return &Obstacle{Reason: m.role.obstacle(), Argument: args[i]}
+		}
+		i += m.following()
+	}
+	return nil
 }
 
 // follow notes what the words that arg passes on mean to their tool.

@@ -6,6 +6,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -96,6 +97,8 @@ type Basis struct {
 	Listings  []string // glob patterns whose matches were considered
 	Programs  []string // names looked up on the user's PATH
 	Variables []string // names looked up in the environment
+	// Doubt says why there may be more than is listed here, if there may.
+	Doubt string
 }
 
 // Add appends all of other to b.
@@ -104,6 +107,7 @@ func (b *Basis) Add(other Basis) {
 	b.Listings = append(b.Listings, other.Listings...)
 	b.Programs = append(b.Programs, other.Programs...)
 	b.Variables = append(b.Variables, other.Variables...)
+	b.Doubt = cmp.Or(b.Doubt, other.Doubt)
 }
 
 // Producer returns the step that writes an intermediate file, or nil.

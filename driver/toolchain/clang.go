@@ -66,7 +66,13 @@ func PlanClang(ask Ask, clang string, args []string, links bool) (*plan.Plan, er
 	if err != nil {
 		return nil, err
 	}
-	return readClang(text, links)
+	p, err := readClang(text, links)
+	if err != nil {
+		return nil, err
+	}
+	p.Basis.Add(configurations(text))
+	p.Basis.Add(rivalToolkits(p, args))
+	return p, nil
 }
 
 // driverOutput is what gcc or clang prints under -###, sorted by its meaning.
@@ -82,8 +88,6 @@ func readDriver(text string) (driverOutput, error) {
 		line = strings.TrimSuffix(line, "\n")
 		label, value, _ := strings.Cut(line, ": ")
 		switch {
-		case label == "Configuration file":
-			out.basis.Files = append(out.basis.Files, value)
 		case label == "InstalledDir", strings.HasSuffix(label, "configuration file directory"):
 			out.basis.Listings = append(out.basis.Listings, value+"/*.cfg")
 		case strings.Contains(line, "clang version "), hasAnyPrefix(line, clangBanner):
@@ -99,21 +103,6 @@ func readDriver(text string) (driverOutput, error) {
 		}
 	}
 	return out, nil
-}
-
-// gccInstallations returns a pattern for the versions of gcc among which clang
-// chose its C++ library: installing a newer one changes the choice.
-func gccInstallations(cc1 []string) []string {
-	for i, word := range cc1 {
-		if version, _, ok := strings.Cut(word, "/../"); ok && i > 0 && cc1[i-1] == "-internal-isystem" && strings.Contains(word, "/c++/") {
-			if _, after, ok := strings.Cut(word, "/lib/gcc/"); ok {
-				target, _, _ := strings.Cut(after, "/")
-				return []string{word[:len(word)-len(after)] + target + "/*"}
-			}
-			return []string{filepath.Dir(version) + "/*"}
-		}
-	}
-	return nil
 }
 
 func hasAnyPrefix(s string, prefixes []string) bool {
@@ -181,6 +170,9 @@ func readClangStep(p *plan.Plan, names *namer, s *plan.Step) error {
 		// Without --cuda-path, and in conda's layout, PATH decides which toolkit runs.
 		p.Basis.Programs = append(p.Basis.Programs, "ptxas")
 	}
+	if i := slices.IndexFunc(s.Args, isUsersLldOption); s.Kind == plan.Lld && i >= 0 {
+		return unrecognized("lld may read or write more files for %s", s.Args[i])
+	}
 	outputs := s.Values(tool.output)
 	if len(outputs) == 0 {
 		return unrecognized("%s names no output", s.Tool)
@@ -194,6 +186,13 @@ func readClangStep(p *plan.Plan, names *namer, s *plan.Step) error {
 		}
 	}
 	return nil
+}
+
+// isUsersLldOption reports whether arg is an option that clang does not give lld by itself.
+func isUsersLldOption(arg string) bool {
+	own := []string{"-flavor", "-m", "-o", "-shared", "--no-undefined", "--whole-archive", "--no-whole-archive"}
+	return hasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
+		!hasAnyPrefix(arg, []string{"-plugin-opt=", "--lto-CGO", "--lto-O", "--lto-partitions="})
 }
 
 func readCc1(p *plan.Plan, names *namer, s *plan.Step) error {
@@ -216,8 +215,7 @@ func readCc1(p *plan.Plan, names *namer, s *plan.Step) error {
 	if s.Value("-x") == "hip" {
 		// The version of the ROCm whose headers these are decides what else is included.
 		for _, include := range s.Values("-idirafter") {
-			root := filepath.Dir(include)
-			p.Basis.Files = append(p.Basis.Files, root+"/share/hip/version", root+"/bin/.hipVersion")
+			p.Basis.Files = append(p.Basis.Files, rocmVersionFiles(filepath.Dir(include))...)
 		}
 	}
 	// Every pass writes the one depfile, and the last one's counts.

@@ -33,6 +33,7 @@ func ExpandHost(ask Ask, p *plan.Plan) error {
 			if answers[question], err = readExpansion(text, &p.Basis); err != nil {
 				return err
 			}
+			p.Basis.Add(configurations(text))
 		}
 		answer := answers[question]
 		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands

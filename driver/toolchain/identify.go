@@ -26,7 +26,8 @@ type Tool struct {
 	Parts []string
 	// Basis is what led to those parts, and the variables that a script reads.
 	Basis plan.Basis
-	// Opaque says that a script may depend on more than is listed here.
+	// Opaque says that a script may depend on more than is listed here, or do more
+	// than hand its arguments on.
 	Opaque bool
 }
 
@@ -141,12 +142,13 @@ func (id identifier) libraries(path string, binary *elf.File) {
 // hipccFiles are what the Perl hipcc loads, relative to its own folder.
 var hipccFiles = []string{"hipcc.pl", "hipvars.pm", ".hipVersion", "../lib/.hipInfo", "../share/perl5/hipvars.pm"}
 
-// quietBuiltins are the shell commands that read no file.
-var quietBuiltins = []string{":", "echo", "printf", "set", "shift", "export", "unset", "exit", "true"}
+// quietBuiltins are the shell commands that read no file and set no variable.
+var quietBuiltins = []string{":", "echo", "printf", "set", "shift", "exit", "true"}
 
 // script adds what a wrapper script hands over to. It understands a shell script
-// that sets variables, prints, and passes its arguments to programs that it
-// names outright. Any other is opaque.
+// that reads variables, prints, and passes its arguments to programs that it
+// names outright. Any other is opaque: one that sets a variable can change what
+// every tool below it does, and which tools those are.
 func (id identifier) script(path string, text []byte) {
 	shebang, _, _ := bytes.Cut(text, []byte("\n"))
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.Base(resolved) == "hipcc" && bytes.Contains(shebang, []byte("perl")) {
@@ -161,6 +163,7 @@ func (id identifier) script(path string, text []byte) {
 		id.Opaque = true
 		return
 	}
+	id.Opaque = id.Opaque || bytes.Contains(text, []byte("=native"))
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
@@ -173,7 +176,7 @@ func (id identifier) script(path string, text []byte) {
 			id.Opaque = id.Opaque || node.Op == syntax.RdrIn
 		case *syntax.Word:
 			id.Opaque = id.Opaque || dependsOnShell(node)
-		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.TestClause:
+		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.TestClause, *syntax.Assign, *syntax.DeclClause:
 			id.Opaque = true
 		}
 		return true

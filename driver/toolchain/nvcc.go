@@ -106,13 +106,17 @@ func readNVCC(text string, environ []string, links bool) (*plan.Plan, error) {
 			commands = append(commands, command)
 		}
 	}
-	for i, command := range commands {
-		if links && i == len(commands)-1 {
-			// Nothing of a link is cached, so its line can stay shell text.
-			r.Steps = append(r.Steps, &plan.Step{Kind: plan.Link, Tool: "/bin/sh", Args: []string{"-c", command}})
-		} else if err := r.command(command); err != nil {
+	var link *plan.Step
+	if links && len(commands) > 0 {
+		commands, link = cutLink(commands)
+	}
+	for _, command := range commands {
+		if err := r.command(command); err != nil {
 			return nil, err
 		}
+	}
+	if link != nil {
+		r.Steps = append(r.Steps, link)
 	}
 	if len(r.Steps) == 0 {
 		return nil, unrecognized("no steps")
@@ -120,6 +124,19 @@ func readNVCC(text string, environ []string, links bool) (*plan.Plan, error) {
 	r.nameFiles()
 	r.apply(r.Plan)
 	return r.Plan, r.connect()
+}
+
+// cutLink takes the host link or the archiver off the end of a dry run. Nothing
+// of it is cached, so its line can stay shell text.
+func cutLink(commands []string) (rest []string, link *plan.Step) {
+	last := len(commands) - 1
+	link = &plan.Step{Kind: plan.Link, Tool: "/bin/sh", Args: []string{"-c", commands[last]}}
+	if archive, ok := strings.CutPrefix(commands[max(last-1, 0)], "rm "); ok && last > 0 {
+		// nvcc itself removes an archive that is there already, and prints its name unquoted.
+		link.Args = []string{"-c", `rm -f -- "$0"; ` + commands[last], archive}
+		last--
+	}
+	return commands[:last], link
 }
 
 func (r *nvccReader) command(line string) error {

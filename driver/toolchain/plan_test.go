@@ -115,6 +115,10 @@ func TestIdentifyScripts(t *testing.T) {
 		`. ./flags; exec gcc "$@"`:               true,
 		`exec gcc @flags "$@"`:                   true,
 		`exec "$CC" "$@"`:                        true,
+		`export CPATH=/opt; exec gcc "$@"`:       true,
+		`PATH=/opt:$PATH gcc "$@"`:               true,
+		`unset CPATH; exec gcc "$@"`:             true,
+		`exec gcc -march=native "$@"`:            true,
 		`exec nice gcc "$@"`:                     true,
 		`[ -e fast ] && set -- -O2; gcc "$@"`:    true,
 	} {

@@ -70,7 +70,8 @@ func Interruptible() (ctx context.Context, stop func()) {
 	}
 }
 
-// Run runs c to its end. Any status but 0 is an error.
+// Run runs c to its end. Any status but 0 is an error, and so is output that has not
+// ended soon after the tool: some of it may be missing.
 func Run(ctx context.Context, c Command) (Result, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
@@ -83,20 +84,23 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		errors.As(context.Cause(ctx), &cause)
 		return unix.Kill(-cmd.Process.Pid, cause.Signal)
 	}
-	drain := func() {}
+	drain := func() error { return nil }
 	if c.Terminal {
 		if ours, theirs, err := openTerminal(); err == nil {
 			cmd.Stderr = theirs
-			copied := make(chan struct{})
+			copied := make(chan error)
 			go func() {
-				_, _ = io.Copy(&stderr, ours) // a terminal ends in an error
-				close(copied)
+				_, err := io.Copy(&stderr, ours)
+				copied <- err
 			}()
-			drain = func() {
+			drain = func() error {
+				defer ours.Close()
 				_ = theirs.Close()
 				_ = ours.SetReadDeadline(time.Now().Add(grace))
-				<-copied
-				_ = ours.Close()
+				if err := <-copied; errors.Is(err, os.ErrDeadlineExceeded) {
+					return err
+				}
+				return nil // a terminal always ends in an error
 			}
 		}
 	}
@@ -104,7 +108,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil && cmd.Process != nil {
 		_ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL)
 	}
-	drain()
+	err = cmp.Or(err, drain())
 	result := Result{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}
 	if state := cmd.ProcessState; state != nil {
 		result.CPU = state.UserTime() + state.SystemTime()
@@ -112,8 +116,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 			result.Memory = usage.Maxrss << 10
 		}
 	}
-	// ErrWaitDelay is a tool that succeeded and left a server behind.
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if err != nil {
 		return result, fmt.Errorf("%s: %w", cmd.Args[0], err)
 	}
 	return result, nil

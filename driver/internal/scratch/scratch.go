@@ -28,6 +28,8 @@ const Private = plan.Scratch + "/private"
 type Dir struct {
 	path string
 	held []int
+	// displaced holds a copy of each inherited descriptor whose number was needed.
+	displaced map[int]int
 }
 
 // Open makes the folder, after removing those that killed calls left behind.
@@ -38,7 +40,7 @@ func Open() (*Dir, error) {
 		if err != nil {
 			return nil, err
 		}
-		d := &Dir{path: path}
+		d := &Dir{path: path, displaced: map[int]int{}}
 		if err = d.Hold(path, descriptor); err == nil {
 			_ = unix.Flock(descriptor, unix.LOCK_EX) // without locks, no sweep can take it either
 			err = os.Mkdir(Private, 0o700)
@@ -62,6 +64,7 @@ func (d *Dir) Hold(dir string, fd int) error {
 		return &os.PathError{Op: "open", Path: dir, Err: err}
 	}
 	defer unix.Close(opened)
+	d.displace(fd)
 	got, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, fd)
 	if err != nil {
 		return fmt.Errorf("descriptor %d: %w", fd, err)
@@ -71,6 +74,21 @@ func (d *Dir) Hold(dir string, fd int) error {
 		return fmt.Errorf("descriptor %d is in use", fd)
 	}
 	return nil
+}
+
+// displace frees the number of an inherited file, such as a script's lock. A folder
+// stays: it is that of a warpcc whose step this process is.
+func (d *Dir) displace(fd int) {
+	const aside = 256
+	var st unix.Stat_t
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 ||
+		unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return
+	}
+	if copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, aside); err == nil {
+		d.displaced[fd] = copied
+		_ = unix.Close(fd)
+	}
 }
 
 // Empty removes all that steps have written.
@@ -89,7 +107,10 @@ func (d *Dir) Close() {
 	for _, fd := range d.held {
 		_ = unix.Close(fd)
 	}
-	d.held = nil
+	for fd, copied := range d.displaced {
+		_, _ = unix.Dup3(copied, fd, 0), unix.Close(copied)
+	}
+	d.held, d.displaced = nil, nil
 }
 
 func sweep() {

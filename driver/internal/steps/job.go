@@ -32,9 +32,9 @@ type job struct {
 	program  string    // the path of Tool
 	declared facts.Set // the tools and the user's files that are in the key
 	base     cache.Key // the key without the intermediate inputs
-	// doubt says why the step cannot be stored. callDoubt keeps only the
-	// whole call from being stored, since the step's own key covers it.
-	doubt, callDoubt error
+	doubt    error     // why the step cannot be stored
+	// unstored holds the keys of a result that waits for the end of the run to be stored.
+	unstored []cache.Key
 
 	entry  memo.Entry
 	cost   cost
@@ -97,7 +97,13 @@ func (j *job) do(ctx context.Context) error {
 		return err
 	}
 	j.discover(ctx)
-	j.store(ctx, keys)
+	// A step that is reused writes no side file, so one that may have written any is not
+	// stored. Until all have ended, what is found may be another tool's unfinished output.
+	if j.refuseStrayFiles() == nil {
+		j.store(ctx, keys)
+	} else {
+		j.unstored = keys
+	}
 	return context.Cause(ctx)
 }
 

@@ -43,7 +43,7 @@ func (j *job) identify() error {
 		j.declared = append(j.declared, f)
 		h.String(label, f.Value)
 	}
-	for i, name := range append([]string{j.Tool}, j.Programs...) {
+	for _, name := range append([]string{j.Tool}, j.Programs...) {
 		tool, err := j.tool(name)
 		if err != nil {
 			return err
@@ -55,10 +55,8 @@ func (j *job) identify() error {
 			declare("variable", j.World.Observe(facts.Private, variable))
 		}
 		j.declared = append(j.declared, j.World.ObserveAll(tool.Basis)...)
-		if doubt := fmt.Errorf("the script %s may read anything", tool.Path); tool.Opaque && i == 0 && j.Expansion != nil {
-			j.callDoubt = doubt // the expansion shows what it made of the arguments
-		} else if tool.Opaque {
-			j.doubt = doubt
+		if tool.Opaque {
+			j.doubt = fmt.Errorf("the script %s may read anything", tool.Path)
 		}
 	}
 	// A base folder that is still spelled out in an argument is meant to reach the result.
@@ -89,7 +87,8 @@ func (j *job) namedFiles() []string {
 			if namesOptionFile(word) {
 				files = append(files, j.OptionFiles...)
 			}
-			for _, path := range slices.Compact([]string{word, strings.TrimPrefix(word, option+"="), word[strings.LastIndexByte(word, '=')+1:]}) {
+			// A path may follow any "=", and may hold one.
+			for path, more := word, true; more; _, path, more = strings.Cut(path, "=") {
 				if path != "" && path[0] != '-' && !plan.InScratch(path) && !strings.HasPrefix(path, "/dev/") && j.World.Stat(path).What == facts.Present {
 					files = append(files, path)
 				}

@@ -25,7 +25,7 @@ const (
 var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*)_[0-9a-f]{8}_[0-9]+$`) })
 
 // runFrontEnd runs cudafe++ or cicc. If that makes up a random module id, it
-// runs again with one that is stable for this output and differs between outputs:
+// runs again with one that is the same only for this text and this output:
 // two objects with one id do not device-link.
 func (j *job) runFrontEnd(ctx context.Context, s *plan.Step) error {
 	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
@@ -44,17 +44,14 @@ func (j *job) runFrontEnd(ctx context.Context, s *plan.Step) error {
 	}
 	outputs := j.World.Observe(facts.Call, facts.Outputs)
 	j.entry.Facts = append(j.entry.Facts, outputs)
-	h := cache.NewHasher("module id").String("outputs", outputs.Value).String("file", path).
-		String("directory", j.World.Observe(facts.Call, facts.Directory).Value)
-	if j.Roots.InUse() {
-		// With "." as a base, the folders of one project can all look alike.
-		text, err := j.pending[s.Inputs[0]].digest()
-		if err != nil {
-			return err
-		}
-		h.Digest("text", text)
+	// Names are not enough: one source can be compiled to one output with other macros,
+	// and under base folders the files of two projects can have the same names.
+	text, err := j.pending[s.Inputs[0]].digest()
+	if err != nil {
+		return err
 	}
-	key := h.Key()
+	key := cache.NewHasher("module id").String("outputs", outputs.Value).String("file", path).
+		String("directory", j.World.Observe(facts.Call, facts.Directory).Value).Digest("text", text).Key()
 	id = fmt.Appendf(slices.Clip(match[1]), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
 	if err := os.WriteFile(path, id, 0o600); err != nil {
 		return err

@@ -8,6 +8,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,15 +122,16 @@ func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
 	if err := r.refuseStrayFiles(); err != nil {
 		return nil, err
 	}
+	for _, j := range jobs {
+		j.store(ctx, j.unstored)
+	}
 	r.saveHistory()
 
 	out := &Outcome{}
 	out.Stdout, out.Stderr = r.diagnostics()
 	for _, j := range jobs {
 		out.Facts = append(append(out.Facts, j.declared...), j.entry.Facts...)
-		if out.Doubt == nil {
-			out.Doubt = errors.Join(j.doubt, j.callDoubt)
-		}
+		out.Doubt = cmp.Or(out.Doubt, j.doubt)
 		if j.Tool != "" {
 			out.Steps = append(out.Steps, j.report)
 		}
