@@ -18,11 +18,12 @@ build:
 tools:
 	.ci/tools
 
+# The linter's cache holds full paths, so checkouts cannot share one.
 lint:
 	.ci/tools build
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet $(PACKAGES)
-	"$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run $(PACKAGES)
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.build/lint" "$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run $(PACKAGES)
 
 # Go's test cache does not see the compilers and programs that tests start.
 test: tools build lint

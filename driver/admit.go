@@ -45,11 +45,11 @@ func (c *compile) admit() error {
 // admitSteps is admit for the options that reach the compiler proper from elsewhere.
 func (c *compile) admitSteps(p *plan.Plan) error {
 	for _, s := range p.Steps {
-		var args []string
-		if s.Kind == plan.Cc1 {
-			args = s.Args
-		} else if s.Kind == plan.Host {
+		args := s.Args
+		if s.Kind == plan.Host {
 			args = s.Expansion[0][1:]
+		} else if s.Kind != plan.Cc1 {
+			continue
 		}
 		if obstacle := flags.ObstacleInStep(c.cmd.style, args); obstacle != nil && c.cmd.own == none {
 			return bypass{obstacle.Reason, obstacle.Argument}

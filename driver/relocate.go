@@ -60,10 +60,7 @@ func prefixMaps(s *plan.Step, alias string) []string {
 // localDepfile returns a stored depfile as it is for this checkout. Make knows
 // a target only by its spelling, so that is taken from the call.
 func (c *compile) localDepfile(text string) string {
-	end := strings.Index(text, ": ")
-	if end < 0 {
-		return c.roots.ActualForMake(text)
-	}
-	stored := strings.TrimSuffix(text[:end], " ")
+	stored, _, _ := strings.Cut(text, ": ")
+	stored = strings.TrimSuffix(stored, " ")
 	return c.cmd.inv.DepTarget(filepath.Base(stored)) + c.roots.ActualForMake(text[len(stored):])
 }

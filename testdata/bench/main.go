@@ -40,6 +40,7 @@ var sections = []section{
 	{"corpus", (*bench).corpus},
 	{"project", (*bench).project},
 	{"memory", (*bench).memory},
+	{"scale", (*bench).scale},
 	{"crowded", (*bench).crowded},
 	{"lto", (*bench).deviceLTO},
 	{"clang", (*bench).clangRows},

@@ -1,94 +1,62 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
-
-	"github.com/warpcc/warpcc/cache"
 )
 
-// memory measures warpcc's own peak, without the compiler's.
-func (b *bench) memory() {
-	small := b.corpusJob("Peak memory", "plain", nvccFlags...)
-	large := b.corpusJob("Peak memory", "plain", nvccFlags...)
-	writeFile(filepath.Join(large.dir, large.Subject), readFile(large.dir, large.Subject)+"char ballast[200 << 20] = {1};\n")
-	large.Subject = "200 MB object, mostly zeros"
-	settle()
-	for _, j := range []job{small, large} {
-		_, j.oracle = b.compile(j, b.threadedNvcc())
-		warpcc := b.newWarpcc(b.bareNvcc())
-		for _, name := range []string{"miss", "hit"} {
-			j.Case, j.Unit = name, bytes
-			b.record(j.row, warpcc.name, b.peakMemory(j, warpcc))
-			outputs := b.collect(j)
-			b.verify(j, warpcc, outputs)
-			check(os.RemoveAll(outputs))
-		}
-		check(os.RemoveAll(j.oracle))
-	}
+// An input is a kind of job that can be generated in any size.
+type input struct {
+	name     string
+	usual    int
+	generate func(b *bench, j *job, size int)
 }
 
-// peakMemory stops the process as it exits, to read its high-water mark. The
-// figure that wait4 gives would include its children and its parent.
-func (b *bench) peakMemory(j job, t tool) (peak float64) {
-	runtime.LockOSThread() // the tracer is a thread
-	defer runtime.UnlockOSThread()
-	cmd := b.command(t, j.dir, j.args...)
-	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
-	check(cmd.Start())
-	pid := cmd.Process.Pid
-	for {
-		var status syscall.WaitStatus
-		_, err := syscall.Wait4(pid, &status, 0, nil)
-		if errors.Is(err, syscall.EINTR) {
-			continue
-		}
-		check(err)
-		if !status.Stopped() {
-			if status.ExitStatus() != 0 || peak == 0 {
-				check(fmt.Errorf("%s: exit status %d, peak memory %.0f", cmd, status.ExitStatus(), peak))
-			}
-			return peak
-		}
-		signal := status.StopSignal()
-		if status.TrapCause() == syscall.PTRACE_EVENT_EXIT {
-			_, rest, _ := strings.Cut(readFile("/proc", strconv.Itoa(pid), "status"), "VmHWM:")
-			peak = 1024 * must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
-		} else if signal == syscall.SIGTRAP { // at exec
-			check(syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACEEXIT))
-		}
-		if signal == syscall.SIGTRAP {
-			signal = 0
-		}
-		if err := syscall.PtraceCont(pid, int(signal)); !errors.Is(err, syscall.ESRCH) { // another thread may end the process
-			check(err)
+var inputs = []input{
+	{"headers", 1000, func(_ *bench, j *job, n int) { j.includeHeaders(n, 1) }},
+	{"include folders", 100, func(_ *bench, j *job, n int) { j.includeHeaders(n, n) }},
+	{"objects in a device link", 500, (*bench).linkObjects},
+}
+
+// scale shows how warpcc's own time and memory grow, from a usual size of input to ten times that.
+func (b *bench) scale() {
+	for _, in := range inputs {
+		for _, size := range []int{in.usual, 10 * in.usual} {
+			j := job{row: row{Section: "Scale", Subject: fmt.Sprintf("%d %s", size, in.name)}, dir: b.folder()}
+			in.generate(b, &j, size)
+			settle()
+			b.footprint(j)
 		}
 	}
 }
 
-// crowded compares a hit among many entries with a hit among none.
-func (b *bench) crowded() {
-	j := b.corpusJob("Crowded cache", b.files[0], nvccFlags...)
-	j.Case = fmt.Sprintf("hit among %d entries", b.entries)
-	crowded, empty := b.newWarpcc(b.bareNvcc()), b.newWarpcc(b.bareNvcc()).named("warpcc, empty cache")
-	defer os.RemoveAll(crowded.cache)
-
-	store := cache.Open(crowded.cache, cache.Options{MaxSize: 20 << 30})
-	for i := range b.entries {
-		key := cache.NewHasher("filler").String("number", strconv.Itoa(i)).Key()
-		check(store.Put(key, cache.Record{Data: slices.Repeat(key[:], 8)}))
+// includeHeaders makes j a compile of so many headers, spread over so many folders.
+func (j *job) includeHeaders(headers, folders int) {
+	j.args, j.outputs = []string{"-arch=sm_80", "-MD", "-c", "a.cu"}, []string{"a.o", "a.d"}
+	for i := range folders {
+		check(os.Mkdir(filepath.Join(j.dir, fmt.Sprint("include", i)), 0o755))
+		j.args = append(j.args, fmt.Sprint("-Iinclude", i))
 	}
-	check(store.Close())
-	syscall.Sync() // or the hits would compete with the writing
+	var source strings.Builder
+	for i := range headers {
+		writeFile(fmt.Sprintf("%s/include%d/h%d.h", j.dir, i%folders, i), fmt.Sprintf("int f%d();\n", i))
+		fmt.Fprintf(&source, "#include <h%d.h>\n", i)
+	}
+	writeFile(filepath.Join(j.dir, "a.cu"), source.String()+"__global__ void k(int* p) { *p = 1; }\n")
+}
 
-	_, j.oracle = b.compile(j, b.threadedNvcc())
-	b.raceHits(j, crowded, empty)
+// linkObjects makes j a device link. Only one of its objects has device code, as
+// the others would take hours to compile.
+func (b *bench) linkObjects(j *job, objects int) {
+	writeFile(filepath.Join(j.dir, "a.cu"), "__global__ void k(int* p) { *p = 1; }\n")
+	writeFile(filepath.Join(j.dir, "host.c"), "static int unused;\n")
+	b.output(j.dir, nil, b.nvccPath, "-arch=sm_80", "-dc", "a.cu", "host.c")
+	j.args, j.outputs = []string{"-arch=sm_80", "-dlink", "a.o"}, []string{"a_dlink.o"}
+	host := readFile(j.dir, "host.o")
+	for i := 1; i < objects; i++ {
+		j.args = append(j.args, fmt.Sprintf("%d.o", i))
+		writeFile(filepath.Join(j.dir, j.args[len(j.args)-1]), host)
+	}
 }
