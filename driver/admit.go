@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +16,11 @@ func (c *compile) admit() error {
 		return bypass{"arguments", err.Error()}
 	}
 	c.targets = distinct(slices.Concat(inv.Outputs(), inv.DepFiles()))
+	if c.cmd.own == completeLink && !c.cmd.concernsGPU() {
+		// The host compiler gets this command whole, and writes whatever that asks for.
+		c.targets = slices.DeleteFunc(inv.Outputs(), isSpecial)
+		return nil
+	}
 	switch inv.Phase {
 	case flags.Probe, flags.Preprocess:
 		return bypass{inv.Phase.String(), strings.Join(c.cmd.args, " ")}
@@ -29,11 +33,9 @@ func (c *compile) admit() error {
 	if names := variableNames(sideFileVariables); len(names) > 0 && c.cmd.own == none {
 		return bypass{"side-files", "the variable " + names[0]}
 	}
-	for _, path := range slices.Concat(c.targets, c.sources(), inv.OptionFiles) {
-		info, err := os.Stat(path)
-		if path == "-" || plan.InScratch(path) || strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") || err == nil && !info.Mode().IsRegular() {
-			return bypass{"special-file", fmt.Sprintf("%s is not a plain file", path)}
-		}
+	files := slices.Concat(c.targets, c.sources(), c.forcedHeaders(), inv.OptionFiles)
+	if i := slices.IndexFunc(files, isSpecial); i >= 0 {
+		return bypass{"special-file", files[i] + " is not a plain file"}
 	}
 	// Some tools write through a link, and others replace it.
 	if i := slices.IndexFunc(c.targets, isLink); i >= 0 && c.cmd.own == none {
@@ -68,9 +70,17 @@ func (c *compile) sources() []string {
 	return paths
 }
 
+func (c *compile) forcedHeaders() []string { return c.cmd.values("pre-include", "include", "imacros") }
+
 // links reports whether the call ends in the host linker or archiver, which always runs.
 func (c *compile) links() bool {
 	return c.cmd.inv.Phase == flags.Link || c.cmd.inv.Phase == flags.Library
+}
+
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	isDevice := strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/")
+	return path == "-" || plan.InScratch(path) || isDevice || err == nil && !info.Mode().IsRegular()
 }
 
 func isLink(path string) bool {

@@ -30,6 +30,9 @@ const (
 // deviceRuntime is in every device link, and by itself calls for none.
 const deviceRuntime = "libcudadevrt.a"
 
+// toolkitLibraries hold no code of the user's.
+var toolkitLibraries = []string{"cuda", "cudart", "cudart_static", "cudadevrt"}
+
 // ownWork returns what clang may leave undone of a command in nvcc's style.
 func ownWork(inv *flags.Invocation) work {
 	switch inv.Phase {
@@ -41,16 +44,27 @@ func ownWork(inv *flags.Invocation) work {
 	return none
 }
 
-// linkInputs inspects the objects and archives of a link, also those that -L and -l lead to.
+// linkInputs inspects the objects and archives of a link, also those that only the linker is told of
+// and those that -L and -l lead to.
 func (c *command) linkInputs() (named, found []linkwrap.Input) {
 	for _, input := range c.inv.Inputs {
 		if !input.Language.IsSource() && input.Language != flags.SharedLibrary && filepath.Base(input.Path) != deviceRuntime {
 			named = append(named, linkwrap.Inspect(input.Path))
 		}
 	}
-	dirs, static := c.values("L", "library-path"), c.inv.Has("static")
-	for _, name := range c.values("l", "library") {
-		if strings.HasPrefix(name, "cuda") {
+	names, dirs, static := c.values("l", "library"), c.values("L", "library-path"), c.inv.Has("static")
+	for _, word := range c.values("Wl,", "Xlinker") {
+		switch extension := filepath.Ext(word); {
+		case strings.HasPrefix(word, "-l"):
+			names = append(names, word[len("-l"):])
+		case strings.HasPrefix(word, "-L"):
+			dirs = append(dirs, word[len("-L"):])
+		case (extension == ".a" || extension == ".o") && filepath.Base(word) != deviceRuntime:
+			found = append(found, linkwrap.Inspect(word))
+		}
+	}
+	for _, name := range names {
+		if slices.Contains(toolkitLibraries, name) {
 			continue
 		}
 		for _, place := range linkwrap.Places(name, dirs) {
@@ -176,11 +190,15 @@ func (w *workshop) planCompletedLink(request linkwrap.Request) (*plan.Plan, erro
 		return nil, err
 	}
 	p.Steps = slices.Insert(p.Steps, len(p.Steps)-1, steps...)
-	// The object goes before the first input, so that all libraries come after it.
+	// The object goes before the first input, so that all libraries come after it, and no -x applies to it.
 	first := slices.IndexFunc(link.Args, func(arg string) bool {
-		return plan.InScratch(arg) || slices.ContainsFunc(cmd.inv.Inputs, func(in flags.Input) bool { return in.Path == arg })
+		return plan.InScratch(arg) || strings.HasPrefix(arg, "-x") || slices.ContainsFunc(cmd.inv.Inputs, func(in flags.Input) bool { return in.Path == arg })
 	})
-	link.Args = append(slices.Insert(link.Args, max(first, 0), linkwrap.Object), request.Toolkit.Lib+"/"+deviceRuntime)
+	link.Args = slices.Insert(link.Args, max(first, 0), linkwrap.Object)
+	if link.Tool == cmd.path {
+		link.Args = append(link.Args, "-x", "none")
+	}
+	link.Args = append(link.Args, request.Toolkit.Lib+"/"+deviceRuntime)
 	link.Inputs = append(link.Inputs, linkwrap.Object)
 	return p, nil
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -72,13 +73,15 @@ func Run(executable string, call Call) (status int, err error) {
 	c := newCompile(s, cmd, start)
 	err = guard.Call(c.run)
 
-	var signal process.SignalError
+	var stopped process.SignalError
 	var refused refusal
 	switch {
-	case errors.As(err, &signal):
-		_ = unix.Kill(os.Getpid(), signal.Signal)
-		time.Sleep(time.Second) // the signal may land on another thread
-		return 128 + int(signal.Signal), nil
+	case errors.As(err, &stopped):
+		if stopped.Signal != unix.SIGQUIT { // to which Go would answer with its stacks
+			_ = unix.Kill(os.Getpid(), stopped.Signal)
+			time.Sleep(time.Second) // the signal may land on another thread
+		}
+		return 128 + int(stopped.Signal), nil
 	case errors.As(err, &refused):
 		c.record(err)
 		return 1, refused
@@ -169,6 +172,7 @@ func (c *compile) print() {
 		text []byte
 	}{{os.Stderr, c.result.Stderr}, {os.Stdout, c.result.Stdout}} {
 		if len(stream.text) > 0 {
+			signal.Ignore(unix.SIGPIPE) // the outputs are whole, whoever listens
 			fmt.Fprint(stream.to, c.roots.Actual(string(stream.text)))
 		}
 	}

@@ -16,6 +16,9 @@ func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	var err error
 	cmd.path, err = hostCompiler(s, role)
 	cmd.foreign = true
+	if cmd.inv != nil && cmd.inv.Has("v") {
+		cmd.inv.Phase = cmd.inv.Goal() // a verbose link is still one
+	}
 	if err != nil || cmd.inv == nil || cmd.inv.Phase != flags.Link || cmd.inv.Has("r") {
 		return cmd, err
 	}
@@ -34,8 +37,10 @@ func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 		return cmd, nil
 	}
 	if toolkit, err := toolchain.FindToolkit(cmd.toolkit); err == nil && lacks("cudart") {
-		// The runtime needs the C++ library, which a C compiler's link leaves out.
-		cmd.args = append(slices.Clip(cmd.args), "-x", "none", toolkit.Lib+"/"+deviceRuntime, toolkit.Lib+"/libcudart_static.a", "-lstdc++", "-lrt", "-lpthread", "-ldl")
+		cmd.args = append(slices.Clip(cmd.args), "-x", "none", toolkit.Lib+"/"+deviceRuntime, toolkit.Lib+"/libcudart_static.a", "-lrt", "-lpthread", "-ldl")
+		if role == CC {
+			cmd.args = append(cmd.args, "-lstdc++") // the runtime needs it, and only a C++ compiler adds it
+		}
 	}
 	if len(linkwrap.Unlinked(inputs)) > 0 {
 		cmd.own, cmd.foreign = completeLink, false

@@ -1,12 +1,15 @@
 package driver
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // How a base folder is spelled in the value of an option, by the option's start.
@@ -57,10 +60,32 @@ func prefixMaps(s *plan.Step, alias string) []string {
 	return nil
 }
 
-// localDepfile returns a stored depfile as it is for this checkout. Make knows
-// a target only by its spelling, so that is taken from the call.
+// localDepfile returns a stored depfile as the compiler would spell it for this call.
 func (c *compile) localDepfile(text string) string {
 	stored, _, _ := strings.Cut(text, ": ")
 	stored = strings.TrimSuffix(stored, " ")
-	return c.cmd.inv.DepTarget(filepath.Base(stored)) + c.roots.ActualForMake(text[len(stored):])
+	escapes := []string{" ", `\ `}
+	if c.cmd.style == flags.Clang {
+		escapes = append(escapes, "$", "$$", "#", `\#`)
+	}
+	return c.cmd.inv.DepTarget(filepath.Base(stored)) +
+		c.roots.Prerequisites(text[len(stored):], c.headerFolders(), strings.NewReplacer(escapes...).Replace)
+}
+
+// headerFolders returns the folders in which the call looks for headers, as it spells them.
+func (c *compile) headerFolders() []string {
+	folders := slices.Concat(
+		c.cmd.values("include-path", "system-include", "I", "isystem", "iquote", "idirafter", "cxx-isystem", "cuda-path", "rocm-path", "sysroot"),
+		filepath.SplitList(os.Getenv("CPATH")), filepath.SplitList(os.Getenv("CPLUS_INCLUDE_PATH")))
+	for _, word := range c.cmd.values("compiler-options", "forwarded") {
+		// A folder is joined to -I, or is the word after an option.
+		if folder := strings.TrimPrefix(word, "-I"); folder != "" && folder[0] != '-' {
+			folders = append(folders, folder)
+		}
+	}
+	for _, file := range slices.Concat(c.sources(), c.forcedHeaders()) {
+		folder, _ := filepath.Split(file) // not cleaned, as the compiler does not
+		folders = append(folders, cmp.Or(folder, "."))
+	}
+	return folders
 }

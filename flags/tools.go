@@ -18,6 +18,10 @@ var passedOptions = table{
 	{"-S", "--assemble", bare, writesMore},
 	{"-fsyntax-only", "", bare, writesMore},
 	{"-MF", "", separate | joined, writesMore},
+	{"-MT", "", separate | joined, writesMore},
+	{"-MQ", "", separate | joined, writesMore},
+	{"-MP", "", bare, writesMore},
+	{"-MG", "", bare, writesMore},
 	{"-o", "--output", separate | joined, writesMore},
 	{"-header-include-file", "", family, writesMore},
 	{"-stats-file", "", family, writesMore},
@@ -118,7 +122,7 @@ func findPassed(style Style, tool role, word string) match {
 }
 
 // driversOwn are the options by which a compiler's driver tells the compiler proper what to write.
-var driversOwn = []string{"-o", "-E", "-S", "-dependency-file"}
+var driversOwn = []string{"-o", "-E", "-S", "-dependency-file", "-MT", "-MP"}
 
 // ObstacleInStep returns the first obstacle among the arguments that a driver gives
 // gcc's or clang's compiler proper, or nil. They show what a script, a variable or

@@ -151,7 +151,7 @@ func TestSignalEndsAllSteps(t *testing.T) {
 		s, c := newSite(t), compilerNamed(t, name)
 		s.write("a.cu", "#include \"gate.h\"\n")
 		require.NoError(t, unix.Mkfifo(s.path("gate.h"), 0o666))
-		for _, signal := range []syscall.Signal{unix.SIGINT, unix.SIGTERM} {
+		for _, signal := range []syscall.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGQUIT} {
 			cmd := s.command(s.wrapped(append(lean(c), c.Archs[0], c.Archs[1], "-c", "a.cu")...)...)
 			done := s.inBackground(cmd)
 			var gate *os.File
@@ -168,7 +168,7 @@ func TestSignalEndsAllSteps(t *testing.T) {
 
 			require.NoError(t, cmd.Process.Signal(signal))
 			<-done
-			assert.True(t, endedBy(cmd, signal), cmd.ProcessState)
+			assert.True(t, endedBy(cmd, signal) || signal == unix.SIGQUIT && cmd.ProcessState.ExitCode() == 128+int(signal), cmd.ProcessState)
 			s.awaitNoMembers(cmd)
 			s.assertNoTemporaryFiles()
 			assert.NoFileExists(t, s.path("a.o"))

@@ -192,7 +192,7 @@ func readClangStep(p *plan.Plan, names *namer, s *plan.Step) error {
 func isUsersLldOption(arg string) bool {
 	own := []string{"-flavor", "-m", "-o", "-shared", "--no-undefined", "--whole-archive", "--no-whole-archive"}
 	return hasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
-		!hasAnyPrefix(arg, []string{"-plugin-opt=", "--lto-CGO", "--lto-O", "--lto-partitions="})
+		!hasAnyPrefix(arg, []string{"-plugin-opt=", "--lto-CGO", "--lto-O", "--lto-partitions=", "--compress-debug-sections="})
 }
 
 func readCc1(p *plan.Plan, names *namer, s *plan.Step) error {

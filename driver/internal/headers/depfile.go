@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// ReadDepfile returns the prerequisites in a depfile of gcc or clang.
+// ReadDepfile returns the prerequisites of the first rule in a depfile of gcc or clang.
 func ReadDepfile(text string) []string {
 	_, text, _ = strings.Cut(text, ":")
 	var files []string
@@ -20,6 +20,8 @@ func ReadDepfile(text string) []string {
 		case c == '\\' && (next == ' ' || next == '#'), c == '$' && next == '$':
 			name = append(name, next)
 			i++
+		case c == '\n' && (i == 0 || text[i-1] != '\\'):
+			i = len(text)
 		case c == ' ', c == '\n', c == '\\' && next == '\n':
 			if len(name) > 0 {
 				files, name = append(files, string(name)), name[:0]

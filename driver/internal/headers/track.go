@@ -26,6 +26,8 @@ type Pass struct {
 	Defines []string // NAME or NAME=BODY
 	Search  toolchain.SearchPath
 	Read    []string // the files that the compiler says it read
+	// ForcedUnlisted says that Read may lack those of Forced that include nothing.
+	ForcedUnlisted bool
 	// Precompiled says that the compiler would prefer a precompiled header.
 	Precompiled bool
 }
@@ -104,7 +106,7 @@ func (r *replay) summarizeFiles() error {
 	r.files = []sourceFile{{"the command line", summarize([]byte(defines.String()))}}
 
 	seen := map[string]bool{}
-	for _, path := range append([]string{r.Source}, r.Read...) {
+	for _, path := range slices.Concat([]string{r.Source}, r.Read, r.unlisted()) {
 		if seen[path] {
 			continue
 		}
@@ -126,6 +128,21 @@ func (r *replay) summarizeFiles() error {
 		}
 	}
 	return nil
+}
+
+// unlisted returns the files that were read for -include, where the compiler does not say.
+func (r *replay) unlisted() []string {
+	var paths []string
+	for _, name := range r.Forced {
+		dirs := slices.Concat([]string{"."}, r.Search.Quoted, r.Search.Angled)
+		if filepath.IsAbs(name) {
+			dirs = []string{""}
+		}
+		if i := slices.IndexFunc(dirs, func(dir string) bool { return r.has(dir, name) }); i >= 0 && r.ForcedUnlisted {
+			paths = append(paths, dirs[i]+"/"+strings.TrimPrefix(name, "/"))
+		}
+	}
+	return paths
 }
 
 // withoutOwnIncbin hides a placeholder's reference to the fatbin, which is an

@@ -131,6 +131,10 @@ func TestReadDepfile(t *testing.T) {
 	assert.Equal(t, []string{"a.c", "b c.h", "d#$.h", `e\f.h`}, ReadDepfile("read: a.c b\\ c.h \\\n d\\#$$.h e\\f.h\n"))
 }
 
+func TestPhonyRulesAreNoPrerequisites(t *testing.T) {
+	assert.Equal(t, []string{"a.cu", "b c.h"}, ReadDepfile("a.o: a.cu \\\n b\\ c.h\nb\\ c.h:\n"))
+}
+
 func FuzzReaders(f *testing.F) {
 	f.Add("#include <a.h>\n#define H(x) __has_include(x)\n#if H(\"b.h\") /* c */\nauto s = R\"x(\n)x\";")
 	f.Add("# 1 \"a.h\" 1 3\n# 1 \"<built-in>\"\n")

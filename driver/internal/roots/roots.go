@@ -123,16 +123,27 @@ func (r *Roots) ForTool(word string) string {
 }
 
 // Actual undoes Portable, for this checkout.
-func (r *Roots) Actual(text string) string { return r.actual(text, " ") }
+func (r *Roots) Actual(text string) string {
+	return r.actual(text, func(path string) string { return path })
+}
 
-// ActualForMake is Actual for the text of a depfile.
-func (r *Roots) ActualForMake(text string) string { return r.actual(text, `\ `) }
-
-func (r *Roots) actual(text, space string) string {
+func (r *Roots) actual(text string, escape func(string) string) string {
 	for _, x := range r.list {
-		text = strings.ReplaceAll(text, x.alias, strings.ReplaceAll(x.spellings[0], " ", space))
+		if strings.Contains(text, x.alias) {
+			text = strings.ReplaceAll(text, x.alias, escape(x.spellings[0]))
+		}
 	}
 	return text
+}
+
+// AliasOf returns the alias of the root that an absolute path spells out.
+func (r *Roots) AliasOf(path string) (alias string, ok bool) {
+	for _, x := range r.list {
+		if slices.ContainsFunc(x.spellings, func(spelling string) bool { return within(path, spelling) }) {
+			return x.alias, true
+		}
+	}
+	return "", false
 }
 
 // Leaks returns the aliases of the roots whose location is spelled out in content.

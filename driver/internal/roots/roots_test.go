@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+var escape = strings.NewReplacer(" ", `\ `).Replace
+
 func TestSpellings(t *testing.T) {
 	top := t.TempDir()
 	for _, dir := range []string{"/tree/build/sub", "/pip env"} {
@@ -34,7 +36,25 @@ func TestSpellings(t *testing.T) {
 	}
 	assert.Equal(t, []string{expand("ENV")}, r.Aliases())
 	assert.Equal(t, expand("TOP/pip env/a TOP/link/b"), r.Actual(expand("ENV/a TREE/b")))
-	assert.Equal(t, expand(`TOP/pip\ env/a`), r.ActualForMake(expand("ENV/a")))
+
+	for _, c := range []struct{ folders, stored, local string }{
+		{"", "ENV/a ../b", `TOP/pip\ env/a ../b`},
+		{"TOP/tree/src;TOP/link/build/", ": ../../src/a.cu \\\n ../../build/g\\ h /usr/x\n\n../../build/g\\ h:\n", ": TOP/tree/src/a.cu \\\n TOP/link/build/g\\ h /usr/x\n\nTOP/link/build/g\\ h:\n"},
+		{"TOP/tree;TOP/link/build", "../../build/a ../../builder/b", "TOP/link/build/a TOP/tree/builder/b"},
+		{"TOP/tree/src;../../src", "../../src/a\n../../src/a:", "../../src/a TOP/tree/src/a\n../../src/a TOP/tree/src/a:"},
+		{"TOP/tree/src;../gen", "../../src/a ../gen/b", "TOP/tree/src/a ../gen/b"},
+	} {
+		assert.Equal(t, expand(c.local), r.Prerequisites(expand(c.stored), strings.Split(expand(c.folders), ";"), escape))
+	}
+	t.Chdir(top + "/tree")
+	assert.Equal(t, expand(": TOP/tree/a \\\n TOP/tree/b /usr/x\n"), New([]string{"."}).Prerequisites(": ./a \\\n b /usr/x\n", []string{top + "/tree"}, escape))
+}
+
+func FuzzPrerequisites(f *testing.F) {
+	f.Add(": a.cu \\\n ../b\\ c.h\n\n../b\\ c.h:\n", "../include")
+	f.Fuzz(func(t *testing.T, text, folder string) {
+		assert.Equal(t, text, New(nil).Prerequisites(text, []string{folder}, escape), "with no root, nothing changes")
+	})
 }
 
 func TestLeaksAcrossWindows(t *testing.T) {

@@ -105,12 +105,33 @@ func (j *job) discoverHeaders(ctx context.Context) error {
 	pass.Read = slices.DeleteFunc(pass.Read, func(path string) bool {
 		return slices.Contains(named, path) && !slices.Contains(pass.Forced, path)
 	})
+	j.tieToAbsoluteHeaders(pass.Read)
 	found, err := j.tracker.Track(pass)
 	j.entry.Facts = append(j.entry.Facts, found...)
 	if j.Kind == plan.Host {
 		j.discoverQuotedFiles()
 	}
 	return err
+}
+
+// tieToAbsoluteHeaders adds a fact for each base folder in which a header was read by
+// its full path, as an #include or a variable can give it. In another checkout that
+// path need not lead to the checkout's own header. Only gcc's own move with gcc.
+func (j *job) tieToAbsoluteHeaders(read []string) {
+	if !j.Roots.InUse() {
+		return
+	}
+	var gcc string
+	if len(j.Expansion) > 0 {
+		if prefix, _, relocatable := strings.Cut(j.Expansion[0][0], "/bin/../lib"); relocatable {
+			gcc = prefix + "/"
+		}
+	}
+	for _, path := range read {
+		if alias, ok := j.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
+			j.state(facts.Root, alias)
+		}
+	}
 }
 
 // passOf returns what a step's arguments tell of its preprocessor.
@@ -120,7 +141,7 @@ func passOf(s *plan.Step) headers.Pass {
 	s.Args = append(s.Args, slices.Concat(s.Expansion...)...)
 	pass := headers.Pass{
 		Source: s.Source, Forced: slices.Concat(s.Values("-include"), s.Values("-imacros")), Defines: s.Values("-D"),
-		Precompiled: s.Kind == plan.Host && !plan.InScratch(s.Source),
+		ForcedUnlisted: s.Kind == plan.Cc1, Precompiled: s.Kind == plan.Host && !plan.InScratch(s.Source),
 	}
 	for _, arg := range s.Args {
 		if define, ok := strings.CutPrefix(arg, "-D"); ok && define != "" {

@@ -3,6 +3,7 @@ package steps
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -164,6 +165,10 @@ func (j *job) produce(ctx context.Context) error {
 		if err := embed.Check(j.Step); err != nil {
 			return shortcut(err)
 		}
+		if err := j.runTool(ctx, j.Step); err != nil || !j.printed() {
+			return err
+		}
+		return shortcut(errors.New("the assembler has a warning, whose line may be that of an earlier source"))
 	}
 	return j.runTool(ctx, j.withReadList())
 }
