@@ -77,7 +77,7 @@ func resolve(s *settings.Settings, call Call) (*command, error) {
 			return cmd, err
 		}
 		cmd.parse()
-		cmd.foreign = cmd.style == flags.Clang && !cmd.concernsGPU()
+		cmd.foreign = cmd.style == flags.Clang && !cmd.concernsGPU() && !cmd.linksChangedObjects(s, call.Role)
 	case Compiler:
 		cmd.style = styleOfArguments(s, call.Args)
 		cmd.parse()

@@ -14,7 +14,7 @@ import (
 // the host compiler. A link gets what its objects need for their device code.
 func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 	var err error
-	cmd.path, err = hostCompiler(s, role)
+	cmd.path, err = toolchain.FindHost(s.HostCompiler, role == CXX)
 	cmd.foreign = true
 	if cmd.inv != nil && cmd.inv.Has("v") {
 		cmd.inv.Phase = cmd.inv.Goal() // a verbose link is still one
@@ -46,11 +46,4 @@ func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
 		cmd.own, cmd.foreign = completeLink, false
 	}
 	return cmd, nil
-}
-
-func hostCompiler(s *settings.Settings, role Role) (string, error) {
-	if role == CC {
-		return toolchain.FindHost(s.HostCompiler, "cc")
-	}
-	return toolchain.FindHost(s.HostCompiler, "c++")
 }

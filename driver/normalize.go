@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 	"github.com/warpcc/warpcc/flags/features"
+	"github.com/warpcc/warpcc/linkwrap"
 )
 
 // normalize applies the settings that change a command, and finds its compiler.
@@ -48,6 +49,13 @@ func normalize(s *settings.Settings, role Role, cmd *command) (*command, error) 
 // changesCommands reports whether any setting adds to a command, or replaces a part of it.
 func changesCommands(s *settings.Settings) bool {
 	return s.Archs+s.Toolchain+s.DynamicLinker != "" || len(s.Features)+len(s.CFlags)+len(s.LDFlags) > 0 || toolsOf(s) != features.Tools{}
+}
+
+// linksChangedObjects reports whether a clang command links GPU objects that the
+// settings may have changed, as by a sanitizer, so that they must change the link too.
+func (c *command) linksChangedObjects(s *settings.Settings, role Role) bool {
+	return c.inv != nil && c.inv.Goal() == flags.Link && changesCommands(s) && backendFor(s, role, c) == flags.Clang &&
+		slices.ContainsFunc(slices.Concat(c.linkInputs()), func(in linkwrap.Input) bool { return in.CUDA || in.HIP })
 }
 
 func toolsOf(s *settings.Settings) features.Tools {

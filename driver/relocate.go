@@ -64,28 +64,34 @@ func prefixMaps(s *plan.Step, alias string) []string {
 func (c *compile) localDepfile(text string) string {
 	stored, _, _ := strings.Cut(text, ": ")
 	stored = strings.TrimSuffix(stored, " ")
+	return c.cmd.inv.DepTarget(filepath.Base(stored)) + c.roots.Prerequisites(text[len(stored):], c.spellings())
+}
+
+func (c *compile) spellings() roots.Spellings {
 	escapes := []string{" ", `\ `}
 	if c.cmd.style == flags.Clang {
 		escapes = append(escapes, "$", "$$", "#", `\#`)
 	}
-	return c.cmd.inv.DepTarget(filepath.Base(stored)) +
-		c.roots.Prerequisites(text[len(stored):], c.headerFolders(), strings.NewReplacer(escapes...).Replace)
-}
-
-// headerFolders returns the folders in which the call looks for headers, as it spells them.
-func (c *compile) headerFolders() []string {
-	folders := slices.Concat(
-		c.cmd.values("include-path", "system-include", "I", "isystem", "iquote", "idirafter", "cxx-isystem", "cuda-path", "rocm-path", "sysroot"),
-		filepath.SplitList(os.Getenv("CPATH")), filepath.SplitList(os.Getenv("CPLUS_INCLUDE_PATH")))
-	for _, word := range c.cmd.values("compiler-options", "forwarded") {
-		// A folder is joined to -I, or is the word after an option.
-		if folder := strings.TrimPrefix(word, "-I"); folder != "" && folder[0] != '-' {
-			folders = append(folders, folder)
+	s := roots.Spellings{
+		Files:   slices.Concat(c.sources(), c.forcedHeaders()),
+		Folders: c.cmd.values("include-path", "system-include", "I", "isystem", "iquote", "idirafter", "cxx-isystem", "cuda-path", "rocm-path", "sysroot"),
+		Escape:  strings.NewReplacer(escapes...).Replace,
+	}
+	for _, variable := range []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"} {
+		s.Folders = append(s.Folders, filepath.SplitList(os.Getenv(variable))...)
+	}
+	// Among the words for the preprocessor, a folder is joined to its option or follows it.
+	for _, word := range c.cmd.values("compiler-options", "forwarded", "Wp,", "Xpreprocessor") {
+		for _, option := range []string{"-I", "-isystem", "-iquote", "-idirafter"} {
+			word = strings.TrimPrefix(word, option)
+		}
+		if word != "" && word[0] != '-' {
+			s.Folders = append(s.Folders, word)
 		}
 	}
-	for _, file := range slices.Concat(c.sources(), c.forcedHeaders()) {
+	for _, file := range s.Files {
 		folder, _ := filepath.Split(file) // not cleaned, as the compiler does not
-		folders = append(folders, cmp.Or(folder, "."))
+		s.Folders = append(s.Folders, cmp.Or(folder, "."))
 	}
-	return folders
+	return s
 }

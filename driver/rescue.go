@@ -8,6 +8,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -40,7 +41,7 @@ func (c *command) programAsGiven(s *settings.Settings, call Call) (string, error
 	if c.parse(); c.concernsGPU() {
 		return "", errors.New("the host compiler cannot take a GPU source")
 	}
-	return hostCompiler(s, call.Role)
+	return toolchain.FindHost(s.HostCompiler, call.Role == CXX)
 }
 
 // warnUnchanged tells the user that the object may not be the one that the settings ask for.

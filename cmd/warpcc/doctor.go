@@ -171,6 +171,6 @@ func (c *checkup) checkToolchains() {
 	found("clang", clang, err)
 	rocm, err := toolchain.FindROCm(driver.Hints(c.Settings))
 	found("ROCm", rocm.Root, err)
-	host, err := toolchain.FindHost(c.HostCompiler, "c++")
+	host, err := toolchain.FindHost(c.HostCompiler, true)
 	found("host", host, err)
 }

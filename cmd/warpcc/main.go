@@ -3,6 +3,10 @@
 // What it does follows from the name by which it is called and from its first
 // argument. A compiler's arguments go to package driver untouched, and nothing
 // of the management commands is built for them.
+//
+// Like a shell, it finds a program through a relative entry of PATH.
+//
+//go:debug execerrdot=0
 package main
 
 import (

@@ -115,10 +115,28 @@ func FindROCm(h Hints) (ROCm, error) {
 	})
 }
 
-// FindHost finds the host compiler: the one that the settings name, or else the usual one on PATH.
-func FindHost(configured, usual string) (string, error) {
-	if configured != "" {
-		return exec.LookPath(configured)
+// hostDrivers pairs the names of a host compiler for C and for C++.
+var hostDrivers = [][2]string{{"clang", "clang++"}, {"gcc", "g++"}, {"cc", "c++"}}
+
+// FindHost finds the host compiler for C or for C++: the one that the settings name,
+// under its name for that language, or else the usual one on PATH.
+func FindHost(configured string, cxx bool) (string, error) {
+	want, other := 0, 1
+	if cxx {
+		want, other = 1, 0
 	}
-	return Next(usual)
+	path, err := exec.LookPath(configured)
+	switch {
+	case configured == "" || err == nil && runsWarpcc(path):
+		return Next(hostDrivers[len(hostDrivers)-1][want])
+	case err != nil:
+		return "", err
+	}
+	dir, name := filepath.Split(path)
+	for _, names := range hostDrivers {
+		if sibling := dir + strings.Replace(name, names[other], names[want], 1); sibling != path && isRunnable(sibling) {
+			return sibling, nil
+		}
+	}
+	return path, nil
 }

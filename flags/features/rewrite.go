@@ -67,7 +67,7 @@ func jobOf(inv *flags.Invocation) job {
 	switch {
 	case goal == flags.Other && inv.Has("run"):
 		goal = flags.Link
-	case goal == flags.Other && inv.Has("S") && inv.Has("cuda-device-only"):
+	case goal == flags.Other && (inv.Has("optix-ir") || inv.Has("S") && inv.Has("cuda-device-only")):
 		goal = flags.PTX
 	}
 	j := [...]job{

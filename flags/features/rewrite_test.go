@@ -50,6 +50,7 @@ func TestRewriteReplacesArchs(t *testing.T) {
 		spec, line, want string
 	}{
 		{flags.NVCC, "sm_86", "-O3 -arch compute_70 -c -code=sm_70 a.cu -gencode=arch=compute_80,code=sm_80", "-O3 " + sm86 + " -c a.cu"},
+		{flags.NVCC, "sm_90;sm_86", "-optix-ir a.cu", "-gencode arch=compute_86,code=compute_86 -optix-ir a.cu"},
 		{flags.NVCC, "sm_86", "-c a.cu", sm86 + " -c a.cu"},
 		{flags.NVCC, "sm_86", "-v -c a.cu", sm86 + " -v -c a.cu"},
 		{flags.NVCC, "sm_86", "--version", "--version"},

@@ -1,6 +1,7 @@
 package roots
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 )
@@ -8,60 +9,71 @@ import (
 // A build tool knows a file by its spelling. If a depfile spells a generated header
 // otherwise than the compiler would, the object no longer waits for that header's rule.
 
+// Spellings are the paths by which a call leads to its sources and headers.
+type Spellings struct {
+	Files   []string            // that it names
+	Folders []string            // in which it looks for headers
+	Escape  func(string) string // quotes a path for make
+}
+
 // Prerequisites returns the text of a depfile, after its target, with each file
-// spelled as the call's own arguments lead to it. folders are those in which the
-// call looks for headers, as it spells them, and escape quotes a path for make.
-// A file to which both an absolute and a relative folder lead is named both ways.
-func (r *Roots) Prerequisites(text string, folders []string, escape func(string) string) string {
-	s := spellings{absolute: map[string]string{}, relative: map[string]string{}}
-	for _, folder := range folders {
-		folder = trimFolder(folder)
-		if given := r.ForTool(folder); given != folder {
-			s.absolute[escape(given)] = escape(folder)
-		} else if !filepath.IsAbs(folder) {
-			s.relative[escape(folder)] = escape(folder)
+// spelled as the call leads to it. A header to which both an absolute and a relative
+// folder lead is named both ways, with an empty rule: only one name may have a real one.
+func (r *Roots) Prerequisites(text string, call Spellings) string {
+	files, absolute, relative := map[string]string{}, map[string]string{}, map[string]string{}
+	for _, file := range call.Files {
+		if given := r.ForTool(file); given != file {
+			files[call.Escape(trimFolder(given))] = call.Escape(file)
+		} else {
+			files[call.Escape(trimFolder(file))] = ""
 		}
 	}
-	var local strings.Builder
+	for _, folder := range call.Folders {
+		folder = trimFolder(folder)
+		if given := r.ForTool(folder); given != folder {
+			absolute[call.Escape(trimFolder(given))] = call.Escape(folder)
+		} else if !filepath.IsAbs(folder) {
+			relative[call.Escape(folder)] = ""
+		}
+	}
+	var local, rules strings.Builder
 	for text != "" {
 		var word string
 		word, text = cutWord(text)
 		path, isRule := strings.CutSuffix(word, ":")
-		local.WriteString(s.of(path))
-		if isRule {
-			local.WriteByte(':')
+		file, isNamed := files[trimFolder(path)]
+		folder, rest, isAbsolute := cutFolder(path, absolute)
+		_, _, isRelative := cutFolder(path, relative)
+		switch {
+		case isNamed && path != "":
+			word = cmp.Or(file, path) + word[len(path):]
+		case !isAbsolute, isRelative && strings.HasPrefix(rest, "../"):
+		case isRelative:
+			word = path + " " + folder + "/" + rest + word[len(path):]
+			if !isRule {
+				rules.WriteString("\n" + word + ":\n")
+			}
+		default:
+			word = folder + "/" + rest + word[len(path):]
 		}
+		local.WriteString(word)
 	}
-	return r.actual(local.String(), escape)
+	return r.actual(local.String()+rules.String(), call.Escape)
 }
 
-// spellings maps folders, as tools are given them, to the call's own spelling.
-type spellings struct{ absolute, relative map[string]string }
-
-func (s spellings) of(path string) string {
-	own, ok := respell(path, s.absolute)
-	if !ok {
-		return path
-	}
-	if _, also := respell(path, s.relative); also {
-		return path + " " + own
-	}
-	return own
-}
-
-// respell replaces the longest folder at the start of path.
-func respell(path string, folders map[string]string) (string, bool) {
+// cutFolder finds the longest of folders at the start of path, and returns what it maps to.
+func cutFolder(path string, folders map[string]string) (folder, rest string, ok bool) {
 	if path == "" || isBlank(path[0]) || path == "\\\n" {
-		return "", false
+		return "", "", false
 	}
 	path = trimFolder(path)
 	for end := strings.LastIndexByte(path, '/'); end > 0; end = strings.LastIndexByte(path[:end], '/') {
 		if folder, ok := folders[path[:end]]; ok {
-			return folder + path[end:], true
+			return folder, path[end+1:], true
 		}
 	}
-	folder, ok := folders["."]
-	return folder + "/" + path, ok && !filepath.IsAbs(path)
+	folder, ok = folders["."]
+	return folder, path, ok && !filepath.IsAbs(path)
 }
 
 // trimFolder drops what compilers may drop of a path.

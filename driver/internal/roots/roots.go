@@ -47,7 +47,10 @@ func New(dirs []string) *Roots {
 	}
 	cwd, _ := unix.Getwd()
 	for i, dir := range dirs {
-		dir, _ = filepath.Abs(dir)
+		dir, err := filepath.Abs(dir)
+		if err != nil {
+			continue
+		}
 		physical, err := filepath.EvalSymlinks(dir)
 		if err != nil || physical == "/" {
 			continue

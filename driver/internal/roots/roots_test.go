@@ -41,20 +41,32 @@ func TestSpellings(t *testing.T) {
 		{"", "ENV/a ../b", `TOP/pip\ env/a ../b`},
 		{"TOP/tree/src;TOP/link/build/", ": ../../src/a.cu \\\n ../../build/g\\ h /usr/x\n\n../../build/g\\ h:\n", ": TOP/tree/src/a.cu \\\n TOP/link/build/g\\ h /usr/x\n\nTOP/link/build/g\\ h:\n"},
 		{"TOP/tree;TOP/link/build", "../../build/a ../../builder/b", "TOP/link/build/a TOP/tree/builder/b"},
-		{"TOP/tree/src;../../src", "../../src/a\n../../src/a:", "../../src/a TOP/tree/src/a\n../../src/a TOP/tree/src/a:"},
+		{"TOP/tree/src;../../src", "../../src/a\n../../src/a:", "../../src/a TOP/tree/src/a\n../../src/a TOP/tree/src/a:\n../../src/a TOP/tree/src/a:\n"},
+		{"TOP/tree;.", "../../../outside", "../../../outside"},
 		{"TOP/tree/src;../gen", "../../src/a ../gen/b", "TOP/tree/src/a ../gen/b"},
 	} {
-		assert.Equal(t, expand(c.local), r.Prerequisites(expand(c.stored), strings.Split(expand(c.folders), ";"), escape))
+		assert.Equal(t, expand(c.local), r.Prerequisites(expand(c.stored), Spellings{Folders: strings.Split(expand(c.folders), ";"), Escape: escape}))
 	}
 	t.Chdir(top + "/tree")
-	assert.Equal(t, expand(": TOP/tree/a \\\n TOP/tree/b /usr/x\n"), New([]string{"."}).Prerequisites(": ./a \\\n b /usr/x\n", []string{top + "/tree"}, escape))
+	r = New([]string{"."})
+	call := Spellings{Folders: []string{top + "/tree", top + "/tree/./gen"}, Escape: escape}
+	assert.Equal(t, expand(": TOP/tree/a \\\n TOP/tree/./gen/b /usr/x\n"), r.Prerequisites(": ./a \\\n gen/b /usr/x\n", call))
+	call = Spellings{Files: []string{"a.cu", top + "/tree/b.cu"}, Folders: []string{top + "/tree", "."}, Escape: escape}
+	assert.Equal(t, expand(": a.cu TOP/tree/b.cu"), r.Prerequisites(": a.cu b.cu", call), "a source is named once")
 }
 
 func FuzzPrerequisites(f *testing.F) {
 	f.Add(": a.cu \\\n ../b\\ c.h\n\n../b\\ c.h:\n", "../include")
 	f.Fuzz(func(t *testing.T, text, folder string) {
-		assert.Equal(t, text, New(nil).Prerequisites(text, []string{folder}, escape), "with no root, nothing changes")
+		assert.Equal(t, text, New(nil).Prerequisites(text, Spellings{[]string{folder}, []string{folder}, escape}), "with no root, nothing changes")
 	})
+}
+
+func TestWorkingDirectoryThatIsGone(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	require.NoError(t, os.Remove(dir))
+	assert.False(t, New([]string{"."}).InUse())
 }
 
 func TestLeaksAcrossWindows(t *testing.T) {
