@@ -15,12 +15,12 @@ func (c *compile) admit() error {
 	if err != nil {
 		return bypass{"arguments", err.Error()}
 	}
-	c.targets = distinct(slices.Concat(inv.Outputs(), inv.DepFiles()))
 	if c.cmd.own == completeLink && !c.cmd.concernsGPU() {
 		// The host compiler gets this command whole, and writes whatever that asks for.
 		c.targets = slices.DeleteFunc(inv.Outputs(), isSpecial)
 		return nil
 	}
+	c.targets = distinct(slices.Concat(inv.Outputs(), inv.DepFiles()))
 	switch inv.Phase {
 	case flags.Probe, flags.Preprocess:
 		return bypass{inv.Phase.String(), strings.Join(c.cmd.args, " ")}

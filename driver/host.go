@@ -13,9 +13,8 @@ import (
 // forHost makes cmd, a call of warpcc-cc or warpcc-c++ with no GPU source, one of
 // the host compiler. A link gets what its objects need for their device code.
 func forHost(s *settings.Settings, role Role, cmd *command) (*command, error) {
-	var err error
-	cmd.path, err = toolchain.FindHost(s.HostCompiler, role == CXX)
-	cmd.foreign = true
+	path, err := toolchain.FindHost(s.HostCompiler, role == CXX)
+	cmd.path, cmd.foreign = path, true
 	if cmd.inv != nil && cmd.inv.Has("v") {
 		cmd.inv.Phase = cmd.inv.Goal() // a verbose link is still one
 	}

@@ -76,9 +76,8 @@ func (w *workshop) ask(env []string, name string, args ...string) (string, error
 
 // planFacts returns what the plan itself depends on, or why that cannot be listed.
 func (w *workshop) planFacts(p *plan.Plan) (facts.Set, error) {
-	compiler := w.compiler
-	basis := plan.Basis{Files: compiler.Parts}
-	basis.Add(compiler.Basis)
+	basis := plan.Basis{Files: w.compiler.Parts}
+	basis.Add(w.compiler.Basis)
 	basis.Add(p.Basis)
 	set := w.world.ObserveAll(basis)
 	if p.Notices != "" && w.cmd.style == flags.Clang {
@@ -93,8 +92,8 @@ func (w *workshop) planFacts(p *plan.Plan) (facts.Set, error) {
 		set = append(set, w.world.Observe(facts.Root, alias))
 	}
 	switch {
-	case compiler.Opaque:
-		err = fmt.Errorf("the script %s may read anything", compiler.Path)
+	case w.compiler.Opaque:
+		err = fmt.Errorf("the script %s may read anything", w.compiler.Path)
 	case basis.Doubt != "":
 		err = errors.New(basis.Doubt)
 	case w.asksTheGPU():

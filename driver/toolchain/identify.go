@@ -146,9 +146,9 @@ var hipccFiles = []string{"hipcc.pl", "hipvars.pm", ".hipVersion", "../lib/.hipI
 var quietBuiltins = []string{":", "echo", "printf", "set", "shift", "exit", "true"}
 
 // script adds what a wrapper script hands over to. It understands a shell script
-// that reads variables, prints, and passes its arguments to programs that it
-// names outright. Any other is opaque: one that sets a variable can change what
-// every tool below it does, and which tools those are.
+// that uses variables, prints, and passes its arguments to programs that it
+// names outright. Any other is opaque: one that changes the environment can change
+// what every tool below it does, and which tools those are.
 func (id identifier) script(path string, text []byte) {
 	shebang, _, _ := bytes.Cut(text, []byte("\n"))
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.Base(resolved) == "hipcc" && bytes.Contains(shebang, []byte("perl")) {
@@ -176,7 +176,7 @@ func (id identifier) script(path string, text []byte) {
 			id.Opaque = id.Opaque || node.Op == syntax.RdrIn
 		case *syntax.Word:
 			id.Opaque = id.Opaque || dependsOnShell(node)
-		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.TestClause, *syntax.Assign, *syntax.DeclClause:
+		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.TestClause, *syntax.DeclClause:
 			id.Opaque = true
 		}
 		return true
@@ -185,6 +185,16 @@ func (id identifier) script(path string, text []byte) {
 
 func (id identifier) call(call *syntax.CallExpr) {
 	words := call.Args
+	for _, assign := range call.Assigns {
+		// A variable stays the script's own unless it stands before a command, or was inherited.
+		_, inherited := lookup(id.env, assign.Name.Value)
+		id.Opaque = id.Opaque || inherited || len(words) > 0
+		id.Basis.Variables = append(id.Basis.Variables, assign.Name.Value)
+	}
+	exportsAll := func(word *syntax.Word) bool { return strings.Contains(word.Lit(), "a") && word.Lit() != "pipefail" }
+	if len(words) > 0 && words[0].Lit() == "set" && slices.ContainsFunc(words, exportsAll) {
+		id.Opaque = true
+	}
 	if len(words) > 0 && words[0].Lit() == "exec" {
 		words = words[1:]
 	}
