@@ -59,8 +59,9 @@ var straceRemark = regexp.MustCompile(`(?m)^strace: .*\n`)
 
 func (r *run) trace(ts *testscript.TestScript, argv []string) outcome {
 	log := scratch(ts, ".strace")
+	// An execve by any thread but the first, as in a Go program, has no status, and so is not "successful".
 	result := capture(ts, append([]string{
-		"strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "--trace=execve", "--successful-only",
+		"strace", "--daemonize", "--follow-forks", "--seccomp-bpf", "--trace=execve", "--status=!failed",
 		"--signal=none", "--quiet=all", "--string-limit=4096", "--output=" + log, "--",
 	}, argv...)...)
 	// strace remarks on a program that is killed in the middle of a system call.
