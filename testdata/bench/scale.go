@@ -16,7 +16,7 @@ type input struct {
 
 var inputs = []input{
 	{"headers", 1000, func(_ *bench, j *job, n int) { j.includeHeaders(n, 1) }},
-	{"include folders", 100, func(_ *bench, j *job, n int) { j.includeHeaders(n, n) }},
+	{"include folders of 1000 headers", 100, func(_ *bench, j *job, n int) { j.includeHeaders(1000, n) }},
 	{"objects in a device link", 500, (*bench).linkObjects},
 }
 

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -47,6 +48,20 @@ func TestHoldsWithAndWithoutStamps(t *testing.T) {
 	assert.False(t, observer(store).Holds(s, s.Digest()))
 	require.NoError(t, os.WriteFile("a.h", []byte("one"), 0o666))
 	assert.True(t, observer(store).Holds(s, s.Digest()))
+}
+
+func TestManyAbsencesAreCheckedByListing(t *testing.T) {
+	store, dir := cache.Open("", cache.Options{}), t.TempDir()
+	var names []string
+	for i := range 200 {
+		names = append(names, fmt.Sprintf("H%d.h", i))
+	}
+	require.True(t, observer(store).listingPays(dir, len(names)))
+	s := Set{observer(store).Lacks(dir, names...)}.Normal()
+	require.NoError(t, os.WriteFile(dir+"/h7.h", nil, 0o666))
+	assert.True(t, observer(store).Holds(s, s.Digest()), "that is another name")
+	require.NoError(t, os.WriteFile(dir+"/H7.h", nil, 0o666))
+	assert.False(t, observer(store).Holds(s, s.Digest()))
 }
 
 func TestUnchanged(t *testing.T) {

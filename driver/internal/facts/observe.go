@@ -125,9 +125,16 @@ func (o *Observer) ObserveAll(basis plan.Basis) Set {
 	return set
 }
 
-// Lacks states that a folder has no entry of this name, which the caller has seen.
-func (o *Observer) Lacks(folder, name string) Fact {
-	return Fact{Absent, o.roots.Portable(folder), name}
+// Lacks states that a folder has no entry of these names, which the caller has seen.
+func (o *Observer) Lacks(folder string, names ...string) Fact {
+	return Fact{Absent, o.roots.Portable(folder), strings.Join(names, Separator)}
+}
+
+// listingPays reports whether listing a folder costs less than asking it for so many
+// names. A folder's size, a few dozen bytes for each entry, tells how long its list is.
+func (o *Observer) listingPays(folder string, names int) bool {
+	const fewest, bytesPerName = 64, 64
+	return names >= fewest && o.Stat(folder).Size <= int64(names*bytesPerName)
 }
 
 // Again returns what can be observed now in place of f.
@@ -135,9 +142,13 @@ func (o *Observer) Again(f Fact) Fact {
 	if f.Kind != Absent {
 		return Fact{f.Kind, f.Name, o.value(f.Kind, f.Name)}
 	}
-	folder := o.roots.Actual(f.Name) + "/"
-	names := slices.DeleteFunc(strings.Split(f.Value, Separator), func(name string) bool {
-		return unix.Lstat(folder+name, &unix.Stat_t{}) == nil
+	folder, names := o.roots.Actual(f.Name)+"/", strings.Split(f.Value, Separator)
+	var listed Names
+	if o.listingPays(folder, len(names)) {
+		listed = NamesIn(folder)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return listed.MayHave(name) && unix.Lstat(folder+name, &unix.Stat_t{}) == nil
 	})
 	return Fact{Absent, f.Name, strings.Join(names, Separator)}
 }

@@ -125,26 +125,25 @@ func (r *replay) has(dir, name string) bool {
 // name that is missing: one absent "bits" covers all headers below it.
 // It returns that part and its folder, if a part is missing.
 func (r *replay) stateAbsent(dir, name string) (folder, missing string) {
-	if plan.InScratch(dir + "/") {
+	if dir == plan.Scratch || plan.InScratch(dir) {
 		return "", ""
 	}
 	for part := range strings.SplitSeq(name, "/") {
-		path := dir + "/" + part
 		var info facts.Info
 		if r.mayHold(dir, part) {
-			info = r.world.Stat(path)
+			info = r.world.Stat(dir + "/" + part)
 		}
 		switch {
 		case part == "":
 			continue
 		case info.What == facts.None && !info.Link && dir != "":
-			r.stated[r.world.Lacks(dir, part)] = true
+			r.absent[dir] = append(r.absent[dir], part)
 			return dir, part
 		case info.What != facts.Folder:
-			r.state(facts.Entry, path)
+			r.state(facts.Entry, dir+"/"+part)
 			return "", ""
 		}
-		dir = path
+		dir += "/" + part
 	}
 	r.state(facts.Entry, dir) // a folder that has the header's name
 	return "", ""

@@ -36,8 +36,8 @@ type Pass struct {
 type Tracker struct {
 	world     *facts.Observer
 	epoch     facts.Epoch
-	before    map[facts.FileID]map[string]bool // what some folders held before any pass ran
-	mu        sync.Mutex                       // passes take turns, so that the later ones find the work done
+	before    map[facts.FileID]facts.Names // what some folders held before any pass ran
+	mu        sync.Mutex                   // passes take turns, so that the later ones find the work done
 	summaries map[facts.FileID]*summary
 	folders   map[string]listing
 }
@@ -46,12 +46,12 @@ type Tracker struct {
 // folders that the build may write to meanwhile, of those that may be searched.
 func NewTracker(world *facts.Observer, epoch facts.Epoch, busy []string) *Tracker {
 	t := &Tracker{
-		world: world, epoch: epoch, before: map[facts.FileID]map[string]bool{},
+		world: world, epoch: epoch, before: map[facts.FileID]facts.Names{},
 		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{},
 	}
 	for _, dir := range busy {
 		if info := world.Stat(dir); info.What == facts.Folder && t.before[info.ID] == nil {
-			t.before[info.ID] = namesIn(dir)
+			t.before[info.ID] = facts.NamesIn(dir)
 		}
 	}
 	return t
@@ -73,6 +73,7 @@ type replay struct {
 	explained map[facts.FileID]bool
 	done      map[request]bool
 	stated    map[facts.Fact]bool
+	absent    map[string][]string // by folder; there can be one for each header in each folder
 	err       error
 }
 
@@ -82,7 +83,7 @@ func (t *Tracker) Track(p Pass) (facts.Set, error) {
 	defer t.mu.Unlock()
 	r := replay{
 		Tracker: t, Pass: p, macros: map[string][]macro{}, read: map[facts.FileID]string{}, sizes: map[int64]bool{},
-		explained: map[facts.FileID]bool{}, done: map[request]bool{}, stated: map[facts.Fact]bool{},
+		explained: map[facts.FileID]bool{}, done: map[request]bool{}, stated: map[facts.Fact]bool{}, absent: map[string][]string{},
 	}
 	for _, stage := range []func() error{r.summarizeFiles, r.refuseVolatile, r.replayIncludes, r.replayProbes, r.checkExplained} {
 		if err := stage(); err != nil {
@@ -93,6 +94,9 @@ func (t *Tracker) Track(p Pass) (facts.Set, error) {
 	set := make(facts.Set, 0, len(r.stated))
 	for f := range r.stated {
 		set = append(set, f)
+	}
+	for dir, names := range r.absent {
+		set = append(set, r.world.Lacks(dir, names...))
 	}
 	return set.Normal(), r.err
 }
