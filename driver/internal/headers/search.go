@@ -18,8 +18,12 @@ type request struct {
 	probing bool
 }
 
-// places returns the folders in which a request is looked for, in order. It
-// returns nil for a request that was replayed before.
+// forcedRequest is the request that -include makes.
+func forcedRequest(name string) request {
+	return request{include: include{name: name, quoted: true}, from: ".", first: true, forced: true}
+}
+
+// places is searchOrder for a request that was not replayed before, and else nil.
 func (r *replay) places(q request) [][]string {
 	if !q.quoted {
 		q.from = ""
@@ -28,6 +32,11 @@ func (r *replay) places(q request) [][]string {
 		return nil
 	}
 	r.done[q] = true
+	return r.searchOrder(q)
+}
+
+// searchOrder returns the folders in which a request is looked for, in order.
+func (r *replay) searchOrder(q request) [][]string {
 	switch {
 	case filepath.IsAbs(q.name):
 		return [][]string{{""}}

@@ -136,13 +136,13 @@ func (r *replay) summarizeFiles() error {
 
 // unlisted returns the files that were read for -include, where the compiler does not say.
 func (r *replay) unlisted() []string {
+	if !r.ForcedUnlisted {
+		return nil
+	}
 	var paths []string
 	for _, name := range r.Forced {
-		dirs := slices.Concat([]string{"."}, r.Search.Quoted, r.Search.Angled)
-		if filepath.IsAbs(name) {
-			dirs = []string{""}
-		}
-		if i := slices.IndexFunc(dirs, func(dir string) bool { return r.has(dir, name) }); i >= 0 && r.ForcedUnlisted {
+		dirs := slices.Concat(r.searchOrder(forcedRequest(name))...)
+		if i := slices.IndexFunc(dirs, func(dir string) bool { return r.has(dir, name) }); i >= 0 {
 			paths = append(paths, dirs[i]+"/"+strings.TrimPrefix(name, "/"))
 		}
 	}
@@ -174,7 +174,7 @@ func (r *replay) replayIncludes() error {
 	r.found(r.Source)
 	r.include(request{include: include{name: "stdc-predef.h"}}) // gcc reads it unasked
 	for _, name := range r.Forced {
-		r.include(request{include: include{name: name, quoted: true}, from: ".", first: true, forced: true})
+		r.include(forcedRequest(name))
 	}
 	var computers []string // the folders from which a computed name may be asked for
 	for _, file := range r.files {
