@@ -35,6 +35,19 @@ func eachNVCC(t *testing.T, test func(t *testing.T, nvcc string)) {
 	}
 }
 
+// installedNVCCs returns the nvcc of every toolkit in the tools folder, newest first.
+func installedNVCCs(t *testing.T) []string {
+	found, err := filepath.Glob(toolbox.Path("cuda-*/bin/nvcc"))
+	require.NoError(t, err)
+	for _, c := range toolbox.Compilers() {
+		if slices.Contains(c.Traits, "nvcc") && (!c.LongOnly || toolbox.Long()) {
+			require.Contains(t, found, c.Program, "run .ci/tools %s", filepath.Base(c.Toolkit))
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
 func eachClang(t *testing.T, test func(t *testing.T, clang string)) {
 	for _, clang := range []string{"clang++-19", "clang++-22"} {
 		t.Run(clang, func(t *testing.T) {
@@ -60,29 +73,37 @@ func submatches(pattern, text string) []string {
 }
 
 func TestNVCCTableHasEveryOptionOfHelp(t *testing.T) {
-	eachNVCC(t, func(t *testing.T, nvcc string) {
+	for _, nvcc := range installedNVCCs(t) {
 		help, _ := output(t, nvcc, "--help")
 		rows := regexp.MustCompile(`(?m)^(--\S+) .*?(?:\((-\S+)\))? *$`).FindAllStringSubmatch(help, -1)
-		require.Greater(t, len(rows), 135)
+		require.Greater(t, len(rows), 120, nvcc)
 		for _, row := range rows {
 			m := nvccOptions.find(row[1])
-			require.NotNil(t, m.option, row[1])
+			require.NotNil(t, m.option, "%s of %s", row[1], nvcc)
 			assert.Equal(t, row[1], m.spelling)
 			if row[1] != "--host-relocatable-link" { // 13.0 gave its -r to --relocatable-link
 				assert.Equal(t, row[2], m.alias)
 			}
 		}
-	})
+	}
 }
 
-// --help does not show every value, so nvcc is asked about each spelling.
+// --help does not show every value, so the newest nvcc that has a spelling is asked about it.
 func TestNVCCTableHasTheRightArity(t *testing.T) {
-	nvcc := tool(t, "cuda-13.0/bin/nvcc")
+	ofOtherToolkits := []string{"--m32", "--verbose2", "--fdevice-sanitize", "--skip-ptx-semantics-check"}
+	installed := installedNVCCs(t)
 	for _, o := range nvccOptions {
 		for _, spelling := range []string{o.spelling, cmp.Or(o.alias, o.spelling)} {
-			out, _ := output(t, nvcc, spelling+"=?")
-			assert.NotContains(t, out, "Unknown option")
-			assert.Equal(t, o.form&bare != 0, strings.Contains(out, "no argument expected"), "%s: %s", spelling, out)
+			var out string
+			known := slices.ContainsFunc(installed, func(nvcc string) bool {
+				out, _ = output(t, nvcc, spelling+"=?")
+				return !strings.Contains(out, "Unknown option")
+			})
+			if known {
+				assert.Equal(t, o.form&bare != 0, strings.Contains(out, "no argument expected"), "%s: %s", spelling, out)
+			} else {
+				assert.Contains(t, ofOtherToolkits, o.spelling)
+			}
 		}
 	}
 }

@@ -24,7 +24,7 @@ const (
 )
 
 func (s Style) String() string {
-	return [...]string{NVCC: "nvcc", Clang: "clang"}[s]
+	return grammars[s].name
 }
 
 // Invocation is one call of a compiler.

@@ -1,6 +1,9 @@
 package flags
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // Input is a file on the command line.
 type Input struct {
@@ -40,58 +43,24 @@ func (l Language) String() string {
 	}[l]
 }
 
-// extensions gives the language of a file for each style.
-var extensions = []struct {
-	extension string
-	language  [2]Language
-}{
-	{".o", [2]Language{Object, Object}},
-	{".cu", [2]Language{CUDA, CUDA}},
-	{".c", [2]Language{C, C}},
-	{".cc", [2]Language{CXX, CXX}},
-	{".cpp", [2]Language{CXX, CXX}},
-	{".cxx", [2]Language{CXX, CXX}},
-	{".i", [2]Language{OtherSource, OtherSource}},
-	{".ii", [2]Language{OtherSource, OtherSource}},
-	{".s", [2]Language{OtherSource, OtherSource}},
-	{".S", [2]Language{OtherSource, OtherSource}},
-	{".obj", [2]Language{Object, Object}},
-	{".a", [2]Language{Archive, Archive}},
-	{".lib", [2]Language{Archive, Archive}},
-	{".so", [2]Language{SharedLibrary, SharedLibrary}},
-	{".ptx", [2]Language{NVCC: PTXSource}},
-	{".cubin", [2]Language{NVCC: DeviceCode}},
-	{".fatbin", [2]Language{NVCC: DeviceCode}},
-	{".ltoir", [2]Language{NVCC: DeviceCode}},
-	{".hip", [2]Language{Clang: HIP}},
-	{".C", [2]Language{Clang: CXX}},
-	{".CC", [2]Language{Clang: CXX}},
-	{".cp", [2]Language{Clang: CXX}},
-	{".c++", [2]Language{Clang: CXX}},
-	{".C++", [2]Language{Clang: CXX}},
-	{".CPP", [2]Language{Clang: CXX}},
-	{".CXX", [2]Language{Clang: CXX}},
-	{".h", [2]Language{Clang: Header}},
-	{".H", [2]Language{Clang: Header}},
-	{".hh", [2]Language{Clang: Header}},
-	{".hpp", [2]Language{Clang: Header}},
-	{".hxx", [2]Language{Clang: Header}},
-	{".cui", [2]Language{Clang: OtherSource}},
-	{".hipi", [2]Language{Clang: OtherSource}},
-	{".cppm", [2]Language{Clang: OtherSource}},
-	{".cl", [2]Language{Clang: OtherSource}},
-	{".m", [2]Language{Clang: OtherSource}},
-	{".mm", [2]Language{Clang: OtherSource}},
-	{".ll", [2]Language{Clang: OtherSource}},
-	{".bc", [2]Language{Clang: OtherSource}},
-	{".asm", [2]Language{Clang: OtherSource}},
+// commonExtensions mean the same in every style.
+var commonExtensions = []extensions{
+	{Object, []string{".o", ".obj"}},
+	{CUDA, []string{".cu"}},
+	{C, []string{".c"}},
+	{CXX, []string{".cc", ".cpp", ".cxx"}},
+	{OtherSource, []string{".i", ".ii", ".s", ".S"}},
+	{Archive, []string{".a", ".lib"}},
+	{SharedLibrary, []string{".so"}},
 }
 
 func languageOfFile(style Style, path string) Language {
 	extension := filepath.Ext(path)
-	for _, row := range extensions {
-		if row.extension == extension {
-			return row.language[style]
+	for _, rows := range [...][]extensions{commonExtensions, grammars[style].extensions} {
+		for _, row := range rows {
+			if slices.Contains(row.list, extension) {
+				return row.language
+			}
 		}
 	}
 	return Unknown
@@ -117,10 +86,11 @@ func languageOf(style Style, x, path string) Language {
 	}
 }
 
-// inputs lists the inputs. nvcc's last -x holds for them all; each of clang's holds for those after it.
+// inputs lists the inputs.
 func (inv *Invocation) inputs() []Input {
 	var x string
-	if inv.Style == NVCC {
+	lastX := grammars[inv.Style].lastX
+	if lastX {
 		x, _ = inv.Last("x")
 	}
 	var inputs []Input
@@ -128,7 +98,7 @@ func (inv *Invocation) inputs() []Input {
 		switch {
 		case arg.Name == "":
 			inputs = append(inputs, Input{arg.Value, languageOf(inv.Style, x, arg.Value)})
-		case arg.Name == "x" && inv.Style == Clang:
+		case arg.Name == "x" && !lastX:
 			x = arg.Value
 		}
 	}

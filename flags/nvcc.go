@@ -1,6 +1,6 @@
 package flags
 
-// nvccOptions holds every option of nvcc 12.8 and 13.0, in the order of its --help.
+// nvccOptions holds every option of nvcc 11.8 to 13.2, in the order of its --help.
 var nvccOptions = table{
 	// Options for specifying the compilation phase.
 	{"--cuda", "-cuda", bare, plain},
@@ -69,6 +69,7 @@ var nvccOptions = table{
 	{"--extended-lambda", "-extended-lambda", bare, plain},
 	{"--expt-extended-lambda", "-expt-extended-lambda", bare, plain},
 	{"--machine", "-m", value, plain},
+	{"--m32", "-m32", bare | shared, plain},
 	{"--m64", "-m64", bare | shared, plain},
 
 	// Options for passing specific phase options.
@@ -87,6 +88,7 @@ var nvccOptions = table{
 	{"--dont-use-profile", "-noprof", bare, plain},
 	{"--dryrun", "-dryrun", bare, probe},
 	{"--verbose", "-v", bare | shared, probe},
+	{"--verbose2", "-v2", bare, probe},
 	{"--threads", "-t", value | digits, plain},
 	{"--split-compile", "-split-compile", value, plain},
 	{"--split-compile-extended", "-split-compile-extended", value, plain},
@@ -156,7 +158,9 @@ var nvccOptions = table{
 	{"--compress-mode", "-compress-mode", value, plain},
 	{"--frandom-seed", "-frandom-seed", value | shared, plain},
 	{"--sanitize", "-sanitize", value, plain},
+	{"--fdevice-sanitize", "-fdevice-sanitize", value, plain},
 	{"--jobserver", "-jobserver", bare, plain},
+	{"--skip-ptx-semantics-check", "-skip-ptx-semantics-check", bare, plain},
 	{"--help", "-h", bare | shared, probe},
 	{"--version", "-V", bare | shared, probe},
 	{"--options-file", "-optf", value | paths, namesOptionFiles},

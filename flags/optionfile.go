@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ const (
 	maxNesting     = 15 // nvcc's own limit
 	maxOptionFiles = 1000
 	maxOptionBytes = 16 << 20
+	maxOptionItems = 200_000 // each takes some hundred bytes, however short it is
 )
 
 var errLimit = errors.New("over the limit")
@@ -23,18 +25,18 @@ type optionFiles struct {
 	paths []string
 	reads int
 	bytes int64
+	items int
 }
 
+// A fileFormat splits the text of an option file into words.
+type fileFormat func(text string) ([]string, error)
+
 // read returns the words of a file that is named from within depth other files.
-func (f *optionFiles) read(format Style, path string, depth int) ([]string, error) {
+func (f *optionFiles) read(split fileFormat, path string, depth int) ([]string, error) {
 	text, err := f.load(path, depth)
 	var words []string
-	switch {
-	case err != nil:
-	case format == NVCC:
-		words, err = splitNVCCFile(text)
-	default:
-		words, err = splitClangFile(text)
+	if err == nil {
+		words, err = split(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("option file %s: %w", path, err)
@@ -72,7 +74,21 @@ func (f *optionFiles) load(path string, depth int) (string, error) {
 	if err == nil && int64(len(data)) != info.Size() {
 		err = errors.New("its size changed while it was read")
 	}
-	return string(data), err
+	if err != nil {
+		return "", err
+	}
+	return string(data), f.count(data)
+}
+
+// count adds the words and the items of lists, before any room is spent on them.
+// It heeds no quotes, since a quoted value may be split later.
+func (f *optionFiles) count(text []byte) error {
+	for range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || strings.ContainsRune(blanks, r) }) {
+		if f.items++; f.items > maxOptionItems {
+			return fmt.Errorf("%w of %d words in the option files of one call", errLimit, maxOptionItems)
+		}
+	}
+	return nil
 }
 
 // expand appends words to a command line, with each @file replaced by its words.
@@ -83,7 +99,7 @@ func (f *optionFiles) expand(line, words []string, depth int) ([]string, error) 
 			line = append(line, word)
 			continue
 		}
-		inner, err := f.read(Clang, path, depth)
+		inner, err := f.read(splitClangFile, path, depth)
 		if err == nil {
 			line, err = f.expand(line, inner, depth+1)
 		}

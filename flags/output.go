@@ -6,16 +6,6 @@ import (
 	"strings"
 )
 
-var outputName = [2]string{NVCC: "output-file", Clang: "o"}
-
-var depNames = [2]struct{ all, user, phony, file string }{
-	NVCC: {
-		"generate-dependencies-with-compile", "generate-nonsystem-dependencies-with-compile",
-		"generate-dependency-targets", "dependency-output",
-	},
-	Clang: {"MD", "MMD", "MP", "MF"},
-}
-
 // Outputs returns the files that the [Invocation.Goal] writes, spelled as the compiler spells them,
 // without dependency files. Of the phases Preprocess and Other it knows only a file that -o names.
 func (inv *Invocation) Outputs() []string {
@@ -28,7 +18,7 @@ func (inv *Invocation) Outputs() []string {
 	if extension != "" && len(sources) == 0 {
 		return nil
 	}
-	if output, _ := inv.Last(outputName[inv.Style]); output != "" {
+	if output, _ := inv.Last(grammars[inv.Style].output); output != "" {
 		return []string{output}
 	}
 	switch {
@@ -40,9 +30,9 @@ func (inv *Invocation) Outputs() []string {
 		return []string{"a_dlink.fatbin"}
 	case phase == DeviceLink:
 		return []string{inv.outputFolder() + "a_dlink.o"}
-	case phase == Library && inv.Style == NVCC:
-		return []string{inv.outputFolder() + "a.a"}
-	case phase == Library, phase == Link:
+	case phase == Library:
+		return []string{inv.outputFolder() + grammars[inv.Style].library}
+	case phase == Link:
 		return []string{inv.outputFolder() + "a.out"}
 	default:
 		return nil
@@ -56,7 +46,7 @@ func (inv *Invocation) DepFiles() []string {
 	}
 	files := inv.namedAfter(inv.sources(inv.Goal()), ".d")
 	named := inv.Deps.File
-	if output, _ := inv.Last(outputName[inv.Style]); named == "" && output != "" {
+	if output, _ := inv.Last(grammars[inv.Style].output); named == "" && output != "" {
 		named = withExtension(output, ".d")
 	}
 	if named != "" {
@@ -70,12 +60,12 @@ func (inv *Invocation) DepFiles() []string {
 // DepTarget returns the target of a source's dependency file, as the compiler writes it.
 // usual is the name of its object where the call gives none.
 func (inv *Invocation) DepTarget(usual string) string {
-	output, _ := inv.Last(outputName[inv.Style])
-	if inv.Style == Clang {
+	output, _ := inv.Last(grammars[inv.Style].output)
+	if grammars[inv.Style].quotesTarget {
 		output = quoteTarget(output)
 	}
 	target := cmp.Or(strings.Join(inv.Deps.Targets, " "), output, usual)
-	if folder, ok := inv.Last("output-directory"); ok && inv.Style == NVCC {
+	if folder, ok := inv.Last("output-directory"); ok && grammars[inv.Style].takesFolder {
 		return folder + "/" + target // before any target, even one that -MT or -o gives
 	}
 	return target
@@ -117,7 +107,7 @@ func (inv *Invocation) namedAfter(sources []Input, extension string) []string {
 // outputFolder returns nvcc's -odir with a final slash, or "".
 func (inv *Invocation) outputFolder() string {
 	folder, _ := inv.Last("output-directory")
-	if folder == "" || inv.Style != NVCC {
+	if folder == "" || !grammars[inv.Style].takesFolder {
 		return ""
 	}
 	return strings.TrimSuffix(folder, "/") + "/"
@@ -128,7 +118,7 @@ func withExtension(path, extension string) string {
 }
 
 func (inv *Invocation) deps() Deps {
-	names := depNames[inv.Style]
+	names := grammars[inv.Style].deps
 	deps := Deps{SkipSystem: inv.Has(names.user), Phony: inv.Has(names.phony)}
 	deps.Enabled = deps.SkipSystem || inv.Has(names.all)
 	deps.File, _ = inv.Last(names.file)

@@ -11,11 +11,7 @@ import (
 func Parse(style Style, args []string) (*Invocation, error) {
 	p := parser{inv: &Invocation{Style: style}}
 	p.items = make([]item, 0, len(args))
-	read := p.readNVCC
-	if style == Clang {
-		read = p.readClang
-	}
-	if err := read(args); err != nil {
+	if err := grammars[style].read(&p, args); err != nil {
 		return nil, err
 	}
 	inv := p.inv
@@ -125,7 +121,7 @@ func (p *parser) scanNVCC(words []string, depth int) error {
 			return fmt.Errorf("%s: %w", it.Arg, err)
 		}
 		for _, path := range paths {
-			inner, err := p.files.read(NVCC, path, depth)
+			inner, err := p.files.read(splitNVCCFile, path, depth)
 			if err != nil {
 				return err
 			}
@@ -168,7 +164,7 @@ func (p *parser) interpret(it *item) error {
 		switch arg.Name {
 		case "":
 			p.obstruct(arg, readsUnseen)
-		case outputName[p.inv.Style], depNames[p.inv.Style].file:
+		case grammars[p.inv.Style].output, grammars[p.inv.Style].deps.file:
 			p.obstruct(arg, writesMore)
 		}
 	}
@@ -182,7 +178,7 @@ func (p *parser) interpret(it *item) error {
 	if row.form&(two|three) != 0 {
 		arg.Values = arg.Words[1:]
 	}
-	if p.inv.Style == NVCC {
+	if grammars[p.inv.Style].throughShell {
 		p.throughShell(arg, row.role)
 	}
 	if row.role.passesOn() {
@@ -200,16 +196,18 @@ func (p *parser) throughShell(arg *Arg, r role) {
 	case r.passesOn():
 		text = strings.ReplaceAll(strings.ReplaceAll(strings.Join(arg.Values, " "), "$", `\$`), "'", `\'`)
 	case arg.Name == "define-macro":
+		var quoted strings.Builder
 		for _, macro := range arg.Values {
-			text += ` "` + strings.ReplaceAll(macro, `"`, `\"`) + `"`
+			quoted.WriteString(` "` + strings.ReplaceAll(macro, `"`, `\"`) + `"`)
 		}
+		text = quoted.String()
 	default:
 		if strings.ContainsAny(arg.Value, "$`") {
 			p.obstruct(arg, readsUnseen) // nvcc protects some values and not others
 		}
 		return
 	}
-	if arg.Values, arg.Expands = splitShell(text); arg.Expands {
+	if arg.Values, arg.Expands = SplitShell(text, nil); arg.Expands {
 		p.obstruct(arg, readsUnseen)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -186,13 +187,18 @@ func TestOptionFileLimits(t *testing.T) {
 	inFolder(t, map[string]string{
 		"self": "-optf self", "at": "@at @at", "huge": "", "empty": "",
 		"wide": strings.Repeat("@wider ", 100), "wider": strings.Repeat("@empty ", 100), "utf16": "\xff\xfe-\x00",
+		"words": strings.Repeat("-w ", maxOptionItems+1), "list": "-DA" + strings.Repeat(",A", maxOptionItems),
+		"half": strings.Repeat("-w\n", maxOptionItems/2+1),
 	})
 	require.NoError(t, os.Truncate("huge", 1<<40))
-	for _, line := range []string{"-optf self", "-Xptxas -optf=self", "-Xcompiler @at", "-optf huge", "-Xcompiler @wide"} {
+	for _, line := range []string{
+		"-optf self", "-Xptxas -optf=self", "-Xcompiler @at", "-optf huge", "-Xcompiler @wide",
+		"-optf words", "-optf list", "-optf half,half", "-Xcompiler @words", "-Xlinker @words", "-Xptxas -optf=words",
+	} {
 		_, err := Parse(NVCC, strings.Fields(line))
 		assert.ErrorIs(t, err, errLimit, line)
 	}
-	for _, word := range []string{"@at", "@huge", "@wide"} {
+	for _, word := range []string{"@at", "@huge", "@wide", "@words", "-Wp,@words", "-Wl,@list"} {
 		_, err := Parse(Clang, []string{word})
 		assert.ErrorIs(t, err, errLimit, word)
 	}
@@ -201,6 +207,23 @@ func TestOptionFileLimits(t *testing.T) {
 	for word, want := range map[string]string{"@pipe": "not a regular file", "@utf16": "UTF-8"} {
 		_, err := Parse(Clang, []string{word})
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestOptionFilesCostMemoryInProportion(t *testing.T) {
+	inFolder(t, map[string]string{
+		"over": strings.Repeat("-w ", 4_000_000), "words": strings.Repeat("-w ", maxOptionItems),
+		"list": "-DA" + strings.Repeat(",A", maxOptionItems-1),
+	})
+	for _, name := range []string{"over", "words", "list"} {
+		for style, args := range map[Style][]string{NVCC: {"-optf", name}, Clang: {"@" + name}} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := Parse(style, args)
+			runtime.ReadMemStats(&after)
+			assert.Equal(t, name == "over", err != nil, "%s: %v", args, err)
+			assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(200<<20), args)
+		}
 	}
 }
 
@@ -259,7 +282,7 @@ func FuzzOptionFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		ofNVCC, _ := splitNVCCFile(text)
 		ofClang, _ := splitClangFile(text)
-		ofShell, _ := splitShell(text)
+		ofShell, _ := SplitShell(text, nil)
 		for _, words := range [][]string{ofNVCC, ofClang, ofShell, SplitVariable(text)} {
 			assert.LessOrEqual(t, len(strings.Join(words, " ")), len(text))
 		}

@@ -33,49 +33,19 @@ type selector struct {
 	phase Phase
 }
 
-// selectors are in order of precedence: both compilers stop at the earliest phase that is asked for.
-var selectors = [2][]selector{
-	NVCC: {
-		{[]string{"generate-dependencies", "generate-nonsystem-dependencies", "preprocess", "cuda"}, "", Preprocess},
-		{[]string{"optix-ir", "ltoir", "host-linker-script", "augment-host-linker-script"}, "", Other},
-		{[]string{"ptx"}, "", PTX},
-		{[]string{"cubin", "fatbin"}, "device-link", DeviceLink},
-		{[]string{"cubin"}, "", Cubin},
-		{[]string{"fatbin"}, "", Fatbin},
-		{[]string{"compile", "device-c", "device-w"}, "", Compile},
-		{[]string{"device-link"}, "", DeviceLink},
-		{[]string{"lib"}, "", Library},
-		{[]string{"run"}, "", Other},
-	},
-	Clang: {
-		{[]string{"E", "M", "MM", "fsyntax-only"}, "", Preprocess},
-		{[]string{
-			"S", "emit-llvm", "emit-ast", "emit-cir", "emit-interface-stubs", "precompile", "analyze",
-			"extract-api", "module-file-info", "verify-pch", "rewrite-objc", "fdriver-only",
-		}, "", Other},
-		{[]string{"cuda-device-only"}, "o", Cubin},
-		{[]string{"cuda-device-only"}, "", Other}, // writes a file for each architecture
-		{[]string{"c"}, "", Compile},
-		{[]string{"emit-static-lib"}, "", Library},
-	},
-}
-
-// unusual is, for each style, the language of an input whose outputs are not worked out here.
-var unusual = [2]Language{NVCC: Unknown, Clang: Header}
-
 // Goal returns the phase that the call would have without an option such as -v or --dryrun.
 func (inv *Invocation) Goal() Phase {
 	if len(inv.Inputs) == 0 {
 		return Probe
 	}
 	phase := Link
-	for _, s := range selectors[inv.Style] {
+	for _, s := range grammars[inv.Style].selectors {
 		if (s.with == "" || inv.Has(s.with)) && inv.hasAny(s.names...) {
 			phase = s.phase
 			break
 		}
 	}
-	isUnusual := func(in Input) bool { return in.Language == unusual[inv.Style] }
+	isUnusual := func(in Input) bool { return in.Language == grammars[inv.Style].unusual }
 	if phase != Preprocess && slices.ContainsFunc(inv.Inputs, isUnusual) {
 		return Other
 	}

@@ -133,9 +133,10 @@ func splitClangFile(text string) ([]string, error) {
 	return words, nil
 }
 
-// splitShell returns the words that sh makes of text. It reports whether sh would do more than
+// SplitShell returns the words that sh makes of text. It reports whether sh would do more than
 // remove quoting, such as expand a variable or a pattern; such characters stay as they are.
-func splitShell(text string) (words []string, expands bool) {
+// If variable is not nil, it gives the value of each $NAME between double quotes.
+func SplitShell(text string, variable func(name string) string) (words []string, expands bool) {
 	var (
 		word    []byte
 		quote   byte
@@ -150,8 +151,13 @@ func splitShell(text string) (words []string, expands bool) {
 		case c == '\\' && i+1 < len(text) && (quote == 0 || strings.IndexByte("$`\"\\", text[i+1]) >= 0):
 			i++
 			word, started = append(word, text[i]), true
+		case c == '$' && quote != 0 && variable != nil && nameAt(text[i+1:]) != "":
+			name := nameAt(text[i+1:])
+			word, i = append(word, variable(name)...), i+len(name)
 		case quote == 0 && (c == '"' || c == '\''):
 			quote, started = c, true
+		case quote == 0 && c == '{' && variable != nil: // a pattern to bash, which /bin/sh may be
+			word, started, expands = append(word, c), true, true
 		case quote == 0 && (c == ' ' || c == '\t'):
 			if started {
 				words = append(words, string(word))
@@ -166,6 +172,15 @@ func splitShell(text string) (words []string, expands bool) {
 		words = append(words, string(word))
 	}
 	return words, expands || quote != 0
+}
+
+// nameAt returns the name of a variable that starts text, or "".
+func nameAt(text string) string {
+	const letters = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	if text == "" || !strings.Contains(letters, text[:1]) {
+		return ""
+	}
+	return text[:len(text)-len(strings.TrimLeft(text, letters+"0123456789"))]
 }
 
 func actsInShell(c byte, inQuotes, inWord bool) bool {

@@ -101,16 +101,14 @@ var llvmOptions = table{
 // findPassed looks a word up for the tool that receives it.
 func findPassed(style Style, tool role, word string) match {
 	var tables []table
-	switch {
-	case tool == toCompiler && style == NVCC:
-		tables = []table{hostOptions, passedOptions, clangOptions}
-	case tool == toCompiler:
-		tables = []table{passedOptions, clangOptions}
-	case tool == toAssembler:
+	switch tool {
+	case toCompiler:
+		tables = grammars[style].passed
+	case toAssembler:
 		tables = []table{assemblerOptions}
-	case tool == toCUDATool:
+	case toCUDATool:
 		tables = []table{cudaToolOptions}
-	case tool == toLLVM:
+	case toLLVM:
 		tables = []table{llvmOptions}
 	}
 	for _, t := range tables {
@@ -150,7 +148,7 @@ func (p *parser) follow(arg *Arg, tool role, words []string, depth int) error {
 
 func (p *parser) followWord(arg *Arg, tool role, word string, depth int) error {
 	if path, ok := strings.CutPrefix(word, "@"); ok {
-		return p.followFile(arg, tool, Clang, path, depth)
+		return p.followFile(arg, tool, splitClangFile, path, depth)
 	}
 	m := match{option: p.awaiting[tool], value: word}
 	p.awaiting[tool] = nil
@@ -175,7 +173,7 @@ func (p *parser) followWord(arg *Arg, tool role, word string, depth int) error {
 		return p.follow(arg, m.role, values, depth)
 	case m.role == namesOptionFiles:
 		for _, path := range values {
-			if err := p.followFile(arg, tool, NVCC, path, depth); err != nil {
+			if err := p.followFile(arg, tool, splitNVCCFile, path, depth); err != nil {
 				return err
 			}
 		}
@@ -183,7 +181,7 @@ func (p *parser) followWord(arg *Arg, tool role, word string, depth int) error {
 	return nil
 }
 
-func (p *parser) followFile(arg *Arg, tool role, format Style, path string, depth int) error {
+func (p *parser) followFile(arg *Arg, tool role, format fileFormat, path string, depth int) error {
 	words, err := p.files.read(format, path, depth)
 	if err != nil {
 		return err

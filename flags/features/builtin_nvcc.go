@@ -52,6 +52,7 @@ func nvccRulesCUDA() []engine.Feature {
 			in(everyAction, ifTrue("use_arch_native", "-arch=native"))),
 		feature("arch_all", "build for every architecture of the toolkit", in(everyAction, always("-arch=all"))),
 		feature("arch_all_major", "build for every major architecture of the toolkit", in(everyAction, always("-arch=all-major"))),
+		feature("split_compile", "optimize device code on all cores; the machine code may differ", in(everyAction, always("--split-compile=0"))),
 		feature("pic", "position-independent host code", in(everyAction, always("-Xcompiler", "-fPIC"))),
 		feature("host_compiler_path", "the host compiler", in(everyAction, ifSet("host_compiler", "-ccbin", "%{host_compiler}"))),
 		feature("supports_compiler_device_link", "marks that the compiler can link device code"),

@@ -176,3 +176,11 @@ func (n *node) done(needed ...string) {
 		}
 	}
 }
+
+// didYouMean returns a clause that offers the known name nearest to a wrong one.
+func didYouMean(wrong string, known []string) string {
+	if len(known) == 0 {
+		return ""
+	}
+	return " (did you mean " + tomlfile.Nearest(wrong, known) + "?)"
+}

@@ -72,6 +72,14 @@ func (w workbench) build(t *testing.T, style flags.Style, lines ...string) {
 	}
 }
 
+// Debian has the toolkit's headers in /usr/include, which must stay behind libstdc++'s folder.
+func TestToolkitHeadersInTheSystemFolder(t *testing.T) {
+	eachWorkbench(t, map[string]string{"a.cpp": "#include <cstdlib>\n"}, func(t *testing.T, w workbench) {
+		w.inputs.CUDAInclude = "/usr/include"
+		w.build(t, flags.NVCC, "-c a.cpp")
+	})
+}
+
 func (w workbench) read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(w.dir, name))

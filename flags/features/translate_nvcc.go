@@ -29,9 +29,10 @@ func nvccRules() []rule {
 		replace("--cudart", runtime, "{}").noting("the runtime library that nvcc would link"),
 		replace("--cudadevrt", deviceRuntime, "{}").noting("the device runtime library that nvcc would link"),
 		replace("--shared", linkFlags, "-shared"),
+		replace("--m32", hostFlags, "-m32").noting("`-m32`"),
 		replace("--help", questions, "--help"),
 		replace("--version", questions, "--version"),
-		replace("--verbose", questions, "-v"),
+		replace("--verbose --verbose2", questions, "-v"),
 		replace("--dryrun", questions, "-###"),
 		replace("--keep --save-temps", compileFlags, "-save-temps"),
 		replace("--std", standard, "-std={}"),
@@ -73,7 +74,7 @@ func nvccRules() []rule {
 			"--diag-error --diag-suppress --diag-warn --display-error-number --no-display-error-number --brief-diagnostics "+
 			"--optimization-info --cudafe-options=--diag_* --cudafe-options=--display_error_number", "concerns messages that clang does not have"),
 		ignore("--dopt --split-compile --split-compile-extended --Ofast-compile --extra-device-vectorization --jump-table-density "+
-			"--restrict --gen-opt-lto --compress-mode", "tunes speed or size, not results"),
+			"--restrict --gen-opt-lto --compress-mode --skip-ptx-semantics-check", "tunes speed or size, not results"),
 		replace("--dlink-time-opt --lto", relocatable, "true").noting("relocatable code, which is then linked without LTO"),
 		ignore("--no-host-device-initializer-list --no-host-device-move-forward --static-global-template-stub",
 			"concerns only nvcc's front end"),

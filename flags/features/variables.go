@@ -183,7 +183,9 @@ func (t *translation) behaveAsNVCC(vars engine.Struct, targets archs.List) {
 		vars["path"] = path // clang finds some of the toolkit's programs only there
 	}
 	if in.CUDAInclude != "" {
-		t.add(includeDirs, "system", in.CUDAInclude)
+		if dir := unlessSearched(in.CUDAInclude); dir != "" {
+			t.add(includeDirs, "system", dir)
+		}
 		if in.since(13, 0) {
 			t.add(includeDirs, "system", filepath.Join(in.CUDAInclude, "cccl"))
 		}

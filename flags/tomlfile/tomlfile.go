@@ -2,7 +2,7 @@
 // and toolchains.
 //
 // A file with CRLF or a byte-order mark reads as a clean one does. Any other
-// fault is an error that names the file, the line and the mend, and that never
+// fault is an error that names the file, the line and the remedy, and that never
 // quotes the line, which may hold a password.
 package tomlfile
 
@@ -48,14 +48,14 @@ func Parse(path string, content []byte) (text []byte, document map[string]any, e
 }
 
 // lookalikes are what editors put in the place of TOML's own characters.
-var lookalikes = [...]struct{ characters, mend string }{
+var lookalikes = [...]struct{ characters, remedy string }{
 	{"\u00a0\u202f", "the line has a no-break space: write a plain one"},
 	{"“”‘’", "the line has curly quotes: write straight ones"},
 	{"\r", "a line ends in a bare CR: save the file with LF or CRLF"},
 }
 
 func syntaxError(path string, text []byte, err error) error {
-	mend := `the file is TOML: write each key once, as key = "value"`
+	remedy := `the file is TOML: write each key once, as key = "value"`
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		number, _ := syntax.Position()
 		path += ":" + strconv.Itoa(number)
@@ -63,15 +63,31 @@ func syntaxError(path string, text []byte, err error) error {
 		line := strings.TrimSuffix(lines[min(max(number, 1), len(lines))-1], "\r")
 		for _, lookalike := range lookalikes {
 			if strings.ContainsAny(line, lookalike.characters) {
-				mend = lookalike.mend
+				remedy = lookalike.remedy
 			}
 		}
 	}
-	return fmt.Errorf("%s: %s (%s)", path, strings.TrimPrefix(err.Error(), "toml: "), mend)
+	return fmt.Errorf("%s: %s (%s)", path, strings.TrimPrefix(err.Error(), "toml: "), remedy)
 }
 
-// Distance counts the insertions, deletions, replacements and swaps that turn a
-// into b, for a message that offers the known name nearest to a misspelled one.
+// Nearest returns the known name that a wrong one most likely stands for, or "" if none is known.
+func Nearest(wrong string, known []string) string {
+	const longest = 100 // of a name worth comparing
+	wrong = strings.ToLower(wrong[:min(len(wrong), longest)])
+	nearest, least := "", 0
+	for _, name := range known {
+		d := 2 * Distance(wrong, name)
+		if len(wrong) > 3 && strings.Contains(name, wrong) {
+			d = min(d, 3) // a dropped prefix, as in extended_lambda, is likelier than two typos
+		}
+		if nearest == "" || d < least {
+			nearest, least = name, d
+		}
+	}
+	return nearest
+}
+
+// Distance counts the insertions, deletions, replacements and swaps that turn a into b.
 func Distance(a, b string) int {
 	d := make([][]int, len(a)+1)
 	for i := range d {
