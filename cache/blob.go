@@ -36,7 +36,8 @@ func (c *Cache) PutFile(path string) (Digest, error) {
 }
 
 func (c *Cache) putBlob(d Digest, content io.Reader, size int64) error {
-	if c.Has(d) {
+	// One that is there is read through, so that whoever makes a blob again also repairs it.
+	if c.CopyBlob(io.Discard, d) == nil {
 		return nil
 	}
 	return c.store(entry{d, blobKind}, func(w io.Writer) error {

@@ -143,7 +143,7 @@ func (c *Cache) store(e entry, write func(io.Writer) error) error {
 	}
 	path := c.entryPath(e)
 	d, err := newDraft(path, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) && unix.Unlink(filepath.Dir(path)) == nil {
 		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
 			d, err = newDraft(path, 0o666)
 		}
@@ -156,7 +156,9 @@ func (c *Cache) store(e entry, write func(io.Writer) error) error {
 		return err
 	}
 	var old unix.Stat_t
-	_ = stat(path, &old) // an absent file has size 0
+	if stat(path, &old) == nil && !isRegular(&old) { // an absent file has size 0
+		_, old.Size = os.Remove(path), 0
+	}
 	if err := d.publish(); err != nil {
 		return err
 	}

@@ -65,14 +65,11 @@ func (c *Cache) readTally(name string) (tally, error) {
 
 // updateTally lets change alter a tally, which is empty if it was damaged.
 func (c *Cache) updateTally(name string, change func(tally)) error {
-	f, err := c.create(name, unix.O_RDWR)
+	f, release, err := c.hold(name, lockPatience)
 	if err != nil {
 		return err
 	}
-	defer f.close()
-	if err := f.lock(unix.LOCK_EX, lockPatience); err != nil {
-		return err
-	}
+	defer release()
 	old, err := f.readSmall()
 	if err != nil {
 		return err

@@ -93,14 +93,11 @@ func (c *Cache) leastUsed(found inventory) []item {
 // sweep scans the store, removes the entries that pick returns and the leftovers
 // of killed processes, and records the true size. One process sweeps at a time.
 func (c *Cache) sweep(patience time.Duration, pick func(inventory) []item, progress Progress) (Report, error) {
-	lock, err := c.create(sweepLock, unix.O_RDWR)
+	_, release, err := c.hold(sweepLock, patience)
 	if err != nil {
 		return Report{}, err
 	}
-	defer lock.close()
-	if err := lock.lock(unix.LOCK_EX, patience); err != nil {
-		return Report{}, err
-	}
+	defer release()
 	// An entry stored during the scan may count twice until the next, never not at all.
 	before, _ := c.readTally(sizeFile)
 	found, err := c.scan()

@@ -144,19 +144,3 @@ func (f file) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
-
-// lockPatience bounds the wait for a lock. Its holder may be suspended, and no
-// counter is worth a hung build.
-const lockPatience = 3 * time.Second
-
-// lock takes an flock, which lasts until the file is closed.
-func (f file) lock(how int, patience time.Duration) error {
-	for waited, pause := time.Duration(0), 50*time.Microsecond; ; pause = min(2*pause, 5*time.Millisecond) {
-		err := restart(func() error { return unix.Flock(f.fd, how|unix.LOCK_NB) })
-		if !errors.Is(err, unix.EWOULDBLOCK) || waited >= patience {
-			return pathError("lock", f.path, err)
-		}
-		time.Sleep(pause)
-		waited += pause
-	}
-}

@@ -42,10 +42,15 @@ func (c *Cache) Log(line []byte) {
 	if _, err := f.Write(appendFrame(nil, line)); err != nil {
 		return
 	}
+	if size, _ := unix.Seek(f.fd, 0, io.SeekCurrent); size <= c.journalLimit() {
+		return
+	}
 	// Of the processes that see the file full, only one may move it.
-	size, _ := unix.Seek(f.fd, 0, io.SeekCurrent)
-	if size > c.journalLimit() && f.lock(unix.LOCK_EX, 0) == nil && f.stillLinked() {
-		_ = unix.Rename(f.path, c.path(oldJournalFile))
+	if _, release, err := c.hold(journalFile, 0); err == nil {
+		defer release()
+		if f.stillLinked() {
+			_ = unix.Rename(f.path, c.path(oldJournalFile))
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (c *Cache) Check(progress Progress) (Report, error) {
 	return k.report, k.failure
 }
 
-// A checker goes on past faults, and keeps the first that it could not mend.
+// A checker goes on past faults, and keeps the first that it could not repair.
 type checker struct {
 	cache   *Cache
 	report  Report
@@ -111,14 +111,14 @@ type checker struct {
 
 func (k *checker) fail(err error) { k.failure = cmp.Or(k.failure, err) }
 
-// mend applies a repair to the file at path, and reports whether it worked.
-func (k *checker) mend(path string, repair func() error) bool {
+// repair applies a fix to the file at path, and reports whether it worked.
+func (k *checker) repair(path string, fix func() error) bool {
 	err := k.cache.writable()
 	if err == nil {
-		err = repair()
+		err = fix()
 	}
 	if err != nil {
-		k.fail(fmt.Errorf("cannot mend %s: %w", path, err))
+		k.fail(fmt.Errorf("cannot repair %s: %w", path, err))
 	}
 	return err == nil
 }
@@ -132,7 +132,7 @@ func (k *checker) checkLayout() {
 			return
 		}
 		k.report.Damaged++
-		k.mend(path, func() error { return os.Remove(path) })
+		k.repair(path, func() error { return os.Remove(path) })
 	}
 	for _, shard := range shards {
 		expect(string(shard), unix.S_IFDIR)
@@ -148,7 +148,7 @@ func (k *checker) checkTally(name string) {
 		return
 	}
 	k.report.Damaged++
-	k.mend(k.cache.path(name), func() error { return k.cache.updateTally(name, func(tally) {}) })
+	k.repair(k.cache.path(name), func() error { return k.cache.updateTally(name, func(tally) {}) })
 }
 
 func (k *checker) checkJournal(name string) {
@@ -163,7 +163,7 @@ func (k *checker) checkJournal(name string) {
 		frames = appendFrame(frames, line)
 	}
 	path := k.cache.path(name)
-	k.mend(path, func() error {
+	k.repair(path, func() error {
 		return WriteFile(path, 0o666, func(w io.Writer) error {
 			_, err := w.Write(frames)
 			return err
@@ -188,7 +188,7 @@ func (k *checker) checkEntry(it item) {
 		k.fail(err)
 		return
 	}
-	if k.mend(path, func() error { return remove(path) }) {
+	if k.repair(path, func() error { return remove(path) }) {
 		k.report.countRemoved(it)
 	}
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // A Stamp stands for one state of a file or folder: its device, inode, mode,
-// size, mtime and ctime. Equal stamps mean equal content, unless they are zero.
+// size, mtime and ctime, and in an image its mount. Equal stamps mean equal
+// content, unless they are zero.
 type Stamp [16]byte
 
 // settleTime is how old a change must be before stamps are trusted. Within one
@@ -23,14 +24,14 @@ const settleTime = 2 * time.Second
 const rememberedSize = 256 << 10
 
 // StampOf returns the stamp of a file or folder, following links. The stamp is
-// zero if it changed moments ago.
+// zero if it changed moments ago, or is in an image whose mount has no name.
 func StampOf(path string) (Stamp, error) {
 	now := time.Now() // before the stat, which a delay then cannot make look older
 	var st unix.Stat_t
 	if err := stat(path, &st); err != nil {
 		return Stamp{}, err
 	}
-	return stampAt(now, &st), nil
+	return place{path, unix.AT_FDCWD, path}.stamp(now, &st), nil
 }
 
 // stampsPerWorker is the number of paths from which another thread pays.
@@ -56,6 +57,7 @@ func Stamps(paths []string) []Stamp {
 func stampAll(paths []string, stamps []Stamp) {
 	const several = 4
 	now := time.Now()
+	amongImages := false // then a plain stat would mostly be wasted
 	for i := 0; i < len(paths); {
 		dir, end := folderOf(paths[i]), i+1
 		for end < len(paths) && dir != "" && folderOf(paths[end]) == dir {
@@ -68,8 +70,16 @@ func stampAll(paths []string, stamps []Stamp) {
 			}
 		}
 		for ; i < end; i++ {
+			p := place{paths[i], at, paths[i][skip:]}
 			var st unix.Stat_t
-			if name := paths[i][skip:]; name != "" && unix.Fstatat(at, name, &st, 0) == nil {
+			switch {
+			case p.name == "":
+			case amongImages:
+				stamps[i], amongImages = p.stampWithMount(now)
+			case unix.Fstatat(at, p.name, &st, 0) != nil:
+			case mayBeInImage(p.path, &st):
+				stamps[i], amongImages = p.stampWithMount(now)
+			default:
 				stamps[i] = stampAt(now, &st)
 			}
 		}
@@ -77,6 +87,21 @@ func stampAll(paths []string, stamps []Stamp) {
 			_ = unix.Close(at)
 		}
 	}
+}
+
+// A place leads to a file: by its path, and more quickly by a name under a descriptor.
+type place struct {
+	path string
+	at   int
+	name string // empty if the descriptor is the file's own
+}
+
+func (p place) stamp(now time.Time, st *unix.Stat_t) Stamp {
+	if !mayBeInImage(p.path, st) {
+		return stampAt(now, st)
+	}
+	stamp, _ := p.stampWithMount(now)
+	return stamp
 }
 
 func stampAt(now time.Time, st *unix.Stat_t) Stamp {
@@ -116,11 +141,14 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 		return Digest{}, err
 	}
 	defer f.close()
-	stamp := stampAt(now, &f.stat)
-	if f.stat.Size < rememberedSize || stamp == (Stamp{}) {
+	if f.stat.Size < rememberedSize {
 		return hashFile(f)
 	}
-	// The path tells apart the files of images whose times are all fixed.
+	opened := place{path: path, at: f.fd}
+	stamp := opened.stamp(now, &f.stat)
+	if stamp == (Stamp{}) {
+		return hashFile(f)
+	}
 	key := NewHasher("file digest").String("path", path).String("stamp", string(stamp[:])).Key()
 	if r, err := c.Get(key); err == nil && len(r.Data) == digestSize {
 		return Digest(r.Data), nil
@@ -130,7 +158,7 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 		return Digest{}, err
 	}
 	var after unix.Stat_t
-	if unix.Fstat(f.fd, &after) == nil && stampAt(now, &after) == stamp {
+	if unix.Fstat(f.fd, &after) == nil && opened.stamp(now, &after) == stamp {
 		_ = c.Put(key, Record{Data: d[:]}) // the digest is right even if it cannot be kept
 	}
 	return d, nil

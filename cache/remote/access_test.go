@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,11 +12,14 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -83,6 +87,10 @@ func TestPasswords(t *testing.T) {
 		requireRefusal(t, p[0]+"ci:wrong@"+p[1])
 		requireRefusal(t, p[0]+p[1])
 	}
+	requireAccess(t, "redis://:p%40ss%2Fword@"+valkey)
+	requireAccess(t, "redis://p%40ss%2Fword@"+valkey)
+	requireRefusal(t, "redis://wrong@"+valkey)
+
 	t.Setenv("NETRC", writeTemp(t, "machine 127.0.0.1\r\nlogin ci\r\npassword p@ss/word\r\n"))
 	t.Setenv("REDISCLI_AUTH", "p@ss/word")
 	for _, p := range places {
@@ -90,23 +98,10 @@ func TestPasswords(t *testing.T) {
 	}
 }
 
-func TestNetrc(t *testing.T) {
-	for content, want := range map[string]string{
-		"# work\nmachine other login a password b\nmachine host\n  login ci # bot\n  password secret\n": "secret",
-		"default login anonymous password me\n":                                                         "",
-		"machine":                                                                                       "",
-	} {
-		t.Setenv("NETRC", writeTemp(t, content))
-		e, err := parseEndpoint("https://host:8443")
-		require.NoError(t, err)
-		assert.Equal(t, want, e.password, content)
-	}
-}
-
 func TestS3Credentials(t *testing.T) {
-	endpoint := "http://" + servers.SeaweedFS(t)
+	address := servers.SeaweedFS(t)
 	url := "s3://" + servers.S3Bucket
-	t.Setenv("AWS_ENDPOINT_URL", endpoint)
+	t.Setenv("AWS_ENDPOINT_URL", "http://"+address)
 	requireRefusal(t, url)
 	requireRefusal(t, "s3://"+servers.S3Key+":wrong@"+servers.S3Bucket)
 
@@ -114,10 +109,38 @@ func TestS3Credentials(t *testing.T) {
 	requireAccess(t, url)
 	requireRefusal(t, url+"?anonymous")
 	requireRefusal(t, "s3://no-such-bucket")
+	t.Run("behind a front end that wants virtual hosts and rewrites Accept-Encoding", func(t *testing.T) { testS3FrontEnd(t, address) })
 
 	t.Setenv("AWS_ACCESS_KEY_ID", servers.S3Key)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
 	requireRefusal(t, url)
+}
+
+func testS3FrontEnd(t *testing.T, address string) {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != servers.S3Bucket+"."+servers.S3Domain {
+			http.Error(w, "<Error><Code>PathStyleRequestNotAllowed</Code></Error>", http.StatusBadRequest)
+			return
+		}
+		r.Header.Set("Accept-Encoding", r.Header.Get("Accept-Encoding")+",gzip(gfe)")
+		proxy.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	// No name is looked up: every connection goes to the front end.
+	client := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("tcp", front.Listener.Addr().String())
+	}}}
+	connect := func(options string) machine {
+		m := newMachine(t, "s3://"+servers.S3Bucket+"/front?endpoint=http://"+servers.S3Domain+options)
+		b := m.store.(bucketStore).bucket.(s3Bucket)
+		b.client = s3.New(b.client.Options(), func(o *s3.Options) { o.HTTPClient = client })
+		m.store = bucketStore{b}
+		return m
+	}
+	require.ErrorContains(t, connect("").lookUp("a"), "PathStyleRequestNotAllowed")
+	require.NoError(t, connect("&addressing=virtual").share("a", noise(50), noise(1<<20)))
+	connect("&addressing=virtual").requireHit("a", noise(50), noise(1<<20))
 }
 
 func TestTokensStayWithTheirServer(t *testing.T) {
@@ -148,16 +171,17 @@ func TestBadURLs(t *testing.T) {
 	t.Parallel()
 	host := servers.Refused(t)
 	for url, mend := range map[string]string{
-		"ftp://u:hunter2@" + host:                    "must begin with",
-		"u:hunter2@" + host:                          "must begin with",
-		"redis://u:hunter2/x@" + host:                "percent-encoded",
-		"redis://127.0.0.1:0/hunter2@" + host:        "percent-encoded",
-		"http://127.0.0.1:0#hunter2@" + host:         "percent-encoded",
-		"http://" + host + "?hunter2=1":              "takes header",
-		"redis://:hunter2@" + host + "/db":           "database number",
-		"file://relative/path":                       "file:///PATH",
-		"https://:hunter2@" + host + "?ca=ca.pem":    "absolute path",
-		"grpcs://:hunter2@" + host + "?ca=/dev/null": "no PEM certificate",
+		"ftp://u:hunter2@" + host:                                 "must begin with",
+		"u:hunter2@" + host:                                       "must begin with",
+		"redis://u:hunter2/x@" + host:                             "percent-encoded",
+		"redis://127.0.0.1:0/hunter2@" + host:                     "percent-encoded",
+		"http://127.0.0.1:0#hunter2@" + host:                      "percent-encoded",
+		"http://" + host + "?hunter2=1":                           "takes header",
+		"redis://:hunter2@" + host + "/db":                        "database number",
+		"s3://k:hunter2@b?addressing=dns&endpoint=http://" + host: "path or virtual",
+		"file://relative/path":                                    "file:///PATH",
+		"https://:hunter2@" + host + "?ca=ca.pem":                 "absolute path",
+		"grpcs://:hunter2@" + host + "?ca=/dev/null":              "no PEM certificate",
 	} {
 		m := newMachine(t, url)
 		for _, err := range []error{m.lookUp("a"), m.share("a")} {

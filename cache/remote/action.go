@@ -59,6 +59,7 @@ func newJob(a wire.Action, platform *repb.Platform, digests *fileDigests) (*job,
 		command.OutputPaths = append(command.OutputPaths, j.outputs[i].Name)
 	}
 	slices.Sort(command.OutputPaths)
+	command.OutputPaths = slices.Compact(command.OutputPaths)
 	commandDigest, err := j.messages.add(command)
 	if err != nil {
 		return nil, err

@@ -1,16 +1,20 @@
 package remote
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cache/internal/allowance"
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/testdata/servers"
 )
@@ -51,16 +55,20 @@ func noise(size int) []byte {
 
 // share uploads a record of contents, and waits for the upload.
 func (m machine) share(name string, contents ...[]byte) error {
-	record := cache.Record{Data: []byte(name)}
+	m.queue(name, []byte(name), contents...)
+	return m.Flush(m.t.Context())
+}
+
+func (m machine) queue(name string, data []byte, contents ...[]byte) {
+	record := cache.Record{Data: data}
 	for _, content := range contents {
 		d, err := m.local.PutBytes(content)
 		require.NoError(m.t, err)
 		record.Blobs = append(record.Blobs, d)
 	}
-	data, err := record.MarshalBinary()
+	marshalled, err := record.MarshalBinary()
 	require.NoError(m.t, err)
-	m.Upload(keyOf(name), data)
-	return m.Flush(m.t.Context())
+	m.Upload(keyOf(name), marshalled)
 }
 
 func (m machine) lookUp(name string) error {
@@ -98,14 +106,14 @@ func TestStores(t *testing.T) {
 			assert.Equal(t, wire.Status{Remote: wire.Health{RoundTrips: 1}}, first.Status(t.Context()))
 
 			t.Run("small blobs travel with the record", func(t *testing.T) {
-				contents := [][]byte{noise(100_000), {}, noise(10_000), noise(10_000), noise(500_000)}
+				contents := [][]byte{noise(100_000), {}, noise(10_000), noise(10_000), noise(100_001)}
 				require.NoError(t, first.share("small", contents...))
 				second := newMachine(t, url)
 				second.requireHit("small", contents...)
 				assert.EqualValues(t, 1, second.trips())
 			})
 			t.Run("large blobs travel apart, and only when needed", func(t *testing.T) {
-				contents := [][]byte{noise(5 << 20), noise(20), noise(900_000), noise(900_001)}
+				contents := [][]byte{noise(5 << 20), noise(20), noise(200_000), noise(200_001)}
 				require.NoError(t, first.share("large", contents...))
 				second := newMachine(t, url)
 				second.requireHit("large", contents...)
@@ -123,6 +131,26 @@ func TestStores(t *testing.T) {
 					newMachine(t, url).requireHit("manifest", noise(size))
 				}
 			})
+			t.Run("a manifest keeps the variants of all machines", func(t *testing.T) {
+				second := newMachine(t, url)
+				require.NoError(t, errors.Join(first.shareVariants(noise(2<<20)), second.shareVariants(noise(10))))
+				assert.Equal(t, digests(noise(10), noise(2<<20)), newMachine(t, url).variants())
+			})
+			if address := regexp.MustCompile(`127.0.0.1:\d+`).FindString(url); address != "" {
+				t.Run("a slow link uses up a call's allowance", func(t *testing.T) {
+					const delay = 300 * time.Millisecond
+					slow := newMachine(t, strings.Replace(url, address, servers.Delayed(t, address, delay), 1))
+					ctx := allowance.With(t.Context(), new(allowance.Call))
+					var err error
+					for range allowance.Full/delay + 1 {
+						_, err = slow.Fetch(ctx, keyOf("absent"))
+					}
+					require.ErrorContains(t, err, "for 2s")
+					trips := slow.trips()
+					assert.Equal(t, err, slow.lookUp("absent"), "the next call avoids it")
+					assert.Equal(t, trips, slow.trips())
+				})
+			}
 			t.Run("a record can be large", func(t *testing.T) {
 				name := strings.Repeat("x", 2<<20+500_000)
 				require.NoError(t, first.share(name, noise(40)))

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/bgentry/go-netrc/netrc"
 )
 
 // An endpoint is a server's URL, taken apart.
@@ -39,7 +37,7 @@ func optionsOf(scheme string) (options []string, known bool) {
 	case "rediss":
 		return []string{"ca", "cert", "key"}, true
 	case "s3":
-		return []string{"endpoint", "region", "anonymous"}, true
+		return []string{"endpoint", "region", "addressing", "anonymous"}, true
 	}
 	return nil, false
 }
@@ -74,24 +72,21 @@ func parseEndpoint(raw string) (endpoint, error) {
 		}
 	}
 	e := endpoint{scheme: u.Scheme, host: u.Host, path: u.Path, user: u.User.Username(), options: options}
-	e.password, _ = u.User.Password()
-	if u.User == nil {
+	var given bool
+	if e.password, given = u.User.Password(); !given {
 		e.findCredentials(u.Hostname())
 	}
 	return e, nil
 }
 
-// findCredentials looks where the scheme's usual clients do.
+// findCredentials completes a URL that has no password. It looks where the scheme's usual clients do.
 func (e *endpoint) findCredentials(hostname string) {
 	switch e.scheme {
 	case "redis", "rediss":
-		e.password = os.Getenv("REDISCLI_AUTH")
+		// redis-cli and ccache take a lone word before the @ for the password.
+		e.user, e.password = "", cmp.Or(e.user, os.Getenv("REDISCLI_AUTH"))
 	case "grpc", "grpcs", "http", "https":
-		// A default entry is meant for anonymous FTP, and is not for a cache to see.
-		m, err := netrc.FindMachine(cmp.Or(os.Getenv("NETRC"), filepath.Join(os.Getenv("HOME"), ".netrc")), hostname)
-		if err == nil && m != nil && !m.IsDefault() {
-			e.user, e.password = m.Login, m.Password
-		}
+		e.user, e.password = netrcLogin(readNetrc(), hostname, e.user)
 	}
 }
 

@@ -63,11 +63,14 @@ type part struct {
 	apart  digest // when inline is empty
 }
 
-// unpack checks that e answers key, and returns its marshalled record and where its blobs are.
-func (e entry) unpack(key cache.Key) (record []byte, parts []part, err error) {
+// size is that of the packed content.
+func (p part) size() int64 { return int64(len(p.inline)) + p.apart.size }
+
+// unpack checks that e answers key, and returns its record and where its blobs are.
+func (e entry) unpack(key cache.Key) (r cache.Record, parts []part, err error) {
 	data, ok := bytes.CutPrefix(e.bundle, key[:])
 	if !ok {
-		return nil, nil, errors.New("it belongs to another key")
+		return r, nil, errors.New("it belongs to another key")
 	}
 	next := func() []byte {
 		field, n := protowire.ConsumeBytes(data)
@@ -75,24 +78,22 @@ func (e entry) unpack(key cache.Key) (record []byte, parts []part, err error) {
 		data = data[max(n, 0):]
 		return field
 	}
-	record = next()
-	var r cache.Record
-	if err := r.UnmarshalBinary(record); err != nil {
-		return nil, nil, err
+	if err := r.UnmarshalBinary(next()); err != nil {
+		return r, nil, err
 	}
 	large := e.large
 	for _, blob := range r.Blobs {
 		p := part{blob: blob, inline: next()}
 		if len(p.inline) == 0 {
 			if len(large) == 0 {
-				return nil, nil, errors.New("it lacks a blob")
+				return r, nil, errors.New("it lacks a blob")
 			}
 			p.apart, large = large[0], large[1:]
 		}
 		parts = append(parts, p)
 	}
 	if !ok || len(data) > 0 || len(large) > 0 {
-		return nil, nil, errors.New("its length is wrong")
+		return r, nil, errors.New("its length is wrong")
 	}
-	return record, parts, nil
+	return r, parts, nil
 }

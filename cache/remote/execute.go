@@ -6,17 +6,22 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cache/internal/allowance"
 	"github.com/warpcc/warpcc/cache/wire"
 )
+
+// reuploads is how often the inputs of one action are sent again.
+const reuploads = 2
 
 // An executor runs actions on a cluster.
 type executor struct {
@@ -28,12 +33,13 @@ type executor struct {
 
 	running atomic.Int64 // this companion's actions on workers
 	full    atomic.Bool  // an action found no worker since one of those last ended
+	sent    atomic.Int64 // bytes of inputs
 }
 
 func newExecutor(cfg wire.Config) *executor {
 	x := new(executor)
 	e, err := parseEndpoint(cfg.Executor)
-	x.guard = newGuard("executor", e, wire.Patience, x.probe)
+	x.guard = newGuard("executor", e, patience, x.probe)
 	if err == nil {
 		err = x.configure(e, cfg)
 	}
@@ -55,7 +61,7 @@ func (x *executor) configure(e endpoint, cfg wire.Config) (err error) {
 }
 
 func (x *executor) probe(ctx context.Context) error {
-	capabilities, err := repb.NewCapabilitiesClient(x.server.conn).GetCapabilities(ctx, &repb.GetCapabilitiesRequest{InstanceName: x.server.instance})
+	capabilities, err := x.server.capabilities(ctx)
 	if err == nil && !capabilities.GetExecutionCapabilities().GetExecEnabled() {
 		return errors.New("the server does not execute actions: check the URL and the instance name")
 	}
@@ -74,11 +80,10 @@ func (x *executor) Execute(ctx context.Context, a wire.Action) (wire.Outcome, er
 		return wire.Outcome{}, err
 	}
 	// Servers need not consult their own cache, and Buildbarn does not.
-	outcome, err := x.obtain(ctx, j, x.recall)
+	account := &allowance.Of(ctx).Executor
+	outcome, err := x.recall(ctx, j, account)
 	if errors.Is(err, wire.ErrMiss) {
-		if err = x.sendInputs(ctx, j); err == nil {
-			outcome, err = x.obtain(ctx, j, x.run)
-		}
+		outcome, err = x.perform(ctx, j, account)
 	}
 	switch {
 	case errors.Is(err, wire.ErrMiss):
@@ -89,15 +94,61 @@ func (x *executor) Execute(ctx context.Context, a wire.Action) (wire.Outcome, er
 	return outcome, err
 }
 
-// obtain gets j's result from source, and downloads what it names.
-func (x *executor) obtain(ctx context.Context, j *job, source func(context.Context, digest) (*repb.ActionResult, error)) (wire.Outcome, error) {
-	var outcome wire.Outcome
-	err := x.guard.do(ctx, func(ctx context.Context) error {
-		result, err := source(ctx, j.action)
-		if err != nil {
+// recall returns the outcome of an earlier run that succeeded.
+func (x *executor) recall(ctx context.Context, j *job, account *allowance.Allowance) (wire.Outcome, error) {
+	var result *repb.ActionResult
+	err := x.guard.within(ctx, account, func(ctx context.Context) error {
+		return x.guard.do(ctx, func(ctx context.Context) (err error) {
+			if result, err = x.server.result(ctx, j.action); result.GetExitCode() != 0 {
+				return wire.ErrMiss
+			}
 			return err
+		})
+	})
+	if err != nil {
+		return wire.Outcome{}, err
+	}
+	about := result.GetExecutionMetadata()
+	took := about.GetWorkerCompletedTimestamp().AsTime().Sub(about.GetWorkerStartTimestamp().AsTime())
+	return x.collect(ctx, j, result, took, account)
+}
+
+// perform has a worker run j. A server can evict an input between its upload
+// and its use, and then gets it again.
+func (x *executor) perform(ctx context.Context, j *job, account *allowance.Allowance) (wire.Outcome, error) {
+	var refusal error
+	for try := 0; ; try++ {
+		if err := x.awaitInputs(ctx, j, lostBlobs(j, refusal), account); err != nil {
+			return wire.Outcome{}, err
 		}
-		outcome.Status = int(result.GetExitCode())
+		var result *repb.ActionResult
+		start := time.Now()
+		refusal = x.guard.do(ctx, func(ctx context.Context) (err error) {
+			if result, err = x.run(ctx, j.action); status.Code(err) == codes.FailedPrecondition && try < reuploads {
+				return lapse{err}
+			}
+			return err
+		})
+		switch {
+		case refusal == nil:
+			return x.collect(ctx, j, result, time.Since(start), account)
+		case status.Code(refusal) != codes.FailedPrecondition, try == reuploads:
+			return wire.Outcome{}, refusal
+		}
+	}
+}
+
+// collect downloads what result names. Making that took the given time.
+func (x *executor) collect(ctx context.Context, j *job, result *repb.ActionResult, took time.Duration, account *allowance.Allowance) (wire.Outcome, error) {
+	var size int64
+	for _, file := range result.GetOutputFiles() {
+		size += file.GetDigest().GetSizeBytes()
+	}
+	earn := func(n int) {
+		account.Earn(max(time.Duration(float64(took)*float64(n)/float64(max(size, 1))), timeToMove(int64(n))))
+	}
+	outcome := wire.Outcome{Status: int(result.GetExitCode())}
+	download := func(ctx context.Context) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) {
 			outcome.Stdout, err = x.server.content(ctx, result.GetStdoutRaw(), result.GetStdoutDigest())
@@ -109,27 +160,18 @@ func (x *executor) obtain(ctx context.Context, j *job, source func(context.Conte
 		})
 		if outcome.Status == 0 {
 			for _, out := range j.outputs {
-				group.Go(func() error { return x.fetchOutput(ctx, result, out) })
+				group.Go(func() error { return x.fetchOutput(ctx, result, out, earn) })
 			}
 		}
 		return group.Wait()
-	})
-	if err != nil {
+	}
+	if err := x.guard.within(ctx, account, func(ctx context.Context) error { return x.guard.do(ctx, download) }); err != nil {
 		return wire.Outcome{}, err
 	}
 	return outcome, nil
 }
 
-// recall returns the result of an earlier run that succeeded.
-func (x *executor) recall(ctx context.Context, action digest) (*repb.ActionResult, error) {
-	result, err := x.server.result(ctx, action)
-	if err == nil && result.GetExitCode() != 0 {
-		return nil, wire.ErrMiss
-	}
-	return result, err
-}
-
-func (x *executor) fetchOutput(ctx context.Context, result *repb.ActionResult, out wire.Output) error {
+func (x *executor) fetchOutput(ctx context.Context, result *repb.ActionResult, out wire.Output, arrived func(n int)) error {
 	files := result.GetOutputFiles()
 	i := slices.IndexFunc(files, func(f *repb.OutputFile) bool { return f.GetPath() == out.Name })
 	if i < 0 {
@@ -139,71 +181,9 @@ func (x *executor) fetchOutput(ctx context.Context, result *repb.ActionResult, o
 	if err != nil {
 		return err
 	}
-	err = cache.WriteFile(out.Path, 0o666, func(w io.Writer) error { return x.server.copyBlob(ctx, w, d) })
+	err = cache.WriteFile(out.Path, 0o666, func(w io.Writer) error { return x.server.copyBlob(ctx, w, d, arrived) })
 	if errors.As(err, new(*fs.PathError)) {
 		return lapse{err} // this machine's trouble
 	}
 	return err
-}
-
-// sendInputs uploads the blobs of j that the server lacks.
-func (x *executor) sendInputs(ctx context.Context, j *job) error {
-	asked := time.Now()
-	absent, err := x.findMissing(ctx, j)
-	if err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(transfers)
-	small := messages{}
-	for _, d := range absent {
-		if data, ok := j.messages[d]; ok {
-			small[d] = data
-		} else if path, ok := j.files[d]; ok {
-			group.Go(func() error {
-				return x.inputs.once(d, asked, func() error { return x.sendFile(ctx, d, path) })
-			})
-		}
-	}
-	group.Go(func() error {
-		return x.guard.do(ctx, func(ctx context.Context) error { return x.server.setBlobs(ctx, small) })
-	})
-	return group.Wait()
-}
-
-func (x *executor) findMissing(ctx context.Context, j *job) ([]digest, error) {
-	request := &repb.FindMissingBlobsRequest{InstanceName: x.server.instance}
-	for d := range j.messages {
-		request.BlobDigests = append(request.BlobDigests, d.proto())
-	}
-	for d := range j.files {
-		request.BlobDigests = append(request.BlobDigests, d.proto())
-	}
-	var absent []digest
-	err := x.guard.do(ctx, func(ctx context.Context) error {
-		meterOf(ctx).roundTrip()
-		answer, err := repb.NewContentAddressableStorageClient(x.server.conn).FindMissingBlobs(ctx, request)
-		for _, ref := range answer.GetMissingBlobDigests() {
-			// Every server has the empty blob, whatever it says.
-			if d, err := parseDigest(ref, maxBlob); err == nil && d.size > 0 {
-				absent = append(absent, d)
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return absent, nil
-}
-
-func (x *executor) sendFile(ctx context.Context, d digest, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return x.guard.do(ctx, func(ctx context.Context) error {
-		return x.server.setBlob(ctx, d, metered(ctx, f, d.size))
-	})
 }

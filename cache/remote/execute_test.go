@@ -161,10 +161,10 @@ func TestExecutorFaults(t *testing.T) {
 	var all sync.WaitGroup
 	for _, c := range []struct{ url, script, cause string }{
 		{"grpc://" + servers.Refused(t), "", "connection refused"},
-		{"grpc://" + servers.Silent(t), "", "no progress for 3s"},
+		{"grpc://" + servers.Silent(t), "", "for 2s"},
 		{"grpc://" + cacheOnly, "", "Unimplemented"},
 		{"http://" + cacheOnly, "", "must begin with grpc://"},
-		{mute.URL, "", "no progress for 3s"},
+		{mute.URL, "", "for 2s"},
 		{dying.Load().URL, "", "Unavailable"},
 		{lying.URL, "echo ok >out", "does not match its digest"},
 		{servers.StartExecutor(t).URL, "true", "without writing out"},

@@ -3,11 +3,13 @@ package remote
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,7 +46,7 @@ func TestAbsentServers(t *testing.T) {
 	for _, prefix := range []string{"grpc://", "grpcs://", "http://", "https://", "redis://", "rediss://", "s3://key:secret@bucket?endpoint=http://"} {
 		refused, silent := newMachine(t, prefix+servers.Refused(t)), newMachine(t, prefix+servers.Silent(t))
 		all.Go(func() { assertPaidOnce(t, refused, "connection refused") })
-		all.Go(func() { assertPaidOnce(t, silent, "no progress for 3s") })
+		all.Go(func() { assertPaidOnce(t, silent, "for 2s") })
 	}
 
 	// Opening a FIFO hangs as a dead network mount does.
@@ -52,7 +54,7 @@ func TestAbsentServers(t *testing.T) {
 	fifo := folder(dir).path("ac/" + keyOf("a").String())
 	require.NoError(t, os.MkdirAll(filepath.Dir(fifo), 0o777))
 	require.NoError(t, syscall.Mkfifo(fifo, 0o666))
-	assertPaidOnce(t, newMachine(t, "file://"+dir), "no progress for 3s")
+	assertPaidOnce(t, newMachine(t, "file://"+dir), "for 2s")
 	all.Wait()
 }
 
@@ -76,13 +78,13 @@ func TestMisbehavingServers(t *testing.T) {
 			w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 			_, _ = w.Write(content[:len(content)/2])
 		},
-		"no progress for 3s": func(w http.ResponseWriter, content []byte) {
-			for i := range content {
-				if _, err := w.Write(content[i : i+1]); err != nil {
+		"for 2s": func(w http.ResponseWriter, content []byte) {
+			for piece := range slices.Chunk(content, stride) {
+				if _, err := w.Write(piece); err != nil {
 					return
 				}
 				w.(http.Flusher).Flush()
-				time.Sleep(10 * time.Millisecond)
+				time.Sleep(time.Second)
 			}
 		},
 	} {
@@ -175,6 +177,97 @@ func TestRefusedUploadsLeaveLookupsAlone(t *testing.T) {
 	assert.Contains(t, status.Uploads.Fault, "NOPERM")
 }
 
+// refusing returns the URL of an HTTP cache that lets refuse answer the PUTs that it wants to.
+func refusing(t *testing.T, refuse func(http.ResponseWriter, *http.Request) bool) string {
+	_, address := servers.BazelRemote(t)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPut || !refuse(w, r) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestOneRefusedUploadIsNoOutage(t *testing.T) {
+	t.Parallel()
+	large := func(refuse func(http.ResponseWriter)) string {
+		return refusing(t, func(w http.ResponseWriter, r *http.Request) bool {
+			if r.ContentLength > 1<<20 {
+				refuse(w)
+			}
+			return r.ContentLength > 1<<20
+		})
+	}
+	grpcLimit, httpLimit := servers.BazelRemote(t, "--max_blob_size", "1048576")
+	for name, url := range map[string]string{
+		"413":                large(func(w http.ResponseWriter) { w.WriteHeader(http.StatusRequestEntityTooLarge) }),
+		"507":                large(func(w http.ResponseWriter) { w.WriteHeader(http.StatusInsufficientStorage) }),
+		"hanging up":         large(func(http.ResponseWriter) { panic(http.ErrAbortHandler) }),
+		"bazel-remote, gRPC": "grpc://" + grpcLimit,
+		"bazel-remote, HTTP": "http://" + httpLimit,
+		"Valkey":             "redis://" + servers.Valkey(t, "--proto-max-bulk-len", "1mb"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, url)
+			for range strikes + 1 {
+				require.ErrorContains(t, m.share("large", noise(2<<20)), "1 upload failed")
+			}
+			require.NoError(t, m.share("small", noise(100)))
+			newMachine(t, url).requireHit("small", noise(100))
+		})
+	}
+}
+
+func TestBriefRefusalIsNoOutage(t *testing.T) {
+	t.Parallel()
+	var puts atomic.Int64
+	m := newMachine(t, refusing(t, func(w http.ResponseWriter, _ *http.Request) bool {
+		if puts.Add(1) > 2 {
+			return false
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	}))
+	require.ErrorContains(t, m.share("a"), "503")
+	require.NoError(t, m.share("b"))
+	m.requireHit("b")
+}
+
+func TestNoContentIsAMiss(t *testing.T) {
+	t.Parallel()
+	_, entry, _ := sharedFolder(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ac/"+keyOf("a").String() {
+			http.ServeFile(w, r, entry)
+		} else {
+			w.WriteHeader(http.StatusNoContent)
+		}
+	}))
+	defer server.Close()
+	m := newMachine(t, server.URL)
+	require.ErrorIs(t, m.lookUp("b"), wire.ErrMiss)
+	require.ErrorIs(t, m.lookUp("a"), wire.ErrMiss, "its large blob is gone")
+	assert.Zero(t, m.Status(t.Context()).Remote.Faults)
+}
+
+func TestRedisLimit(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, "redis://"+servers.Valkey(t))
+	b := m.store.(bucketStore).bucket.(redisBucket)
+	require.ErrorContains(t, b.client.SetRange(t.Context(), "k", redisLimit, "x").Err(), "maximum allowed size")
+	limit, err := b.client.ConfigGet(t.Context(), "proto-max-bulk-len").Result()
+	require.NoError(t, err)
+	assert.Equal(t, strconv.Itoa(redisLimit), limit["proto-max-bulk-len"])
+
+	require.ErrorContains(t, m.write(func(ctx context.Context) error {
+		return b.put(ctx, "k", metered(ctx, strings.NewReader(""), redisLimit+1))
+	}), "limit of 512 MiB")
+	assert.Zero(t, m.writes.trips.Load(), "nothing is sent")
+	require.NoError(t, m.share("a"))
+}
+
 func TestLocalFaultIsNotTheServers(t *testing.T) {
 	t.Parallel()
 	url, notAFolder := "file://"+t.TempDir(), writeTemp(t, "")
@@ -185,39 +278,6 @@ func TestLocalFaultIsNotTheServers(t *testing.T) {
 		require.ErrorContains(t, err, notAFolder)
 	}
 	assert.Zero(t, s.reads.health().Faults)
-}
-
-// A slowBucket is empty, and takes its time to say so.
-type slowBucket struct {
-	bucket
-	delay atomic.Int64
-}
-
-func (b *slowBucket) get(context.Context, string) (io.ReadCloser, error) {
-	time.Sleep(time.Duration(b.delay.Load()))
-	return nil, wire.ErrMiss
-}
-
-func TestSlowServerIsAvoidedUntilItIsFast(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := new(slowBucket)
-		b.delay.Store(int64(slowMiss))
-		s := &sharedCache{store: bucketStore{b}}
-		s.reads = newGuard("", endpoint{}, wire.Patience, s.probe)
-		lookUp := func() error { _, err := s.Fetch(t.Context(), keyOf("a")); return err }
-
-		start := time.Now()
-		for range 10 {
-			_ = lookUp()
-		}
-		assert.Equal(t, wire.Patience, time.Since(start))
-		time.Sleep(time.Hour)
-		require.ErrorContains(t, lookUp(), "lookups in a row")
-
-		b.delay.Store(0)
-		time.Sleep(2 * probeInterval)
-		require.ErrorIs(t, lookUp(), wire.ErrMiss)
-	})
 }
 
 func TestGuard(t *testing.T) {
@@ -258,9 +318,7 @@ func FuzzEntry(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, large uint8) {
 		record, parts, err := entry{data, make([]digest, large)}.unpack(key)
 		if err == nil {
-			var r cache.Record
-			require.NoError(t, r.UnmarshalBinary(record))
-			assert.Len(t, parts, len(r.Blobs))
+			assert.Len(t, parts, len(record.Blobs))
 		}
 	})
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cache/internal/allowance"
 	"github.com/warpcc/warpcc/cache/wire"
 )
 
@@ -20,11 +22,9 @@ const (
 	// transfers is how many blobs one call moves at once.
 	transfers = 4
 
-	// One damaged entry is mended by the upload that follows the local compile,
-	// and one slow miss is luck. So many in a row are the server's fault.
+	// One damaged entry is mended by the upload that follows the local compile.
+	// So many in a row are the server's fault.
 	strikes = 3
-	// A compile asks many times, so misses this slow add up to more than wire.Patience.
-	slowMiss = wire.Patience / strikes
 )
 
 // A sharedCache connects the local cache to a store.
@@ -33,7 +33,7 @@ type sharedCache struct {
 	store store
 	// Writes have a guard of their own: a server that is full, or refuses them, still gives hits.
 	reads, writes *guard
-	damaged, slow atomic.Int64 // strikes
+	damaged       atomic.Int64 // strikes
 	uploads       *uploadQueue
 	sent          sentBlobs
 }
@@ -44,8 +44,8 @@ func newSharedCache(cfg wire.Config) *sharedCache {
 	if err == nil {
 		s.store, err = openStore(e, cfg.Instance)
 	}
-	s.reads = newGuard("shared cache", e, wire.Patience, s.probe)
-	s.writes = newGuard("upload to", e, uploadPatience, s.probe)
+	s.reads = newGuard("shared cache", e, patience, s.probe)
+	s.writes = newGuard("upload to", e, uploadPatience, s.probeWrites)
 	s.uploads = newUploadQueue(s.upload)
 	if err != nil {
 		s.reads.disable(err)
@@ -55,88 +55,100 @@ func newSharedCache(cfg wire.Config) *sharedCache {
 
 // probe asks for a key that nothing is stored under.
 func (s *sharedCache) probe(ctx context.Context) error {
-	start := time.Now()
-	_, err := s.store.entry(ctx, cache.Key{})
-	switch {
+	switch _, err := s.store.entry(ctx, cache.Key{}); {
 	case err == nil, errors.As(err, new(lapse)):
 		return errors.New("it answers a lookup of nothing with content: check that the URL is a cache's")
-	case !errors.Is(err, wire.ErrMiss):
+	case errors.Is(err, wire.ErrMiss):
+		return nil
+	default:
 		return err
 	}
-	return s.timeMiss(time.Since(start))
-}
-
-func (s *sharedCache) timeMiss(took time.Duration) error {
-	if took < slowMiss {
-		s.slow.Store(0)
-	} else if s.slow.Add(1) >= strikes {
-		return fmt.Errorf("%d lookups in a row took over %v each", strikes, slowMiss)
-	}
-	return nil
 }
 
 func (s *sharedCache) Fetch(ctx context.Context, key [32]byte) ([]byte, error) {
-	record, err := s.fetch(ctx, key)
-	// A file that cannot be written is this machine's trouble.
-	if failed, ok := errors.AsType[lapse](err); ok && !errors.As(failed.error, new(*fs.PathError)) {
-		err = fmt.Errorf("entry %.8x is unusable: %w", key, err)
-		if s.damaged.Add(1)%strikes == 0 {
-			return nil, s.reads.fail(err)
-		}
-		return nil, s.reads.note(err)
-	}
-	if err == nil {
-		s.damaged.Store(0)
-	}
-	return record, err
-}
-
-func (s *sharedCache) fetch(ctx context.Context, key cache.Key) ([]byte, error) {
-	var e entry
-	err := s.reads.do(ctx, func(ctx context.Context) (err error) {
-		start := time.Now()
-		if e, err = s.store.entry(ctx, key); errors.Is(err, wire.ErrMiss) {
-			if slow := s.timeMiss(time.Since(start)); slow != nil {
-				return slow
-			}
-		}
-		return err
+	defer s.local.Close() // keeps the cache within its limit, and usable
+	var record cache.Record
+	account := &allowance.Of(ctx).Cache
+	err := s.reads.within(ctx, account, func(ctx context.Context) (err error) {
+		record, err = s.fetch(ctx, key, account)
+		return s.judge(key, err)
 	})
 	if err != nil {
 		return nil, err
 	}
+	return record.MarshalBinary()
+}
+
+// judge counts the damaged entries in a row.
+func (s *sharedCache) judge(key cache.Key, err error) error {
+	// A file that cannot be written is this machine's trouble.
+	if failed, ok := errors.AsType[lapse](err); ok && !errors.As(failed.error, new(*fs.PathError)) {
+		err = fmt.Errorf("entry %.8x is unusable: %w", key[:], failed.error)
+		if s.damaged.Add(1)%strikes == 0 {
+			return s.reads.fail(err)
+		}
+		return s.reads.note(err)
+	}
+	if err == nil {
+		s.damaged.Store(0)
+	}
+	return err
+}
+
+func (s *sharedCache) fetch(ctx context.Context, key cache.Key, account *allowance.Allowance) (cache.Record, error) {
+	var e entry
+	err := s.reads.do(ctx, func(ctx context.Context) (err error) {
+		e, err = s.store.entry(ctx, key)
+		return err
+	})
+	if err != nil {
+		return cache.Record{}, err
+	}
 	record, parts, err := e.unpack(key)
 	if err != nil {
-		return nil, lapse{err}
+		return cache.Record{}, lapse{err}
 	}
 
-	defer s.local.Close() // keeps the cache within its limit, and usable
+	// Each byte that is still needed earns its share of the time that the record saves.
+	parts = slices.DeleteFunc(parts, func(p part) bool { return s.local.Has(p.blob) })
+	var needed int64
+	for _, p := range parts {
+		needed += p.size()
+	}
+	worth := worthOf(record)
+	earn := func(n int) { account.Earn(time.Duration(float64(worth) * float64(n) / float64(max(needed, 1)))) }
+
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(transfers)
 	for _, p := range parts {
-		if !s.local.Has(p.blob) {
-			group.Go(func() error { return s.fetchPart(ctx, p) })
-		}
+		group.Go(func() error {
+			err := s.fetchPart(ctx, s.reads, p, earn)
+			if isManifest(record) && errors.Is(err, wire.ErrMiss) {
+				return nil // the other variants are still of use
+			}
+			return err
+		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	if needed == 0 {
+		account.Earn(worth)
 	}
-	return record, nil
+	return record, group.Wait()
 }
 
-// fetchPart puts one blob in the local cache, which verifies it. A blob that the
-// server has evicted is a miss.
-func (s *sharedCache) fetchPart(ctx context.Context, p part) error {
+// fetchPart puts one blob in the local cache, which verifies it, and tells of
+// the bytes as they arrive. A blob that the server has evicted is a miss.
+func (s *sharedCache) fetchPart(ctx context.Context, g *guard, p part, arrived func(n int)) error {
 	if len(p.inline) > 0 {
+		arrived(len(p.inline))
 		return asLapse(s.local.PutPacked(p.blob, bytes.NewReader(p.inline)))
 	}
-	return s.reads.do(ctx, func(ctx context.Context) error {
+	return g.do(ctx, func(ctx context.Context) error {
 		body, err := s.store.blob(ctx, p.apart)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
-		stream := &download{r: io.LimitReader(body, p.apart.size), meter: meterOf(ctx)}
+		stream := &download{r: io.LimitReader(body, p.apart.size), meter: meterOf(ctx), tell: arrived}
 		if err = s.local.PutPacked(p.blob, stream); err != nil && stream.err != nil {
 			return stream.err
 		}

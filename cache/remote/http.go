@@ -53,7 +53,7 @@ func (b *httpBucket) get(ctx context.Context, name string) (io.ReadCloser, error
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	if drain(resp.Body); resp.StatusCode == http.StatusNotFound {
+	if drain(resp.Body); resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusNoContent {
 		return nil, wire.ErrMiss
 	}
 	return nil, fmt.Errorf("GET: %s", resp.Status)

@@ -40,12 +40,16 @@ func (m *meter) moved(n int) {
 type download struct {
 	r     io.Reader
 	meter *meter
+	tell  func(n int) // hears of each read, unless it is nil
 	err   error
 }
 
 func (d *download) Read(p []byte) (int, error) {
 	n, err := d.r.Read(p)
 	d.meter.moved(n)
+	if d.tell != nil {
+		d.tell(n)
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		d.err = err
 	}
@@ -65,5 +69,17 @@ type meteredSource struct {
 func (s meteredSource) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := s.r.ReadAt(p, offset)
 	s.meter.moved(n)
+	return n, err
+}
+
+// counted adds the bytes that are read from r to total.
+type counted struct {
+	r     io.ReaderAt
+	total *atomic.Int64
+}
+
+func (c counted) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := c.r.ReadAt(p, offset)
+	c.total.Add(int64(n))
 	return n, err
 }

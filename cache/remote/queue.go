@@ -19,6 +19,7 @@ type upload struct {
 	key    cache.Key
 	record []byte
 	queued time.Time
+	looks  int // how often it has been sent before
 }
 
 // An uploadQueue sends records in the background. A key always takes the same
@@ -33,14 +34,21 @@ type uploadQueue struct {
 	cause   error // of the latest failure
 }
 
-func newUploadQueue(send func(upload) error) *uploadQueue {
+// newUploadQueue returns a queue whose uploads stay pending for as long as send
+// asks to get them again.
+func newUploadQueue(send func(upload) (again time.Duration, err error)) *uploadQueue {
 	q := &uploadQueue{drained: make(chan struct{})}
 	close(q.drained)
 	for i := range q.lanes {
 		q.lanes[i] = make(chan upload, laneLength)
 		go func() {
 			for u := range q.lanes[i] {
-				q.finish(send(u))
+				if again, err := send(u); again > 0 {
+					u.looks++
+					time.AfterFunc(again, func() { q.enqueue(u) })
+				} else {
+					q.finish(err)
+				}
 			}
 		}()
 	}
@@ -53,6 +61,10 @@ func (q *uploadQueue) add(u upload) {
 		q.drained = make(chan struct{})
 	}
 	q.mu.Unlock()
+	q.enqueue(u)
+}
+
+func (q *uploadQueue) enqueue(u upload) {
 	select {
 	case q.lanes[u.key[0]%lanes] <- u:
 	default:

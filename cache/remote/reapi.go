@@ -1,20 +1,13 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"io"
 	"net/url"
-	"path"
-	"strconv"
 	"strings"
+	"sync/atomic"
 
 	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
-	"google.golang.org/genproto/googleapis/bytestream"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -26,15 +19,11 @@ import (
 	"github.com/warpcc/warpcc/cache/wire"
 )
 
-const (
-	batchLimit  = 2 << 20 // well under the 4 MiB that servers take in one message
-	streamPiece = 64 << 10
-)
-
 // A reapi is a server of the Remote Execution API. As a cache, it is a store.
 type reapi struct {
 	conn     *grpc.ClientConn
 	instance string
+	limits   atomic.Pointer[repb.CacheCapabilities] // once they are known
 }
 
 // dialREAPI does not connect yet. The URL's path names the instance if the settings do not.
@@ -57,10 +46,11 @@ func dialREAPI(e endpoint, instance string) (*reapi, error) {
 	conn, err := grpc.NewClient("dns:///"+e.host+port,
 		grpc.WithTransportCredentials(transport),
 		grpc.WithPerRPCCredentials(headers),
+		grpc.WithUnaryInterceptor(retryUnary),
 		grpc.WithUserAgent("warpcc"),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxEntry)))
-	return &reapi{conn, cmp.Or(instance, strings.Trim(e.path, "/"))}, err
+	return &reapi{conn: conn, instance: cmp.Or(instance, strings.Trim(e.path, "/"))}, err
 }
 
 // callHeaders go with every call.
@@ -143,107 +133,4 @@ func (r *reapi) result(ctx context.Context, action digest) (*repb.ActionResult, 
 		InstanceName: r.instance, ActionDigest: action.proto(), InlineStdout: true, InlineStderr: true,
 	})
 	return result, missing(err)
-}
-
-// content returns a small blob that the server may have sent inline.
-func (r *reapi) content(ctx context.Context, inline []byte, ref *repb.Digest) ([]byte, error) {
-	if ref == nil {
-		return inline, nil
-	}
-	d, err := parseDigest(ref, maxEntry)
-	if err != nil {
-		return nil, err
-	}
-	if digestOf(inline) == d {
-		return inline, nil
-	}
-	var data bytes.Buffer
-	err = r.copyBlob(ctx, &data, d)
-	return data.Bytes(), err
-}
-
-// copyBlob fails, after writing, if the content is not d's.
-func (r *reapi) copyBlob(ctx context.Context, w io.Writer, d digest) error {
-	body, err := r.blob(ctx, d)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	got, err := copyDigest(w, &download{r: io.LimitReader(body, d.size+1), meter: meterOf(ctx)})
-	if err == nil && got != d {
-		return fmt.Errorf("blob %.16s does not match its digest", d.hex())
-	}
-	return err
-}
-
-func (r *reapi) resource(prefix string, d digest) string {
-	return path.Join(r.instance, prefix, "blobs", d.hex(), strconv.FormatInt(d.size, 10))
-}
-
-func (r *reapi) blob(ctx context.Context, d digest) (io.ReadCloser, error) {
-	if d.size == 0 {
-		return io.NopCloser(bytes.NewReader(nil)), nil
-	}
-	meterOf(ctx).roundTrip()
-	stream, err := bytestream.NewByteStreamClient(r.conn).Read(ctx, &bytestream.ReadRequest{ResourceName: r.resource("", d)})
-	if err != nil {
-		return nil, err
-	}
-	return openPieces(func() ([]byte, error) {
-		piece, err := stream.Recv()
-		return piece.GetData(), missing(err)
-	})
-}
-
-func (r *reapi) setBlob(ctx context.Context, d digest, content *io.SectionReader) error {
-	meterOf(ctx).roundTrip()
-	stream, err := bytestream.NewByteStreamClient(r.conn).Write(ctx)
-	if err != nil {
-		return err
-	}
-	name := r.resource("uploads/"+newUUID(), d)
-	for offset := int64(0); offset < d.size; offset += streamPiece {
-		piece := make([]byte, min(d.size-offset, streamPiece))
-		if _, err := io.ReadFull(content, piece); err != nil {
-			return err
-		}
-		request := &bytestream.WriteRequest{ResourceName: name, WriteOffset: offset, Data: piece, FinishWrite: d.size-offset <= streamPiece}
-		if err := stream.Send(request); errors.Is(err, io.EOF) {
-			break // the server has the blob already, or refuses it: its answer tells
-		} else if err != nil {
-			return err
-		}
-	}
-	_, err = stream.CloseAndRecv()
-	return err
-}
-
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
-
-// setBlobs uploads in one call as many of the blobs as fit, and the rest one by one.
-func (r *reapi) setBlobs(ctx context.Context, blobs messages) error {
-	batch := &repb.BatchUpdateBlobsRequest{InstanceName: r.instance}
-	room := int64(batchLimit)
-	for d, data := range blobs {
-		if d.size <= room {
-			room -= d.size
-			batch.Requests = append(batch.Requests, &repb.BatchUpdateBlobsRequest_Request{Digest: d.proto(), Data: data})
-		} else if err := r.setBlob(ctx, d, metered(ctx, bytes.NewReader(data), d.size)); err != nil {
-			return err
-		}
-	}
-	if len(batch.Requests) == 0 {
-		return nil
-	}
-	meterOf(ctx).roundTrip()
-	answer, err := repb.NewContentAddressableStorageClient(r.conn).BatchUpdateBlobs(ctx, batch)
-	for _, blob := range answer.GetResponses() {
-		err = cmp.Or(err, status.ErrorProto(blob.GetStatus()))
-	}
-	return err
 }

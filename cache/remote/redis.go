@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/url"
 
@@ -15,7 +16,9 @@ const (
 	redisPrefix = "warpcc/"
 	// Values move in pieces, since a whole one would show no progress until its
 	// end. An entry's inline blobs fit in one.
-	redisPiece = 1 << 20
+	redisPiece = 512 << 10
+	// redisLimit is the size of the largest value that Redis takes.
+	redisLimit = 512 << 20
 )
 
 // A redisBucket is a database of Redis or Valkey.
@@ -65,6 +68,9 @@ func (b redisBucket) get(ctx context.Context, name string) (io.ReadCloser, error
 
 // put is atomic only for one piece. A reader that overtakes it sees damage, which it detects.
 func (b redisBucket) put(ctx context.Context, name string, content *io.SectionReader) error {
+	if content.Size() > redisLimit {
+		return lapse{fmt.Errorf("a file of %d compressed bytes is over Redis's limit of 512 MiB", content.Size())}
+	}
 	buf := make([]byte, min(content.Size(), redisPiece))
 	for offset := int64(0); offset < content.Size(); offset += redisPiece {
 		piece := buf[:min(content.Size()-offset, redisPiece)]

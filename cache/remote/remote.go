@@ -7,6 +7,7 @@
 //     limit, and nothing a server sends is used as a path.
 //   - Every exchange runs under a guard, which bounds the wait and keeps later
 //     calls away from a server that failed.
+//   - All the waits of one compile come out of its allowance.
 //   - Credentials appear in no message.
 package remote
 

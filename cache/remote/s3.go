@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -26,6 +28,10 @@ type s3Bucket struct {
 }
 
 func openS3(e endpoint) (bucket, error) {
+	addressing := e.options.Get("addressing")
+	if e.options.Has("addressing") && addressing != "path" && addressing != "virtual" {
+		return nil, errors.New("option addressing must be path or virtual")
+	}
 	var keys aws.CredentialsProvider // nil selects the SDK's usual chain
 	if e.options.Has("anonymous") {
 		keys = aws.AnonymousCredentials{}
@@ -41,13 +47,24 @@ func openS3(e endpoint) (bucket, error) {
 		if e.options.Has("endpoint") {
 			o.BaseEndpoint = aws.String(e.options.Get("endpoint"))
 		}
-		o.UsePathStyle = o.BaseEndpoint != nil
+		o.UsePathStyle = addressing == "path" || addressing == "" && o.BaseEndpoint != nil
+		o.HTTPSignerV4 = proxySafeSigner{o.HTTPSignerV4}
 		o.Retryer = retry.AddWithMaxBackoffDelay(o.Retryer, 100*time.Millisecond)
 		// Content is verified here, and many servers lack the newer checksums.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
 	return s3Bucket{client, e.host, strings.Trim(e.path, "/")}, nil
+}
+
+// A proxySafeSigner leaves Accept-Encoding out of the signature. Google Cloud
+// Storage and many proxies rewrite that header before the signature is checked.
+type proxySafeSigner struct{ s3.HTTPSignerV4 }
+
+func (s proxySafeSigner) SignHTTP(ctx context.Context, keys aws.Credentials, r *http.Request, payloadHash, service, region string, at time.Time, options ...func(*v4.SignerOptions)) error {
+	r.Header.Del("Accept-Encoding")
+	defer r.Header.Set("Accept-Encoding", "identity")
+	return s.HTTPSignerV4.SignHTTP(ctx, keys, r, payloadHash, service, region, at, options...)
 }
 
 func (b s3Bucket) get(ctx context.Context, name string) (io.ReadCloser, error) {

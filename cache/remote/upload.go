@@ -2,24 +2,29 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/warpcc/warpcc/cache"
 )
 
 const (
 	// inlineBudget is how many bytes of packed blobs travel inside one entry.
-	inlineBudget = 960 << 10
+	// Until an entry is whole, nobody knows how long a wait it is worth.
+	inlineBudget = 256 << 10
 	// No compile waits for an upload, and the end of one can sit unseen in the
 	// kernel's buffers, so uploads get more time than lookups.
 	uploadPatience = 10 * time.Second
 )
 
 func (s *sharedCache) Upload(key [32]byte, record []byte) {
-	s.uploads.add(upload{key, record, time.Now()})
+	s.uploads.add(upload{key: key, record: record, queued: time.Now()})
 }
 
 func (s *sharedCache) Flush(ctx context.Context) error { return s.uploads.flush(ctx) }
@@ -29,20 +34,44 @@ func (s *sharedCache) Busy() bool {
 	return pending > 0
 }
 
-// upload sends the blobs first, so that nobody finds an entry without them.
-func (s *sharedCache) upload(u upload) error {
-	if err := s.reads.admit(); err != nil {
-		return err
+// upload shares one record. It returns when to be called again, or zero.
+func (s *sharedCache) upload(u upload) (again time.Duration, err error) {
+	// No compile waits for an upload, so a server that is only slow still gets them.
+	if err := s.reads.admit(); err != nil && !errors.As(err, new(tardiness)) {
+		return 0, err
 	}
 	var record cache.Record
 	if err := record.UnmarshalBinary(u.record); err != nil {
+		return 0, err
+	}
+	if isManifest(record) && len(record.Blobs) > 0 {
+		return s.mergeManifest(u, record)
+	}
+	return 0, s.send(u, record)
+}
+
+// send stores record under u's key, twice if the server lost a blob meanwhile.
+func (s *sharedCache) send(u upload, record cache.Record) error {
+	// A result names the object that its last step named a moment ago.
+	err := s.sendOnce(u.key, record, u.queued.Add(-time.Second))
+	if status.Code(err) == codes.FailedPrecondition {
+		err = s.sendOnce(u.key, record, time.Now())
+	}
+	return err
+}
+
+// sendOnce sends the blobs first, so that nobody finds an entry without them. It
+// leaves out those that were sent later than since.
+func (s *sharedCache) sendOnce(key cache.Key, record cache.Record, since time.Time) error {
+	data, err := record.MarshalBinary()
+	if err != nil {
 		return err
 	}
-	b := bundle{record: u.record}
+	b := bundle{record: data}
 	var e entry
-	room := int64(inlineBudget - len(u.record))
+	room := int64(inlineBudget - len(data))
 	for _, blob := range record.Blobs {
-		p, err := s.sendPart(blob, room, u.queued)
+		p, err := s.sendPart(blob, room, since)
 		if err != nil {
 			return err
 		}
@@ -52,16 +81,43 @@ func (s *sharedCache) upload(u upload) error {
 			e.large = append(e.large, p.apart)
 		}
 	}
-	if e.bundle = b.marshal(u.key); len(e.bundle) > maxEntry/2 {
-		return fmt.Errorf("a record of %d bytes is too large to share", len(u.record))
+	if e.bundle = b.marshal(key); len(e.bundle) > maxEntry/2 {
+		return fmt.Errorf("a record of %d bytes is too large to share", len(data))
 	}
-	return s.writes.do(context.Background(), func(ctx context.Context) error {
-		return s.store.setEntry(ctx, u.key, e)
-	})
+	return s.write(func(ctx context.Context) error { return s.store.setEntry(ctx, key, e) })
+}
+
+// write runs one exchange of an upload. Servers refuse a single upload in many
+// ways, down to hanging up, so only the refusal of a tiny one too is an outage.
+func (s *sharedCache) write(op func(context.Context) error) error {
+	g, ctx := s.writes, context.Background()
+	if err := g.admit(); err != nil {
+		return err
+	}
+	err := watch(ctx, g.patience, &g.trips, op)
+	if err == nil {
+		return nil
+	}
+	asked, _ := retryDelay(err)
+	if asked < g.patience && (errors.As(err, new(lapse)) || g.try(ctx, g.patience) == nil) {
+		return g.note(err)
+	}
+	return g.fail(err)
+}
+
+// probeWrites stores a tiny entry that nobody reads. It outlasts a brief fault.
+func (s *sharedCache) probeWrites(ctx context.Context) error {
+	key := cache.NewHasher("write probe").Key()
+	for try := 0; ; try++ {
+		err := s.store.setEntry(ctx, key, entry{bundle: key[:]})
+		if err == nil || try == retries || !pause(ctx, firstPause<<try) {
+			return err
+		}
+	}
 }
 
 // sendPart reads a blob that fits in room, and uploads one that does not.
-func (s *sharedCache) sendPart(blob cache.Digest, room int64, queued time.Time) (p part, err error) {
+func (s *sharedCache) sendPart(blob cache.Digest, room int64, since time.Time) (p part, err error) {
 	f, err := s.local.OpenPacked(blob)
 	if err != nil {
 		return p, err
@@ -81,9 +137,8 @@ func (s *sharedCache) sendPart(blob cache.Digest, room int64, queued time.Time) 
 	if p.apart, err = copyDigest(io.Discard, f); err != nil {
 		return p, err
 	}
-	// A result names the object that its last step named a moment ago.
-	return p, s.sent.once(p.apart, queued.Add(-time.Second), func() error {
-		return s.writes.do(context.Background(), func(ctx context.Context) error {
+	return p, s.sent.once(p.apart, since, func() error {
+		return s.write(func(ctx context.Context) error {
 			return s.store.setBlob(ctx, p.apart, metered(ctx, f, p.apart.size))
 		})
 	})

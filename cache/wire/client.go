@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +17,12 @@ import (
 // methods are safe for goroutines. Any error but ErrMiss is a fault: do the
 // work locally. Once a server or the companion has failed, calls that need it
 // fail at once, in this process and in others.
+//
+// Until it is closed, a Client stands for one call of the compiler: all its
+// waits for a server together may cost 2 s more than the compiling they save.
 type Client struct {
 	cfg  Config
+	id   int64
 	name func() string
 
 	mu     sync.Mutex
@@ -27,7 +32,7 @@ type Client struct {
 
 // NewClient does no I/O. The companion is found and started at first use.
 func NewClient(cfg Config) *Client {
-	return &Client{cfg: cfg, name: sync.OnceValue(func() string { return companionName(cfg) })}
+	return &Client{cfg: cfg, id: rand.Int64(), name: sync.OnceValue(func() string { return companionName(cfg) })}
 }
 
 // Fetch returns the marshalled record that the shared cache holds for key. The
@@ -41,7 +46,8 @@ func (c *Client) Fetch(ctx context.Context, key [32]byte) (record []byte, err er
 }
 
 // Upload queues a marshalled record, whose blobs are in the local cache, to
-// replace what the shared cache holds for key. Flush reports failures.
+// replace what the shared cache holds for key; a manifest is merged with it.
+// Flush reports failures.
 func (c *Client) Upload(key [32]byte, record []byte) {
 	if c.cfg.Remote == "" || c.cfg.ReadOnly {
 		return
@@ -96,6 +102,7 @@ func (c *Client) call(ctx context.Context, req *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	req.call = c.id
 	r, err := exchange(ctx, conn, req)
 
 	c.mu.Lock()

@@ -7,7 +7,7 @@ import (
 )
 
 // protocol is part of a companion's name, so that two versions never meet.
-const protocol = 2
+const protocol = 3
 
 // maxFrame bounds a message.
 const maxFrame = 128 << 20
@@ -29,6 +29,7 @@ const (
 
 type request struct {
 	verb   verb
+	call   int64 // the same in all requests of one Client
 	key    [32]byte
 	record []byte
 	action Action
@@ -53,6 +54,7 @@ type reply struct {
 
 func (r *request) code(c *coder) {
 	number(c, &r.verb)
+	number(c, &r.call)
 	key := r.key[:]
 	text(c, &key)
 	copy(r.key[:], key)

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/warpcc/warpcc/cache/internal/allowance"
 )
 
 const (
@@ -67,6 +69,7 @@ type server struct {
 	handler Handler
 	base    string // path of the companion's files, without their ending
 	clients atomic.Int64
+	calls   calls
 }
 
 func (s *server) run(listener *os.File, life time.Duration) error {
@@ -118,18 +121,25 @@ func (s *server) converse(conn *os.File) {
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	req := new(request)
+	if receive(conn, req) != nil {
+		return
+	}
+	call, leave := s.calls.join(req.call)
+	defer leave()
 	for {
-		var req request
-		if receive(conn, &req) != nil {
+		go s.respond(allowance.With(ctx, call), conn, req)
+		if req = new(request); receive(conn, req) != nil {
 			return
 		}
-		go func() {
-			stop := showLife(conn)
-			r := s.answer(ctx, &req)
-			stop()
-			_ = send(conn, &r)
-		}()
 	}
+}
+
+func (s *server) respond(ctx context.Context, conn *os.File, req *request) {
+	stop := showLife(conn)
+	r := s.answer(ctx, req)
+	stop()
+	_ = send(conn, &r)
 }
 
 // showLife tells the client that work goes on, until stop is called. Writes to

@@ -3,8 +3,8 @@
 // use and talks to it over a Unix socket.
 //
 // Rules:
-//   - warpcc links this package, so it uses only the standard library, without
-//     net, and builds nothing at init.
+//   - warpcc links this package, so it links no other module and not net, and
+//     builds nothing at init.
 //   - Content never crosses the socket. Both sides open the same cache folder.
 //   - There is one companion for each user, Config and set of credentials.
 //   - No call waits longer than Patience for a sign of life.
@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Patience is how long a compile waits for a peer that makes no progress.
+// Patience is how long a compile waits for a companion that shows no sign of life.
 const Patience = 3 * time.Second
 
 // ErrMiss reports that the shared cache is well and has no such entry.

@@ -16,7 +16,7 @@ import (
 
 func samples() [][2]message {
 	return [][2]message{
-		{&request{verb: verbExecute, key: [32]byte{31: 1}, record: []byte{0}, action: Action{
+		{&request{verb: verbExecute, call: 1 << 60, key: [32]byte{31: 1}, record: []byte{0}, action: Action{
 			Args: []string{"a", ""}, Env: []string{"é=\n"}, Inputs: []Input{{"n", "/p", true}, {}}, Outputs: []Output{{"o", "/q"}},
 		}}, new(request)},
 		{&reply{verdictFault, "f", []byte("r"), Outcome{-1, []byte("o"), []byte("e")},

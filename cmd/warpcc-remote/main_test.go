@@ -162,6 +162,25 @@ func TestLaterCompilesLearnOfAFault(t *testing.T) {
 	require.ErrorContains(t, wire.Flush(t.Context(), cfg.Dir), "1 upload failed")
 }
 
+func TestLookupsOfOneCompileShareAnAllowance(t *testing.T) {
+	install(t)
+	const delay = 300 * time.Millisecond
+	cfg := wire.Config{Dir: t.TempDir(), Remote: "redis://" + servers.Delayed(t, servers.Valkey(t), delay)}
+	c, _ := start(t, cfg)
+	var err error
+	for range 2*time.Second/delay + 1 {
+		var steps sync.WaitGroup // each takes a connection of its own
+		for range 3 {
+			steps.Go(func() { _, _ = c.Fetch(t.Context(), [32]byte{1}) })
+		}
+		_, err = c.Fetch(t.Context(), [32]byte{2})
+		steps.Wait()
+	}
+	require.ErrorContains(t, err, "for 2s")
+	_, later := wire.NewClient(cfg).Fetch(t.Context(), [32]byte{3})
+	assert.Equal(t, err, later)
+}
+
 func TestHungCompanionIsPaidForOnce(t *testing.T) {
 	install(t)
 	cfg := wire.Config{Dir: t.TempDir(), Remote: "file://" + t.TempDir()}
@@ -202,7 +221,7 @@ func TestWarpccLinksNoNetworkCode(t *testing.T) {
 	for _, banned := range []string{"net", "crypto/tls", "encoding/gob", "google.golang.org/protobuf/proto", module + "cache/remote"} {
 		assert.NotContains(t, linked, banned)
 	}
-	assert.Equal(t, []string{module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
+	assert.Equal(t, []string{module + "cache/internal/allowance", module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
 }
 
 // BenchmarkFetch is what one record of a remote hit costs a new warpcc process.

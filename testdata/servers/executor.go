@@ -3,6 +3,7 @@ package servers
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"os/exec"
@@ -34,6 +35,7 @@ type Executor struct {
 	dir     string
 	mu      sync.Mutex
 	runs    []Run
+	ended   sync.Map // the name of an operation to its last update
 }
 
 // A Run is an action that an Executor ran.
@@ -68,26 +70,40 @@ func (x *Executor) Runs() []Run {
 // Uploaded returns how many bytes of blobs clients have sent.
 func (x *Executor) Uploaded() int64 { return x.storage.uploaded.Load() }
 
+// Evict drops every blob.
+func (x *Executor) Evict() {
+	x.storage.blobs.Clear()
+	x.storage.add(nil)
+}
+
+// Limit makes the server announce limits, and enforce that of a batch.
+func (x *Executor) Limit(limits *repb.CacheCapabilities) { x.storage.limits.Store(limits) }
+
 type execution struct {
 	repb.UnimplementedExecutionServer
 	*Executor
 }
 
-func (execution) GetCapabilities(context.Context, *repb.GetCapabilitiesRequest) (*repb.ServerCapabilities, error) {
-	return &repb.ServerCapabilities{ExecutionCapabilities: &repb.ExecutionCapabilities{ExecEnabled: true}}, nil
+func (x execution) GetCapabilities(context.Context, *repb.GetCapabilitiesRequest) (*repb.ServerCapabilities, error) {
+	return &repb.ServerCapabilities{CacheCapabilities: x.storage.limits.Load(), ExecutionCapabilities: &repb.ExecutionCapabilities{ExecEnabled: true}}, nil
 }
 
 // Announce tells a client the stage of its action.
 func Announce(stream grpc.ServerStream, stage repb.ExecutionStage_Value) error {
+	return announce(stream, rand.Text(), stage)
+}
+
+func announce(stream grpc.ServerStream, name string, stage repb.ExecutionStage_Value) error {
 	about, err := anypb.New(&repb.ExecuteOperationMetadata{Stage: stage})
 	if err != nil {
 		return err
 	}
-	return stream.SendMsg(&longrunningpb.Operation{Metadata: about})
+	return stream.SendMsg(&longrunningpb.Operation{Name: name, Metadata: about})
 }
 
 func (x execution) Execute(request *repb.ExecuteRequest, stream repb.Execution_ExecuteServer) error {
-	if err := Announce(stream, repb.ExecutionStage_EXECUTING); err != nil {
+	name := rand.Text()
+	if err := announce(stream, name, repb.ExecutionStage_EXECUTING); err != nil {
 		return err
 	}
 	result, err := x.run(stream.Context(), request)
@@ -99,7 +115,17 @@ func (x execution) Execute(request *repb.ExecuteRequest, stream repb.Execution_E
 	if err != nil {
 		return err
 	}
-	return stream.Send(&longrunningpb.Operation{Done: true, Result: &longrunningpb.Operation_Response{Response: response}})
+	last := &longrunningpb.Operation{Name: name, Done: true, Result: &longrunningpb.Operation_Response{Response: response}}
+	x.ended.Store(name, last)
+	return stream.Send(last)
+}
+
+// WaitExecution knows the operations that have ended. The others end with their stream.
+func (x execution) WaitExecution(request *repb.WaitExecutionRequest, stream repb.Execution_WaitExecutionServer) error {
+	if last, ok := x.ended.Load(request.GetName()); ok {
+		return stream.SendMsg(last)
+	}
+	return status.Error(codes.NotFound, "no such operation")
 }
 
 func (x *Executor) run(ctx context.Context, request *repb.ExecuteRequest) (*repb.ActionResult, error) {

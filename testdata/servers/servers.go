@@ -70,6 +70,7 @@ const (
 	S3Key    = "tester"
 	S3Secret = "s3-test-secret"
 	S3Bucket = "cache"
+	S3Domain = "s3.test" // under which it takes virtual-hosted addresses
 )
 
 // SeaweedFS starts an S3 server, and returns its address.
@@ -81,7 +82,7 @@ func SeaweedFS(t testing.TB) (address string) {
 	args := []string{
 		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=1MiB",
-		"-s3", "-s3.port.iceberg=0", "-s3.config=" + accounts,
+		"-s3", "-s3.port.iceberg=0", "-s3.config=" + accounts, "-s3.domainName=" + S3Domain,
 	}
 	p := freePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
@@ -128,6 +129,30 @@ func Refused(t testing.TB) (address string) {
 // Silent returns an address that takes connections and never answers.
 func Silent(t testing.TB) (address string) {
 	return listen(t).Addr().String()
+}
+
+// Delayed returns an address that leads to another, and holds back every answer for delay.
+func Delayed(t testing.TB, address string, delay time.Duration) string {
+	l := listen(t)
+	relay := func(to, from net.Conn, delay time.Duration) {
+		defer to.Close()
+		for buf := make([]byte, 64<<10); ; {
+			n, err := from.Read(buf)
+			time.Sleep(delay)
+			if _, failed := to.Write(buf[:n]); err != nil || failed != nil {
+				return
+			}
+		}
+	}
+	go func() {
+		for client, err := l.Accept(); err == nil; client, err = l.Accept() {
+			if server, err := net.Dial("tcp", address); err == nil {
+				go relay(server, client, 0)
+				go relay(client, server, delay)
+			}
+		}
+	}()
+	return l.Addr().String()
 }
 
 func start(t testing.TB, program string, args []string, ready func() bool) {

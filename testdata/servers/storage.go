@@ -24,6 +24,7 @@ type storage struct {
 	blobs    sync.Map // hash to []byte
 	results  sync.Map // hash to *repb.ActionResult
 	uploaded atomic.Int64
+	limits   atomic.Pointer[repb.CacheCapabilities]
 }
 
 func newStorage() *storage {
@@ -82,6 +83,9 @@ func (s *storage) FindMissingBlobs(_ context.Context, r *repb.FindMissingBlobsRe
 }
 
 func (s *storage) BatchUpdateBlobs(_ context.Context, r *repb.BatchUpdateBlobsRequest) (*repb.BatchUpdateBlobsResponse, error) {
+	if limit := s.limits.Load().GetMaxBatchTotalSizeBytes(); limit > 0 && int64(proto.Size(r)) > limit {
+		return nil, status.Error(codes.InvalidArgument, "the batch is too large")
+	}
 	answer := new(repb.BatchUpdateBlobsResponse)
 	for _, blob := range r.GetRequests() {
 		err := s.receive(blob.GetDigest().GetHash(), blob.GetData())
@@ -98,7 +102,7 @@ func (s *storage) Read(r *bytestream.ReadRequest, stream bytestream.ByteStream_R
 	if err != nil {
 		return err
 	}
-	for piece := range slices.Chunk(data, 64<<10) {
+	for piece := range slices.Chunk(data[r.GetReadOffset():], 64<<10) {
 		if err := stream.Send(&bytestream.ReadResponse{Data: piece}); err != nil {
 			return err
 		}
