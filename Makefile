@@ -10,7 +10,7 @@ VERSION = $(shell git describe --tags --always --dirty)
 # ./... leaves out what is under testdata.
 PACKAGES = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 
-.PHONY: build tools lint test test-long fuzz demo bench dist clean
+.PHONY: build tools lint api test test-long fuzz demo bench dist clean
 
 build:
 	go build -trimpath -o .build/ ./cmd/...
@@ -19,18 +19,26 @@ tools:
 	.ci/tools
 
 # The linter's cache holds full paths, so checkouts cannot share one.
-lint:
+lint: api
 	.ci/tools build
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet $(PACKAGES)
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.build/lint" "$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run $(PACKAGES)
 
+# Every exported name of the release must still work. apidiff succeeds whatever it finds.
+api:
+	.ci/tools apidiff
+	@broken=$$("$(WARPCC_TEST_TOOLS)/go/apidiff" -m -incompatible testdata/api/2210fcb.export $$(go list -m) 2>&1) && \
+		broken=$$(echo "$$broken" | sed '/^Ignoring internal package /d') && test -z "$$broken" || \
+		{ echo "Keep what 2210fcb exports, as a wrapper or an alias if its body moves:"; echo "$$broken"; exit 1; }
+
 # Go's test cache does not see the compilers and programs that tests start.
 test: tools build lint
 	go test -count=1 -timeout=3h $(PACKAGES)
 
-test-long: export WARPCC_TEST_LONG = 1
-test-long: test
+test-long:
+	.ci/tools $(addprefix cuda-,12.0 12.1 12.4 12.6 12.9 13.1 13.2) mpi python pytorch gcc rattler debian-cuda
+	WARPCC_TEST_LONG=1 $(MAKE) test
 
 fuzz: tools
 	@set -e; for package in $$(go list $(PACKAGES)); do \
@@ -45,7 +53,8 @@ demo: build
 	@nvcc=$$(.ci/tools nvcc) && testdata/projects/demo.sh .build/warpcc "$$nvcc"
 
 bench: tools
-	go run ./testdata/bench $(BENCH)
+	.ci/tools torch
+	go run ./driver/internal/bench $(BENCH)
 
 dist: build
 	rm -rf .build/dist

@@ -3,9 +3,10 @@ package driver
 import (
 	"cmp"
 	"errors"
-	"time"
 
+	"github.com/warpcc/warpcc/driver/internal/compile"
 	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/reason"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/settings"
 )
@@ -23,34 +24,22 @@ type Description struct {
 
 // Describe asks the compiler for its plan of a call. It runs no step, and counts nothing.
 func Describe(s *settings.Settings, call Call) (*Description, error) {
-	cmd, err := resolve(s, call)
+	cmd, err := commandOf(s, call)
 	if err != nil {
 		return nil, err
 	}
-	d := &Description{Command: append([]string{cmd.path}, cmd.args...)}
+	d := &Description{Command: append([]string{cmd.Path}, cmd.Args...)}
 	switch {
-	case cmd.foreign:
-		d.Passthrough, d.Detail = "no-device-code", "there is no GPU code to compile or link"
-		return d, nil
+	case cmd.Compiler == "" && !cmd.Unknown:
+		d.Passthrough, d.Detail = "no-device-code", "there is no GPU code to compile or link, and no plain source to cache"
 	case s.Disable:
 		d.Passthrough, d.Detail = "disabled", "warpcc is switched off by "+s.Source("disable")
-		return d, nil
-	}
-	c := newCompile(s, cmd, time.Now())
-	if err = c.admit(); err == nil {
-		err = c.withScratch(func(w *workshop) error {
-			p, err := w.plan()
-			if err == nil {
-				d.Plan = withShortcuts(p)
-			}
-			return err
-		})
-	}
-	if errors.As(err, &process.SignalError{}) || errors.As(err, &refusal{}) {
-		return nil, err
-	}
-	if err != nil {
-		d.Passthrough, d.Detail = reasonOf(err), cmp.Or(err.Error(), "no arguments")
+	default:
+		if d.Plan, err = compile.Plan(s, cmd); errors.As(err, &process.SignalError{}) || errors.As(err, &compile.RefusalError{}) {
+			return nil, err
+		} else if err != nil {
+			d.Passthrough, d.Detail = reason.Of(err), cmp.Or(err.Error(), "no arguments")
+		}
 	}
 	return d, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -56,22 +57,15 @@ func Inspect(path string) Input {
 		return in
 	}
 	defer f.Close()
-	const magic, headerSize = "!<arch>\n", 60
-	header := make([]byte, headerSize)
-	if _, err := f.ReadAt(header[:len(magic)], 0); err != nil || string(header[:len(magic)]) != magic {
-		in.object(f)
+	info, err := f.Stat()
+	if err != nil {
 		return in
 	}
-	in.Archive = true
-	for at := int64(len(magic)); ; {
-		_, err := f.ReadAt(header, at)
-		size, sizeErr := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
-		if err != nil || sizeErr != nil || size < 0 {
-			return in
-		}
-		in.object(io.NewSectionReader(f, at+headerSize, size))
-		at += headerSize + size + size%2
+	err = Members(f, info.Size(), func(_ string, content *io.SectionReader) { in.object(content) })
+	if in.Archive = !errors.Is(err, errNoArchive); !in.Archive {
+		in.object(f)
 	}
+	return in
 }
 
 func (in *Input) object(r io.ReaderAt) {

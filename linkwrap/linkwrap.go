@@ -122,9 +122,9 @@ func (r Request) throughNvlink() ([]*plan.Step, error) {
 }
 
 // keepRegistration takes the place of the host linker behind clang-linker-wrapper,
-// and keeps only the object that the wrapper adds to the link.
-const keepRegistration = `#!/bin/sh
-for input; do
+// and keeps only the object that the wrapper adds to the link. The scratch folder
+// may be mounted noexec, so the linker is sh, and the script its first input.
+const keepRegistration = `for input; do
 	case $input in *.image.wrapper*.o) exec cp "$input" ` + Object + ` ;; esac
 done
 echo "clang-linker-wrapper found no device code to link" >&2
@@ -141,7 +141,8 @@ func (r Request) throughWrapper() ([]*plan.Step, error) {
 	link := &plan.Step{
 		Kind: plan.Nvlink, Tool: wrapper, Inputs: append([]string{linker}, r.Compiled...), Outputs: []string{Object},
 		Args: slices.Concat([]string{
-			"--host-triple=" + machine + "-unknown-linux-gnu", "--cuda-path=" + r.Toolkit.ClangPath, "--linker-path=" + linker, "-o", Object,
+			"--host-triple=" + machine + "-unknown-linux-gnu", "--cuda-path=" + r.Toolkit.ClangPath,
+			"--linker-path=/bin/sh", linker, "-o", Object,
 		}, r.paths(), r.Libraries),
 		Programs: []string{filepath.Dir(wrapper) + "/clang", "nvlink", "ptxas", "fatbinary"},
 		Files:    []string{filepath.Dir(wrapper) + "/clang-nvlink-wrapper"},

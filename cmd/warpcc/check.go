@@ -16,7 +16,7 @@ func (checkCommand) Run(c *console) error {
 		return fmt.Errorf("%w\nMake %s a folder that warpcc may write to, or set WARPCC_DIR to another", err, s.Dir)
 	}
 	if r.Damaged > 0 {
-		fmt.Fprintf(c.stdout, "Mended or removed %s.\n", countOf(r.Damaged, "damaged file", "damaged files"))
+		fmt.Fprintf(c.stdout, "Repaired or removed %s.\n", countOf(r.Damaged, "damaged file", "damaged files"))
 	}
 	if r.Incomplete > 0 && !s.ReadOnly {
 		fmt.Fprintf(c.stdout, "Removed %s whose content was gone.\n", countOf(r.Incomplete, "record", "records"))

@@ -35,6 +35,9 @@ const (
 	linesAbove
 	linesBetween
 	diagnostic
+	remark  // a comment on the line of the diagnostic
+	spacing // within a line
+	unusedMacro
 	macro
 	optimization
 	mode
@@ -50,12 +53,12 @@ func (p project) files() map[string]string {
 	define := func(name string, k knob) string { return fmt.Sprintf("#define %s %d\n", name, p[k]) }
 	ifOdd := func(k knob, text string) string { return strings.Repeat(text, p[k]%2) }
 	return map[string]string{
-		"late/common.h":  define("COMMON", commonHeader),
+		"late/common.h":  define("COMMON", commonHeader) + define("NEVER_USED", unusedMacro),
 		"early/common.h": ifOdd(shadow, define("COMMON 10 +", shadow)),
 		"late/maybe.h":   ifOdd(optional, define("MAYBE", optional)),
 		"host.h":         define("SIDE", hostHeader),
 		"arch.h":         define("SIDE", archHeader),
-		"a.cu": prelude + strings.Repeat("\n", p[linesAbove]) + fmt.Sprintf(`#include <common.h>
+		"a.cu": "#if defined(__CUDACC__) || defined(__CUDA__) || defined(__HIP__)\n" + prelude + "\n#endif\n" + strings.Repeat("\n", p[linesAbove]) + fmt.Sprintf(`#include <common.h>
 #if __has_include(<maybe.h>)
 #include <maybe.h>
 #else
@@ -71,12 +74,19 @@ func (p project) files() map[string]string {
 __device__ int variable = %d;
 __host__ __device__ inline int both(int x) { return x * %d + SIDE; }
 int host(int x) { return both(x) + %d + COMMON + MACRO; }
-%s__global__ void k(int* p) { %s p[0] = both(p[1]) + %d + variable; p[2] = COMMON; p[3] = MAYBE + MACRO; p[4] = __LINE__; }
-`, p[deviceVariable], p[sharedFunction], p[hostBody], strings.Repeat("// a remark\n", p[linesBetween]), ifOdd(diagnostic, "p == 0;"), p[kernelBody]),
+%s__global__ void k(int* p) { %s p[0] = both(p[1]) + %d + variable; p[2] = COMMON; p[3] = MAYBE + MACRO; p[4] =%s __LINE__; } // remark %d
+`, p[deviceVariable], p[sharedFunction], p[hostBody], strings.Repeat("// a remark\n", p[linesBetween]), ifOdd(diagnostic, "p == 0;"), p[kernelBody],
+			strings.Repeat(" ", p[spacing]), p[remark]),
 	}
 }
 
 func (p project) command(c toolbox.Compiler) []string {
+	common := []string{fmt.Sprint("-DMACRO=", p[macro]), fmt.Sprint("-O", p[optimization]%4), "-Iearly", "-Ilate", "-MF", "a.d", "-c", "a.cu", "-o", "a.o"}
+	if slices.Contains(c.Traits, "host") {
+		modes := []string{"-g0", "-g", "-gdwarf-4", "-g3", "-fPIC", "-fsanitize=undefined", "-Wall", "-Wall", "-Wextra", "-gdwarf-4"}
+		language, rules := []string{"c", "c++"}[p[architectures]%2], []string{"-MD", "-MMD"}[p[architectures]/5]
+		return slices.Concat([]string{c.Program, "-x", language, "-D__host__=", "-D__device__=", "-D__global__=", modes[p[mode]], rules, fmt.Sprint("-DUNUSED=", p[unusedMacro])}, common)
+	}
 	argv, modes := lean(c), []string{"", "", "", "-g", "-g", "-fPIC", "-ffast-math", "-fgpu-rdc", "-MMD"}
 	if slices.Contains(c.Traits, "nvcc") {
 		modes = []string{"", "", "-g", "-G", "-lineinfo", "-Xcompiler=-fPIC", "--use_fast_math", "-rdc=true", "-Xptxas=-O1"}
@@ -87,9 +97,7 @@ func (p project) command(c toolbox.Compiler) []string {
 		argv = append(argv, modes[p[mode]])
 	}
 	archs := [][]string{c.Archs[:1], c.Archs[1:], c.Archs[:]}[p[architectures]%3]
-	return slices.Concat(argv, archs, []string{
-		fmt.Sprint("-DMACRO=", p[macro]), fmt.Sprint("-O", p[optimization]%4), "-Iearly", "-Ilate", "-MD", "-MF", "a.d", "-c", "a.cu", "-o", "a.o",
-	})
+	return slices.Concat(argv, archs, []string{"-MD"}, common)
 }
 
 // next edits the last state, or goes back to an earlier one.
@@ -125,7 +133,7 @@ func TestRandomEditsGiveTheBareResult(t *testing.T) {
 	t.Parallel()
 	steps, err := strconv.Atoi(cmp.Or(os.Getenv("WARPCC_TEST_STEPS"), strconv.Itoa(sweepSize(40, 1000))))
 	require.NoError(t, err, "WARPCC_TEST_STEPS")
-	for name, percent := range map[string]int{"nvcc12": 40, "nvcc13": 35, "clang19": 10, "clang22": 5, "hip": 10} {
+	for name, percent := range map[string]int{"nvcc12": 40, "nvcc13": 35, "clang19": 10, "clang22": 5, "hip": 10, "gcc": 100, "host19": 30, "host22": 10} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			compareRandomEdits(t, compilerNamed(t, name), (steps*percent+99)/100)
@@ -164,7 +172,8 @@ func compareRandomEdits(t *testing.T, c toolbox.Compiler, steps int) {
 		history = append(history, next(random, history))
 	}
 	st := s.stats()
-	t.Logf("%d steps, %d differences: %d hits, %d partial, %d misses", steps, differences, st.Hits, st.Partial, st.Misses)
+	t.Logf("%d steps, %d differences: %+v of GPU compilers, %+v of host compilers", steps, differences, st.calls, st.Host)
+	assert.Empty(t, st.Host.Passthrough)
 	assert.Empty(t, st.Passthrough)
 	s.assertWhole()
 }

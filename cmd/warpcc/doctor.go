@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -54,6 +55,7 @@ func (doctorCommand) Run(console *console) error {
 		c.checkSettings()
 		c.checkCache()
 		c.checkRemote()
+		c.checkWarm()
 		c.checkToolchains()
 		c.checkCompile()
 	}
@@ -65,12 +67,21 @@ func (doctorCommand) Run(console *console) error {
 
 func (c *checkup) checkSettings() {
 	var set []string
+	variables := map[string]string{} // by their letters alone, for ccache's habit of leaving out underscores
 	for _, e := range c.Entries() {
+		name := "WARPCC_" + strings.ToUpper(strings.ReplaceAll(e.Key, ".", "_"))
+		variables[strings.ReplaceAll(name, "_", "")] = name
 		if e.Source != "default" {
 			set = append(set, fmt.Sprintf("%s = %s (%s)", e.Key, e.Value, e.Source))
 		}
 	}
 	c.report(fine, "settings", "%s", cmp.Or(strings.Join(set, "\n"), "all are the defaults"))
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if meant := variables[strings.ReplaceAll(name, "_", "")]; meant != "" && meant != name {
+			c.report(warning, "settings", "%s is ignored: the variable is %s", name, meant)
+		}
+	}
 	for _, s := range []struct {
 		on          bool
 		key, effect string
@@ -98,7 +109,7 @@ func (c *checkup) checkCache() {
 		err = roundTrip(store)
 	}
 	if err != nil {
-		c.report(failure, "cache", "%v: mend the folder %s, or set WARPCC_DIR to another", err, c.Dir)
+		c.report(failure, "cache", "%v: make the folder %s writable, or set WARPCC_DIR to another", err, c.Dir)
 		return
 	}
 	c.report(fine, "cache", "%s holds %s", c.Dir, formatSize(size))
@@ -126,12 +137,12 @@ func (c *checkup) checkRemote() {
 	defer client.Close()
 	status, err := client.Status(context.Background())
 	if err != nil {
-		c.report(failure, "companion", "builds are local: %v", err)
+		c.report(failure, "remote", "builds are local: %v", err)
 		return
 	}
-	c.report(fine, "companion", "process %d, with %d uploads pending", status.PID, status.Pending)
+	c.report(fine, "remote", "warpcc-remote is process %d, with %d uploads pending", status.PID, status.Pending)
 	if status.Failed > 0 {
-		c.report(warning, "companion", "%d uploads were lost: \"warpcc flush\" says why", status.Failed)
+		c.report(warning, "remote", "%d uploads were lost: \"warpcc flush\" says why", status.Failed)
 	}
 	c.checkServer("remote", c.Remote, status.Remote)
 	if fault := status.Uploads.Fault; fault != "" && status.Remote.Fault == "" {
@@ -149,6 +160,22 @@ func (c *checkup) checkServer(topic, url string, health wire.Health) {
 		c.report(warning, topic, "%s answers now, after %s; the last was: %s", url, countOf(int(health.Faults), "fault", "faults"), health.LastFault)
 	default:
 		c.report(fine, topic, "%s answers; builds have sent it %s", url, countOf(int(health.RoundTrips), "request", "requests"))
+	}
+}
+
+func (c *checkup) checkWarm() {
+	if c.Warm == 0 {
+		return
+	}
+	status := driver.Warm(c.Dir)
+	if err := driver.CheckWarm(); err != nil {
+		c.report(warning, "warm", "cudafe++ and cicc run from the start: %v", err)
+	} else {
+		c.report(fine, "warm", "%s and %s", countOf(len(status.Parked), "parked tool", "parked tools"),
+			countOf(len(status.Headers), "precompiled header", "precompiled headers"))
+	}
+	if status.Trouble != "" {
+		c.report(warning, "warm", "a step was not kept warm: %s", status.Trouble)
 	}
 }
 

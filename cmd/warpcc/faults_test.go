@@ -203,7 +203,7 @@ func TestCacheFollowsTheUmask(t *testing.T) {
 		for range 2 {
 			s.build(u, "sh", "-c", fmt.Sprintf(`umask %03o; exec "$@"`, uint32(umask)), "sh")
 			files := s.cacheFiles()
-			require.Contains(t, files, s.cache+"/slots/slot-0")
+			s.assertSlotsAreFree() // and are there
 			var err error
 			files[u.got], err = os.Stat(u.got)
 			require.NoError(t, err)
@@ -236,15 +236,16 @@ func TestOptionFileThatIncludesItself(t *testing.T) {
 
 // panicSites are functions of each stage and each kind of goroutine, after the folder of their package.
 var panicSites = []string{
-	"flags Parse", "driver admit", "driver restore", "driver plan", "driver publish", "driver store", "driver print",
-	"driver/internal/steps produce", "driver/internal/steps runCicc", "driver/internal/steps execute",
+	"flags Parse", "driver/internal/compile admit", "driver/internal/compile restore", "driver/internal/compile planOf",
+	"driver/internal/compile publish", "driver/internal/compile store", "driver/internal/compile show",
+	"driver/internal/steps perform", "driver/internal/nvcc Run", "driver/internal/steps InSlot",
 	"driver/internal/headers Track", "driver/internal/slots startWaiters", "driver/internal/journal Write",
 	"cache PutFile", "cache Count",
 }
 
 // earlyPanicSites are those that come before the settings have had their say.
 var earlyPanicSites = []string{
-	"driver/settings Load", "driver resolve", "driver/toolchain IsWrapper", "driver normalize", "flags/features Rewrite", "linkwrap Inspect",
+	"driver/settings Load", "driver/internal/resolve Command", "driver/internal/tools IsWrapper", "driver/internal/resolve normalize", "flags/features Rewrite", "linkwrap Inspect",
 }
 
 // buildWithPanics builds a warpcc that panics on entering the site named by $PANIC_AT.
@@ -320,9 +321,9 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	}{
 		{"driver/settings Load", launcher},
 		{"driver/settings Load", shim},
-		{"driver/toolchain IsWrapper", launcher},
-		{"driver resolve", shim},
-		{"driver normalize", compiler},
+		{"driver/internal/tools IsWrapper", launcher},
+		{"driver/internal/resolve Command", shim},
+		{"driver/internal/resolve normalize", compiler},
 		{"flags/features Rewrite", append([]string{"WARPCC_ARCHS=sm_90"}, launcher...)},
 	} {
 		require.NoError(t, os.Remove(u.got))
@@ -336,7 +337,7 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	assert.Equal(t, unchanged+"linkwrap Inspect\n", s.run("env", "PANIC_AT=linkwrap Inspect", "links/warpcc-c++", "main.o", "-o", "app"))
 	s.run("./app")
 	// The host compiler would take the source for a linker's input, and succeed with no object.
-	out, err := s.command("env", "PANIC_AT=driver normalize", "links/warpcc-c++", "-c", "k1.cu").CombinedOutput()
+	out, err := s.command("env", "PANIC_AT=driver/internal/resolve normalize", "links/warpcc-c++", "-c", "k1.cu").CombinedOutput()
 	assert.EqualError(t, err, "exit status 1")
 	assert.Contains(t, string(out), "call the real compiler without warpcc")
 }

@@ -2,13 +2,14 @@ package main
 
 import "github.com/alecthomas/kong"
 
-const overview = `warpcc stands in for nvcc and clang in CUDA and HIP builds. It runs the steps of a compile side by side, and never repeats one whose inputs it has seen.
+const overview = `warpcc is a compiler cache for CUDA, HIP, C and C++. It caches whole compiles, and also each tool that nvcc or clang runs for one, so that an edit repeats less work.
 
 Ways to call it:
 
-  warpcc nvcc ARGS          as a launcher, also of clang++ and hipcc
+  warpcc run -- BUILD       around any build, with no change to the project
+  warpcc nvcc ARGS          as a launcher, also of clang++, hipcc and g++
   warpcc ARGS               as the CUDA compiler, in nvcc or clang style
-  nvcc ARGS                 through a link named nvcc, clang, clang++ or hipcc
+  nvcc ARGS                 through a link named after a compiler
   warpcc-cc ARGS            through a link, as the C compiler
   warpcc-c++ ARGS           through a link, as the C++ compiler
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -63,4 +64,20 @@ func TestStepsAtOnceAreBounded(t *testing.T) {
 			assert.Empty(t, s.stats().Passthrough)
 		})
 	}
+}
+
+func TestRerunAfterAKilledStepKeepsTheLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.write("kill.c", "#define _GNU_SOURCE\n#include <errno.h>\n#include <fcntl.h>\n#include <signal.h>\n#include <string.h>\n"+
+		`__attribute__((constructor)) void die() { if (!strcmp(program_invocation_short_name, "ptxas") && fcntl(100, F_GETFD) >= 0) raise(SIGKILL); }`)
+	s.run("cc", "-shared", "-fPIC", "kill.c", "-o", "kill.so")
+	u := s.unit("k", kernel(1), append(s.nvcc, "--threads=8"))
+	s.build(u, "strace", "-fqq", "-s200", "-o", "trace", "-e", "trace=execve,flock", "-E", "LD_PRELOAD="+s.path("kill.so"))
+	trace, err := os.ReadFile(s.path("trace"))
+	require.NoError(t, err)
+	_, rerun, killed := strings.Cut(string(trace), "killed by SIGKILL")
+	require.True(t, killed)
+	assert.Regexp(t, `(?s)flock\(.*execve\("[^"]*/nvcc"`, rerun, "it takes a slot")
+	assert.NotContains(t, rerun, "--threads")
 }

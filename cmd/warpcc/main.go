@@ -23,12 +23,16 @@ import (
 )
 
 func main() {
+	driver.ServeWarm()
 	call, isCall := dispatch(os.Args[0], os.Args[1:])
 	switch {
 	case !isCall && len(os.Args) == 1:
 		os.Exit(manage([]string{"--help"}))
 	case !isCall:
 		os.Exit(manage(os.Args[1:]))
+	case call.Role == driver.Compiler && len(call.Args) == 1 && commandFor(call.Args[0]) != "":
+		fmt.Fprintf(os.Stderr, "warpcc: ccache's %s is \"warpcc %s\" here\n", call.Args[0], commandFor(call.Args[0]))
+		os.Exit(2)
 	case call.Role == driver.Compiler && slices.Equal(call.Args, []string{"--version"}):
 		os.Exit(printVersions())
 	}
@@ -37,6 +41,14 @@ func main() {
 		fmt.Fprintln(os.Stderr, "warpcc:", err)
 	}
 	os.Exit(status)
+}
+
+// commandFor returns the command that does what one of ccache's options does. No compiler takes any of them alone.
+func commandFor(option string) string {
+	return map[string]string{
+		"-s": "stats", "--show-stats": "stats", "-z": "stats --zero", "--zero-stats": "stats --zero",
+		"-C": "clear", "--clear": "clear", "-p": "config", "--show-config": "config",
+	}[option]
 }
 
 // dispatch reads a command line as a call of a compiler, unless it is one of
@@ -48,7 +60,7 @@ func dispatch(program string, args []string) (call driver.Call, isCall bool) {
 	case "warpcc-c++":
 		return driver.Call{Role: driver.CXX, Args: args}, true
 	}
-	if _, isShim := driver.StyleOfProgram(program); isShim {
+	if standsIn(program) {
 		return driver.Call{Role: driver.Shim, Program: calledAs(), Args: args}, true
 	}
 	if len(args) == 0 || isCommand(args[0]) {
@@ -56,6 +68,22 @@ func dispatch(program string, args []string) (call driver.Call, isCall bool) {
 	}
 	return compilerCall(args), true
 }
+
+// standsIn reports whether warpcc was called through a link in the name of another
+// program: of any compiler, as ccache's users install it, or of any program on PATH.
+func standsIn(program string) bool {
+	name := filepath.Base(program)
+	if _, isCompiler := driver.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") {
+		return isCompiler
+	}
+	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return slices.Contains(hostCompilers, part) }) {
+		return true
+	}
+	_, err := toolchain.Next(name)
+	return err == nil
+}
+
+var hostCompilers = []string{"cc", "c++", "gcc", "g++"}
 
 // compilerCall reads the first argument as a program if it is one.
 func compilerCall(args []string) driver.Call {

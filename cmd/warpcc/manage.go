@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,19 +16,21 @@ import (
 // commands is the grammar of the management commands. Each has a file of its
 // own, and a method Run(*console) error. Its name must be known to isCommand.
 type commands struct {
+	Run        runCommand        `cmd:"" help:"Run any build with caching on: warpcc run -- make -j"`
 	Stats      statsCommand      `cmd:"" help:"Show hits, misses, time saved and the cache's size."`
 	Explain    explainCommand    `cmd:"" help:"Say why the last build of an output was no hit, and which steps were reused."`
 	Trace      traceCommand      `cmd:"" help:"Write the last build as a trace for Perfetto, and show what was slowest."`
 	Plan       planCommand       `cmd:"" help:"Show the command and the steps that a call comes to, and run none."`
 	Doctor     doctorCommand     `cmd:"" help:"Check the toolchains, cache, settings and servers, and prove a hit."`
-	Setup      setupCommand      `cmd:"" help:"Make what CMake, Bazel or PATH needs to use warpcc."`
+	Setup      setupCommand      `cmd:"" help:"Make what a shell, CMake, Bazel or PATH needs to use warpcc."`
 	Config     configCommand     `cmd:"" help:"Show every setting and where it comes from."`
 	Archs      archsCommand      `cmd:"" help:"Print the compiler flags for a list of GPU architectures."`
 	Features   featuresCommand   `cmd:"" help:"Show which features are on, why, and what each adds."`
 	Trim       trimCommand       `cmd:"" help:"Evict the least recently used entries, down to the size limit."`
 	Clear      clearCommand      `cmd:"" help:"Remove every entry from the local cache."`
-	Check      checkCommand      `cmd:"" help:"Read the whole cache and mend what is damaged."`
+	Check      checkCommand      `cmd:"" help:"Read the whole cache and repair what is damaged."`
 	Flush      flushCommand      `cmd:"" help:"Wait for uploads to the shared cache, as at the end of a CI job."`
+	Stop       stopCommand       `cmd:"" help:"End the processes that wait for the next edit, and remove their precompiled headers."`
 	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Version    versionCommand    `cmd:"" help:"Print warpcc's version."`
 	Help       helpCommand       `cmd:"" help:"Show this help, or that of a command."`
@@ -37,8 +40,8 @@ type commands struct {
 // asked on every compile, so it does not consult the grammar.
 func isCommand(arg string) bool {
 	switch arg {
-	case "stats", "config", "trim", "clear", "check", "completion", "version", "help", "--help", "-h",
-		"plan", "explain", "trace", "doctor", "setup", "archs", "features", "flush":
+	case "run", "stats", "config", "trim", "clear", "check", "completion", "version", "help", "--help", "-h",
+		"plan", "explain", "trace", "doctor", "setup", "archs", "features", "flush", "stop":
 		return true
 	}
 	return false
@@ -78,7 +81,10 @@ func (c *console) run(args []string) int {
 		fmt.Fprintf(c.stderr, "warpcc: %v\nRun \"warpcc --help\" for the commands.\n", err)
 		return statusUsage
 	}
-	if err := ctx.Run(c); err != nil {
+	err = ctx.Run(c)
+	if status, passedOn := errors.AsType[statusError](err); passedOn {
+		return int(status)
+	} else if err != nil {
 		fmt.Fprintf(c.stderr, "warpcc: %v\n", err)
 		return statusFailed
 	}

@@ -67,7 +67,7 @@ func TestStats(t *testing.T) {
 	})
 	t.Setenv("WARPCC_REMOTE", "redis://u:secret@localhost")
 	assert.Subset(t, strings.Split(squeezeSpaces(managed(t, 0, "stats")), "\n"), []string{
-		"Compiles 8", "hits 6 75.0%", "Time saved 1m30s", "ptxas 3 1 75.0%", "cicc 0 4 0.0%",
+		"Compiles 8", "GPU compiles 8", "hits 6 75.0%", "Time saved 1m30s", "ptxas 3 1 75.0%", "cicc 0 4 0.0%",
 		"Remote redis://***@localhost", "errors 5", "Passed through 2", "probe 2 " + driver.Mend("probe"),
 		"size 4.1 kB of 20.0 GB (0.0%)",
 	})
@@ -115,7 +115,7 @@ func TestCheckTrimAndClear(t *testing.T) {
 		assert.Contains(t, managed(t, statusFailed, command), "WARPCC_READONLY=0")
 	}
 	t.Setenv("WARPCC_READONLY", "0")
-	assert.Equal(t, "Mended or removed 1 damaged file.\nThe cache is whole: 10 entries (41.0 kB).\n", managed(t, 0, "check"))
+	assert.Equal(t, "Repaired or removed 1 damaged file.\nThe cache is whole: 10 entries (41.0 kB).\n", managed(t, 0, "check"))
 	t.Setenv("WARPCC_MAX_SIZE", "20k")
 	assert.Equal(t, "Removed 6 entries (24.6 kB). The cache holds 4 entries (16.4 kB).\n", managed(t, 0, "trim"))
 	assert.Equal(t, "Removed 4 entries (16.4 kB). The cache holds 0 entries (0 B).\n", managed(t, 0, "clear"))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,19 +11,25 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/testdata/servers"
 	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 const sharedSource = "int host() { return 1; }\n"
 
-// newMachine returns a site whose base folder holds its own copy of the toolkit.
+// newMachine returns a site whose base directory holds its own copy of the toolkit.
 func newMachine(t *testing.T, env ...string) *site {
 	s := newSite(t, append(env, "AWS_EC2_METADATA_DISABLED=true")...)
 	s.env = append(s.env, "WARPCC_BASE_DIR="+s.dir)
 	s.run("sh", "-ec", `mkdir -p kit/bin; ln -s "$0"/bin/* kit/bin; ln -s "$0"/nvvm kit; rm kit/bin/nvcc; cp "$0"/bin/nvcc kit/bin
 		mkdir -p kit/targets/x86_64-linux; ln -s "$0"/targets/x86_64-linux/* kit/targets/x86_64-linux`, toolbox.Path("cuda-12.8"))
 	s.nvcc[0] = s.path("kit/bin/nvcc")
+	t.Cleanup(func() { // uploads outlive their compile, and must end before the store is removed
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		assert.NoError(t, wire.Flush(ctx, s.cache))
+	})
 	return s
 }
 
@@ -70,6 +77,28 @@ func TestASecondMachineCompilesNothing(t *testing.T) {
 			assert.NotContains(t, ran, "ptxas")
 			second.run(append([]string{"env", "WARPCC_VERIFY=1"}, second.wrapped(append(second.nvcc, "-c", "k.cu")...)...)...)
 		})
+	}
+}
+
+func TestVariantsOfTwoMachinesBothSurvive(t *testing.T) {
+	t.Parallel()
+	remote := "WARPCC_REMOTE=file://" + t.TempDir()
+	compile := func(value string) (ran []string, object []byte) {
+		s := newMachine(t, remote)
+		s.write("v.h", "#define V "+value+"\n")
+		ran = s.compileTraced(prelude + "#include \"v.h\"\n__global__ void k(int* p) { *p = V; }\n")
+		s.run(s.warpcc, "flush")
+		return ran, s.object()
+	}
+	made := map[string][]byte{}
+	for _, value := range []string{"1", "2"} {
+		_, made[value] = compile(value)
+	}
+	require.NotEqual(t, made["1"], made["2"])
+	for value, want := range made {
+		ran, got := compile(value)
+		assert.Equal(t, []string{"warpcc"}, ran)
+		assert.Equal(t, want, got)
 	}
 }
 

@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
 type setupCommand struct {
+	Env   setupEnvCommand   `cmd:"" help:"Print the settings of run, for a shell, a Dockerfile or a CI job."`
 	CMake setupCMakeCommand `cmd:"" name:"cmake" help:"Print a CMake file that sends compiles and device links through warpcc."`
 	Shims setupShimsCommand `cmd:"" help:"Fill a folder for PATH with links that stand in for the compilers."`
 	Bazel setupBazelCommand `cmd:"" help:"Write a toolkit overlay, settings and .bazelrc lines for Bazel."`
@@ -37,11 +40,11 @@ func thisMachine() (setup.Machine, error) {
 type setupCMakeCommand struct{}
 
 func (setupCMakeCommand) Run(c *console) error {
-	warpcc, err := ownPath()
+	m, err := thisMachine()
 	if err != nil {
 		return err
 	}
-	text, err := setup.CMake(warpcc)
+	text, err := m.CMake()
 	if err == nil {
 		_, err = io.WriteString(c.stdout, text)
 	}
@@ -58,10 +61,14 @@ func (cmd setupShimsCommand) Run(c *console) error {
 		return err
 	}
 	shims := m.Shims(cmd.Dir)
-	if err := setup.Write(shims); err != nil {
+	if err := setup.Write(shims.Folder); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(c.stdout, "# Linked to warpcc: %s\nexport PATH=%s:\"$PATH\"\n", shellWords(shims.Names()...), shellWords(cmd.Dir))
+	text := fmt.Sprintf("# Linked to warpcc: %s\nexport PATH=%s:\"$PATH\"\n", shellWords(shims.Programs...), shellWords(strings.Join(shims.Path, ":")))
+	if shims.FindCUDA != "" && cmp.Or(os.Getenv("CUDA_NVCC_EXECUTABLE"), shims.FindCUDA) == shims.FindCUDA {
+		text += fmt.Sprintf("export CUDA_NVCC_EXECUTABLE=%s\n", shellWords(shims.FindCUDA))
+	}
+	_, err = io.WriteString(c.stdout, text)
 	return err
 }
 

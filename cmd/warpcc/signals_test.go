@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -89,15 +90,15 @@ func (s *site) interrupt(u unit, signal syscall.Signal, at moment) (landed bool)
 }
 
 func (s *site) assertSlotsAreFree() {
-	paths, err := filepath.Glob(s.cache + "/slots/*")
+	paths, err := filepath.Glob(s.cache + "/slots/*/*")
 	require.NoError(s.t, err)
 	require.NotEmpty(s.t, paths)
 	for _, path := range paths {
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		require.NoError(s.t, err)
-		assert.NoError(s.t, unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB), path)
-		// Unlocked first, since a process being started holds a copy of the descriptor.
-		_, _ = unix.Flock(fd, unix.LOCK_UN), unix.Close(fd)
+		lock := unix.Flock_t{Type: unix.F_WRLCK}
+		require.NoError(s.t, errors.Join(unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &lock), unix.Close(fd)))
+		assert.EqualValues(s.t, unix.F_UNLCK, lock.Type, path)
 	}
 }
 
@@ -195,7 +196,7 @@ func TestKilledStepIsNotCached(t *testing.T) {
 
 	s.build(u)
 	st := s.stats()
-	assert.Equal(t, int64(1), st.Ran["cicc"])
+	assert.Equal(t, int64(2), st.Ran["cicc"], "the run that was killed, and the next build's")
 	assert.Zero(t, st.Reused["cicc"])
 	s.assertWhole()
 	s.assertNoTemporaryFiles()

@@ -21,17 +21,23 @@ type statsCommand struct {
 
 // statistics is what stats prints. Its JSON names are a promise to scripts.
 type statistics struct {
+	calls                    // of GPU compilers
+	Host    calls            `json:"host"`   // of gcc and clang on plain sources
+	Reused  map[string]int64 `json:"reused"` // by kind of step
+	Ran     map[string]int64 `json:"ran"`    // by kind of step
+	SavedMS int64            `json:"saved_ms"`
+	Remote  remoteStatistics `json:"remote"`
+	Warm    warmStatistics   `json:"warm"`
+	Dir     string           `json:"dir"`
+	Size    int64            `json:"size_bytes"`
+	MaxSize int64            `json:"max_size_bytes"`
+}
+
+type calls struct {
 	Hits        int64            `json:"hits"`
 	Partial     int64            `json:"partial"`
 	Misses      int64            `json:"misses"`
 	Passthrough map[string]int64 `json:"passthrough"` // by reason
-	Reused      map[string]int64 `json:"reused"`      // by kind of step
-	Ran         map[string]int64 `json:"ran"`         // by kind of step
-	SavedMS     int64            `json:"saved_ms"`
-	Remote      remoteStatistics `json:"remote"`
-	Dir         string           `json:"dir"`
-	Size        int64            `json:"size_bytes"`
-	MaxSize     int64            `json:"max_size_bytes"`
 }
 
 type remoteStatistics struct {
@@ -39,6 +45,12 @@ type remoteStatistics struct {
 	Misses   int64 `json:"misses"`
 	Errors   int64 `json:"errors"`
 	Executed int64 `json:"executed"`
+}
+
+type warmStatistics struct {
+	Resumed int64 `json:"resumed"`
+	SavedMS int64 `json:"saved_ms"`
+	driver.WarmStatus
 }
 
 func (cmd statsCommand) Run(c *console) error {
@@ -81,11 +93,14 @@ func newStatistics(counters map[string]int64, size int64, s *settings.Settings) 
 		return members
 	}
 	remote := group("remote/")
+	callsOf := func(prefix string) calls {
+		return calls{counters[prefix+"hits"], counters[prefix+"partial"], counters[prefix+"misses"], group(prefix + "passthrough/")}
+	}
 	return statistics{
-		Hits: counters["hits"], Partial: counters["partial"], Misses: counters["misses"],
-		Passthrough: group("passthrough/"), Reused: group("reused/"), Ran: group("ran/"),
+		calls: callsOf(""), Host: callsOf("host/"), Reused: group("reused/"), Ran: group("ran/"),
 		SavedMS: counters["saved_ms"],
 		Remote:  remoteStatistics{remote["hits"], remote["misses"], remote["errors"], remote["executed"]},
+		Warm:    warmStatistics{counters["warm/resumed"], counters["warm/saved_ms"], driver.Warm(s.Dir)},
 		Dir:     s.Dir, Size: size, MaxSize: s.MaxSize,
 	}
 }
@@ -102,11 +117,16 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 	heading := func(label, format string, args ...any) { row(styleBold, label, fmt.Sprintf(format, args...)) }
 	detail := func(label, format string, args ...any) { row("", "  "+label, fmt.Sprintf(format, args...)) }
 
-	compiles := st.Hits + st.Partial + st.Misses
-	heading("Compiles", "%8d", compiles)
-	detail("hits", "%8d %8s", st.Hits, percentage(st.Hits, compiles))
-	detail("partly reused", "%8d %8s", st.Partial, percentage(st.Partial, compiles))
-	detail("misses", "%8d %8s", st.Misses, percentage(st.Misses, compiles))
+	compiles := func(label string, c calls) {
+		all := c.Hits + c.Partial + c.Misses
+		heading(label, "%8d", all)
+		detail("hits", "%8d %8s", c.Hits, percentage(c.Hits, all))
+		detail("partly reused", "%8d %8s", c.Partial, percentage(c.Partial, all))
+		detail("misses", "%8d %8s", c.Misses, percentage(c.Misses, all))
+	}
+	heading("Compiles", "%8d", st.Hits+st.Partial+st.Misses+st.Host.Hits+st.Host.Partial+st.Host.Misses)
+	compiles("GPU compiles", st.calls)
+	compiles("Host compiles", st.Host)
 	heading("Time saved", "%8s", formatSaved(st.SavedMS))
 
 	kinds := maps.Clone(st.Ran)
@@ -127,16 +147,33 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 		detail("steps executed", "%8d", st.Remote.Executed)
 	}
 
+	if w := st.Warm; s.Warm > 0 || w.Resumed > 0 || len(w.Parked)+len(w.Headers) > 0 {
+		heading("Warm", "%8s", formatSize(s.Warm))
+		detail("steps resumed", "%8d", w.Resumed)
+		detail("time saved", "%8s", formatSaved(w.SavedMS))
+		for i, e := range slices.Concat(w.Parked, w.Headers) {
+			place := "in memory"
+			if i >= len(w.Parked) {
+				place = "on disk"
+			}
+			detail(e.Step, "%8s %s, saved %s  %s", formatSize(e.Size), place, formatSaved(e.SavedMS), e.Source)
+		}
+	}
+
 	var passed int64
-	for _, n := range st.Passthrough {
-		passed += n
+	reasons := map[string]int64{}
+	for _, c := range []calls{st.calls, st.Host} {
+		for reason, n := range c.Passthrough {
+			reasons[reason] += n
+			passed += n
+		}
 	}
 	heading("Passed through", "%8d", passed)
 	commonestFirst := func(a, b string) int {
-		return cmp.Or(cmp.Compare(st.Passthrough[b], st.Passthrough[a]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(reasons[b], reasons[a]), cmp.Compare(a, b))
 	}
-	for _, reason := range slices.SortedFunc(maps.Keys(st.Passthrough), commonestFirst) {
-		detail(reason, "%8d  %s", st.Passthrough[reason], driver.Mend(reason))
+	for _, reason := range slices.SortedFunc(maps.Keys(reasons), commonestFirst) {
+		detail(reason, "%8d  %s", reasons[reason], driver.Mend(reason))
 	}
 
 	heading("Cache", "%s", st.Dir)

@@ -11,7 +11,7 @@
 // follow from them:
 //
 //   - the names and folders of temporary files;
-//   - the random part of a module id;
+//   - the random part of a module id, and of the names of gcc's LTO sections;
 //   - source mtimes in device line tables;
 //   - the debug records of the variables that nvcc generates.
 //
@@ -24,6 +24,11 @@
 // NVIDIA's LTO IR is opaque, and holds the module id. When two objects have
 // different random ids, their IR is judged by the PTX that the same cicc run
 // put beside it. Without such PTX the answer is [ErrOpaque].
+//
+// The host compiler's LTO IR is opaque too, and holds the names of temporary
+// files. Where those differ, so may the IR that has them, and the answer is
+// [ErrOpaque]. That is all of clang's IR, and of gcc's the sections for
+// declarations and for nvcc's stubs.
 package compare
 
 import (
@@ -36,8 +41,9 @@ import (
 )
 
 // ErrOpaque means that two files agree in all that can be read, and differ in
-// LTO IR that would differ anyway because of a random module id.
-var ErrOpaque = errors.New("LTO IR with a random module id cannot be compared")
+// LTO IR that would differ anyway because of a random name: a module id, or
+// that of a temporary file.
+var ErrOpaque = errors.New("LTO IR with a random name in it cannot be compared")
 
 // Files returns nil when the files at got and want are the same result, and
 // otherwise an error that names the first difference.

@@ -201,6 +201,7 @@ func TestDifferentNvccResult(t *testing.T) {
 	for i, c := range []struct{ source, args, from, to, difference string }{
 		{external, "-c", "1111", "1112", `sm_80 cubin: section \.text\._Z1kPi: offset \w+ in _Z1kPi`},
 		{external, "-c", "2222", "2223", `section \.text: offset \w+ in _Z6launchPii`},
+		{external, "-c -Xcompiler=-flto", "2222", "2223", `section \.gnu\.lto__Z6launchPii`},
 		{external, "-c", "far", "fur", `symbol _ZL3fur`},
 		{external, "-c -g", "\nstruct Pair", "\n\nstruct Pair", `section \.debug_info`},
 		{external, "-c -g -O2", "int a, b;", "int a; unsigned b;", `section \.debug_info`},

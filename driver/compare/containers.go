@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"strconv"
-	"strings"
+	"io"
+
+	"github.com/warpcc/warpcc/linkwrap"
 )
 
 const (
@@ -104,43 +105,13 @@ func (s scope) offloadBinary(data []byte, entryAt uint64) error {
 	return nil
 }
 
-type memberHeader struct {
-	Name [16]byte
-	_    [32]byte // time, owner and mode, which no linker reads
-	Size [10]byte
-	_    [2]byte
-}
-
-// archive adds the members of a GNU archive.
+// archive adds the members of a GNU archive, without the times, owners and modes that no linker reads.
 func (s scope) archive(data []byte) error {
-	var longNames []byte
-	for at := uint64(len(archiveMagic)); at < uint64(len(data)); {
-		h, err := decodeAt[memberHeader](data, at)
-		if err != nil {
-			return err
+	return linkwrap.Members(bytes.NewReader(data), int64(len(data)), func(name string, content *io.SectionReader) {
+		if _, at, size := content.Outer(); name != "" {
+			s.in("member " + stableName(name)).file(data[at : at+size])
+		} else {
+			s.in("symbol index").text(nil) // follows from the members
 		}
-		size, err := strconv.ParseUint(strings.TrimSpace(string(h.Size[:])), 10, 64)
-		if err != nil {
-			return err
-		}
-		at += uint64(binary.Size(h))
-		member, err := span(data, at, size)
-		if err != nil {
-			return err
-		}
-		at += size + size%2
-
-		switch name := strings.TrimSpace(string(h.Name[:])); name {
-		case "//":
-			longNames = member
-		case "/", "/SYM64/": // follows from the members
-			s.in("symbol index").text(nil)
-		default:
-			if offset, err := strconv.Atoi(strings.TrimPrefix(name, "/")); err == nil && 0 <= offset && offset < len(longNames) {
-				name, _, _ = strings.Cut(string(longNames[offset:]), "\n")
-			}
-			s.in("member " + stableName(strings.TrimSuffix(name, "/"))).file(member)
-		}
-	}
-	return nil
+	})
 }

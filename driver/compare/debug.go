@@ -12,7 +12,7 @@ import (
 
 // debugName is the section's name without the marks of a second set of debug sections.
 func (sec *section) debugName() string {
-	return strings.TrimSuffix(strings.TrimPrefix(sec.Name, mercuryPrefix), ".dwo")
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(sec.Name, mercuryPrefix), gccDebugPrefix), ".dwo")
 }
 
 func (sec *section) isDebug() bool { return strings.HasPrefix(sec.debugName(), ".debug_") }

@@ -61,6 +61,7 @@ func (s scope) elf(data []byte) error {
 	if id := randomID(data); id != "" {
 		s.randomID, o.randomID = id, true
 	}
+	o.unpackIR()
 	o.cutVaryingSections()
 	o.decodeDebugSections()
 

@@ -15,7 +15,7 @@ type part struct {
 	text     bool
 	symbolAt func(offset uint64) string // optional; improves the message
 
-	// For LTO IR only: the random module id of the enclosing object, and
+	// For LTO IR only: the random name that it depends on, and
 	// whether PTX of the same architecture stands beside it.
 	randomID string
 	hasTwin  bool
@@ -101,6 +101,7 @@ func readerFor(data []byte) func(scope, []byte) error {
 		{bundleMagic, scope.bundle},
 		{offloadMagic, scope.offloadBinaries},
 		{archiveMagic, scope.archive},
+		{bitcodeMagic, scope.bitcode},
 	} {
 		if bytes.HasPrefix(data, []byte(format.magic)) {
 			return format.read

@@ -22,7 +22,7 @@ func (o *object) cutVaryingSections() {
 		return
 	}
 	for _, sec := range o.sections {
-		sec.varies = readerFor(sec.data) != nil || sec.Type != elf.SHT_STRTAB && !sec.isDebug() && sec.holdsNames()
+		sec.varies = readerFor(sec.data) != nil || sec.Type != elf.SHT_STRTAB && !sec.isDebug() && !sec.isIR() && sec.holdsNames()
 	}
 	cut := func(sec *section, at uint64) {
 		if sec != nil && sec.varies {
@@ -68,6 +68,8 @@ func (o *object) addContent(s scope, sec *section) {
 	switch {
 	case sec.Type == elf.SHT_STRTAB && sec.Flags&elf.SHF_ALLOC == 0: // compared where each name is used
 	case sec.Name == ".note.gnu.build-id": // a checksum of the rest
+	case sec.isIR():
+		s.add(part{data: sec.data, randomID: temporaryName(sec.data)})
 	case sec.decoded:
 		s.text(sec.listing)
 	case sec.Name == ".note.nv.tkinfo":
@@ -123,6 +125,9 @@ func (o *object) symbolAt(sec *section, offset uint64) string {
 func (o *object) listSymbols(table *section) []byte {
 	var out []byte
 	for _, sym := range table.symbols {
+		if sym.marksUnit() && o.Type != elf.ET_REL {
+			continue // the linker has placed it by a hash of its name
+		}
 		place, size := fmt.Sprintf("%#x:%#x", sym.Shndx, sym.Value), sym.Size
 		if sec := sym.section; sec != nil {
 			place = sec.place(sym.Value)

@@ -71,7 +71,7 @@ func isPublic(parameter string) bool {
 		return strings.HasPrefix(value, "/")
 	case "endpoint":
 		return err == nil && !strings.ContainsAny(value, "@?")
-	case "header", "region", "anonymous":
+	case "header", "region", "addressing", "anonymous":
 		return err == nil && !strings.ContainsAny(value, ":= ")
 	}
 	return false

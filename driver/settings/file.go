@@ -124,13 +124,12 @@ func inputOf(value any, listAllowed bool) (input, error) {
 
 // suggest names the known key that is nearest to an unknown one.
 func suggest(unknown string, table []setting) string {
-	const longest = 64
-	unknown = strings.TrimPrefix(strings.ToLower(unknown[:min(len(unknown), longest)]), "warpcc_")
-	name, inTools := strings.CutPrefix(unknown, toolsTable+".")
-	nearness := func(row setting) int {
-		return min(tomlfile.Distance(unknown, row.key), tomlfile.Distance(name, strings.TrimPrefix(row.key, toolsTable+".")))
+	name, inTools := strings.CutPrefix(strings.TrimPrefix(strings.ToLower(unknown), "warpcc_"), toolsTable+".")
+	var spellings []string // two for each row: with its table's name, and without
+	for _, row := range table {
+		spellings = append(spellings, row.key, strings.TrimPrefix(row.key, toolsTable+"."))
 	}
-	nearest := slices.MinFunc(table, func(a, b setting) int { return nearness(a) - nearness(b) }).key
+	nearest := table[slices.Index(spellings, tomlfile.Nearest(name, spellings))/2].key
 	if inTools && !strings.HasPrefix(nearest, toolsTable+".") {
 		return fmt.Sprintf("the nearest is %q, which goes above [%s]", nearest, toolsTable)
 	}

@@ -6,7 +6,7 @@
 //   - For each setting the first source that has it wins: the environment, the
 //     file that WARPCC_CONFIG names, warpcc.toml beside the executable, and
 //     warpcc/config.toml in the user's config folder.
-//   - What cannot be understood is an error that names its source and the mend.
+//   - What cannot be understood is an error that names its source and the remedy.
 //   - Credentials in URLs appear in no error and no listing.
 //   - Without a file, loading costs two system calls and no TOML code runs.
 package settings
@@ -25,6 +25,7 @@ type Settings struct {
 	Dir     string // absolute; "" when there is no place for a cache
 	MaxSize int64  // bytes; 0 is no limit
 	Jobs    int
+	Warm    int64 // bytes that waiting processes may hold; 0 is none
 
 	Compiler     string
 	HostCompiler string
@@ -32,7 +33,7 @@ type Settings struct {
 	Archs        string
 	Features     []string
 	Toolchain    string   // a TOML file of features
-	BaseDir      []string // absolute, or "." for the working directory
+	BaseDir      []string // absolute, perhaps with wildcards, or "." for the working directory
 
 	Remote           string
 	RemoteReadOnly   bool
@@ -45,6 +46,7 @@ type Settings struct {
 	ReadOnly    bool
 	Recache     bool
 	Fingerprint bool
+	CacheHost   bool
 	Log         string // "", "stderr" or an absolute path
 
 	CUDAPath       string
@@ -74,7 +76,7 @@ const (
 // Load reads the settings. Executable is warpcc's path as it was called, with
 // links not resolved.
 func Load(executable string) (*Settings, error) {
-	s := &Settings{MaxSize: defaultMaxSize, Jobs: runtime.GOMAXPROCS(0), Fingerprint: true}
+	s := &Settings{MaxSize: defaultMaxSize, Jobs: runtime.GOMAXPROCS(0), Fingerprint: true, CacheHost: true}
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.Dir = filepath.Join(dir, "warpcc")
 	}

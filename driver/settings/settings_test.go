@@ -43,7 +43,7 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("WARPCC_UNKNOWN", "ignored")
 	s := load(t)
 	assert.Positive(t, s.Jobs)
-	assert.Equal(t, &Settings{MaxSize: 20e9, Jobs: s.Jobs, Fingerprint: true}, s)
+	assert.Equal(t, &Settings{MaxSize: 20e9, Jobs: s.Jobs, Fingerprint: true, CacheHost: true}, s)
 	t.Setenv("HOME", "/home/u")
 	assert.Equal(t, "/home/u/.cache/warpcc", load(t).Dir)
 }
@@ -104,7 +104,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	want := &Settings{
 		Dir: dir + "/cache é", MaxSize: 1.5e9, Jobs: 3, Compiler: dir + "/bin/nvcc", HostCompiler: "g++",
 		Archs: "sm_80;sm_90", Features: []string{"a", "-b"}, BaseDir: []string{".", dir + "/bin/src", "/home/u/work"},
-		ExecutorPlatform: []string{"image=docker://x"}, Log: "stderr", CFlags: []string{"-Wl,a:b", "x"},
+		ExecutorPlatform: []string{"image=docker://x"}, CacheHost: true, Log: "stderr", CFlags: []string{"-Wl,a:b", "x"},
 		AMDIncludes: []string{"-isystem", dir + "/bin/inc"},
 		Linker:      "/usr/bin/ld",
 	}

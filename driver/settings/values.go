@@ -48,6 +48,9 @@ func asRoot(dir, word string) (string, error) {
 	if filepath.Clean(word) == "." {
 		return ".", nil
 	}
+	if strings.HasPrefix(word, "**/") { // a pattern for any depth
+		dir = "/"
+	}
 	return resolve(dir, word)
 }
 

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
 // Toolkit is an installation of CUDA. Include, Lib and ClangPath are empty if it has no headers.
@@ -59,12 +61,12 @@ func toolkitOfProgram(program string) (Toolkit, bool) {
 // is an overlay, and its other links lead to the real one.
 func toolkitAt(root string) (Toolkit, bool) {
 	root, _ = filepath.Abs(root)
-	if nvcc := filepath.Join(root, "bin/nvcc"); isRealProgram(nvcc) {
+	if nvcc := filepath.Join(root, "bin/nvcc"); tools.IsReal(nvcc) {
 		return toolkitOfNVCC(nvcc), true
 	}
 	for _, link := range [...]string{"bin/ptxas", "bin/nvlink", "bin/nvcc.profile"} {
 		target, err := filepath.EvalSymlinks(filepath.Join(root, link))
-		if nvcc := filepath.Join(filepath.Dir(target), "nvcc"); err == nil && isRealProgram(nvcc) {
+		if nvcc := filepath.Join(filepath.Dir(target), "nvcc"); err == nil && tools.IsReal(nvcc) {
 			return toolkitOfNVCC(nvcc), true
 		}
 	}
@@ -127,7 +129,7 @@ func debianToolkit(prefix string) (Toolkit, bool) {
 		ClangPath: filepath.Join(prefix, "lib/cuda"),
 		LinkStub:  filepath.Join(root, "bin/crt/link.stub"),
 	}
-	return t, isRealProgram(t.NVCC)
+	return t, tools.IsReal(t.NVCC)
 }
 
 // machineFolders returns NVIDIA's and Debian's names for this kind of machine.

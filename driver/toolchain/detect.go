@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
 // Hints is what the settings say of where the tools are. A hint that is wrong is
@@ -26,7 +28,7 @@ type lead struct {
 func envLead(name string) lead { return lead{source: "$" + name, place: os.Getenv(name)} }
 
 // follow returns what open makes of the first lead that it accepts.
-func follow[T any](what, mend string, leads []lead, open func(place string) (T, bool)) (T, error) {
+func follow[T any](what, remedy string, leads []lead, open func(place string) (T, bool)) (T, error) {
 	var looked []string
 	for _, l := range leads {
 		if l.place != "" {
@@ -40,7 +42,7 @@ func follow[T any](what, mend string, leads []lead, open func(place string) (T, 
 		}
 	}
 	var none T
-	return none, fmt.Errorf("no %s found; looked at %s. Install one, or set %s", what, strings.Join(looked, ", "), mend)
+	return none, fmt.Errorf("no %s found; looked at %s. Install one, or set %s", what, strings.Join(looked, ", "), remedy)
 }
 
 // FindClang finds a clang++. Of the versioned names on PATH, it takes the newest.
@@ -62,10 +64,10 @@ func FindClang(h Hints) (string, error) {
 		path, ok := placeProgram(place)
 		// Only under its C++ name does clang link the C++ library.
 		dir, name := filepath.Split(path)
-		if cxx := dir + strings.Replace(name, "clang", "clang++", 1); ok && !strings.Contains(name, "++") && isRealProgram(cxx) {
+		if cxx := dir + strings.Replace(name, "clang", "clang++", 1); ok && !strings.Contains(name, "++") && tools.IsReal(cxx) {
 			return cxx, true
 		}
-		return path, ok && isRealProgram(path)
+		return path, ok && tools.IsReal(path)
 	})
 }
 
@@ -80,7 +82,7 @@ func newestOnPath(prefix string) (path string, ok bool) {
 				continue
 			}
 			candidate, _ := filepath.Abs(filepath.Join(dir, e.Name()))
-			if version, _ := strconv.Atoi(suffix); version > newest && isRealProgram(candidate) {
+			if version, _ := strconv.Atoi(suffix); version > newest && tools.IsReal(candidate) {
 				newest, path = version, candidate
 			}
 		}
@@ -127,14 +129,14 @@ func FindHost(configured string, cxx bool) (string, error) {
 	}
 	path, err := exec.LookPath(configured)
 	switch {
-	case configured == "" || err == nil && runsWarpcc(path):
+	case configured == "" || err == nil && tools.RunsWarpcc(path):
 		return Next(hostDrivers[len(hostDrivers)-1][want])
 	case err != nil:
 		return "", err
 	}
 	dir, name := filepath.Split(path)
 	for _, names := range hostDrivers {
-		if sibling := dir + strings.Replace(name, names[other], names[want], 1); sibling != path && isRunnable(sibling) {
+		if sibling := dir + strings.Replace(name, names[other], names[want], 1); sibling != path && tools.IsRunnable(sibling) {
 			return sibling, nil
 		}
 	}

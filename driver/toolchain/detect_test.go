@@ -1,7 +1,6 @@
 package toolchain
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -220,12 +219,5 @@ func FuzzFatbinImages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, dryRun string) {
 		list, err := targetsOfDryRun(dryRun)
 		assert.Equal(t, err == nil, len(list) > 0)
-	})
-}
-
-func FuzzGoMainPackage(f *testing.F) {
-	f.Add([]byte("\x7fELF\x02" + strings.Repeat("\x01", 200)))
-	f.Fuzz(func(t *testing.T, program []byte) {
-		assert.Contains(t, string(program), strings.TrimRight(goMainPackage(bytes.NewReader(program), program), "\x00"))
 	})
 }

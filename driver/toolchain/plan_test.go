@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	clang "github.com/warpcc/warpcc/driver/internal/clang/dryrun"
+	nvcc "github.com/warpcc/warpcc/driver/internal/nvcc/dryrun"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/testdata/toolbox"
 )
@@ -26,9 +28,9 @@ const dryRuns = "../../testdata/dryruns/*.txtar"
 func readRecorded(command, text string) (*plan.Plan, error) {
 	links := !strings.Contains(command, " -c ") && !strings.Contains(command, " -d") && !strings.Contains(command, " -fatbin")
 	if strings.Contains(command, "nvcc") {
-		return readNVCC(text, nil, links)
+		return nvcc.Read(text, nil, links)
 	}
-	return readClang(text, links)
+	return clang.Read(text, links)
 }
 
 func outline(p *plan.Plan) string {
@@ -39,7 +41,7 @@ func outline(p *plan.Plan) string {
 	for _, product := range p.Products {
 		fmt.Fprintf(&text, "%s = %s\n", product.To, product.From)
 	}
-	return strings.NewReplacer(plan.Scratch+"/", "", nvccPrefix, "").Replace(text.String())
+	return strings.NewReplacer(plan.Scratch+"/", "", "tmpxft_00000000_00000000-", "").Replace(text.String())
 }
 
 func recordDryRun(t *testing.T, command string) []byte {
@@ -93,48 +95,18 @@ func TestUnknownLinesAreRefused(t *testing.T) {
 		"an unwritten input": fmt.Sprintf(host, plan.Scratch+"/tmpxft_00000001_00000000-2_a.h"),
 		"nothing":            "nvcc warning : nothing to do\n",
 	} {
-		_, err := readNVCC(text, nil, false)
+		_, err := nvcc.Read(text, nil, false)
 		assert.ErrorIs(t, err, ErrUnrecognized, name)
 	}
-	_, err := readClang(` "/usr/bin/spirv-link" "a.spv" "-o" "a.o"`, false)
+	_, err := clang.Read(` "/usr/bin/spirv-link" "a.spv" "-o" "a.o"`, false)
 	assert.ErrorIs(t, err, ErrUnrecognized)
 }
 
 func TestExpandedVariablesAreNamed(t *testing.T) {
-	p, err := readNVCC(`#$ gcc -c -x c++ -D "V=$X" "a.cpp" -o "a.o"`, []string{"X=1 2"}, false)
+	p, err := nvcc.Read(`#$ gcc -c -x c++ -D "V=$X" "a.cpp" -o "a.o"`, []string{"X=1 2"}, false)
 	require.NoError(t, err)
 	assert.Equal(t, "V=1 2", p.Steps[0].Value("-D"))
 	assert.Equal(t, []string{"X"}, p.Basis.Variables)
-}
-
-func TestIdentifyScripts(t *testing.T) {
-	for text, opaque := range map[string]bool{
-		`exec /usr/bin/gcc -O2 $MORE "$@"`:       false,
-		`echo "$@" >> "$LOG"; gcc -I/opt/x "$@"`: false,
-		`exec gcc $(cat flags) "$@"`:             true,
-		`. ./flags; exec gcc "$@"`:               true,
-		`exec gcc @flags "$@"`:                   true,
-		`exec "$CC" "$@"`:                        true,
-		`export CPATH=/opt; exec gcc "$@"`:       true,
-		`PATH=/opt:$PATH gcc "$@"`:               true,
-		`OWN=-O2; exec gcc "$@"`:                 false,
-		`PATH=/opt; exec /usr/bin/gcc "$@"`:      true,
-		`set -ea; OWN=1; exec gcc "$@"`:          true,
-		`unset CPATH; exec gcc "$@"`:             true,
-		`exec gcc -march=native "$@"`:            true,
-		`exec nice gcc "$@"`:                     true,
-		`[ -e fast ] && set -- -O2; gcc "$@"`:    true,
-	} {
-		path := filepath.Join(t.TempDir(), "cc")
-		require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o777))
-		tool, err := Identify(path, nil)
-		require.NoError(t, err)
-		assert.Equal(t, opaque, tool.Opaque, text)
-		if !opaque {
-			assert.Equal(t, "gcc", filepath.Base(tool.Parts[1]))
-			assert.Len(t, tool.Basis.Variables, 1)
-		}
-	}
 }
 
 func fuzzDryRun(f *testing.F, compiler string) {
@@ -146,7 +118,7 @@ func fuzzDryRun(f *testing.F, compiler string) {
 	}
 	f.Fuzz(func(t *testing.T, text string, links bool) {
 		_, _ = ReadSearchPath(text)
-		_, _ = readExpansion(text, &plan.Basis{})
+		_ = ExpandHost(func([]string, string, ...string) (string, error) { return text, nil }, &plan.Plan{Steps: []*plan.Step{{Kind: plan.Host}}})
 		p, err := readRecorded(compiler+map[bool]string{false: " -c "}[links], text)
 		if err != nil {
 			require.ErrorIs(t, err, ErrUnrecognized)

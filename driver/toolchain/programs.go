@@ -1,7 +1,6 @@
 package toolchain
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,27 +9,8 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/tools"
 )
-
-// OnPath returns the first program of a name on the user's PATH, or "".
-func OnPath(name string) string { return firstOnPath(name, isRunnable) }
-
-// Next returns the first program of that name on PATH that is no wrapper.
-func Next(name string) (string, error) {
-	if path := firstOnPath(name, isRealProgram); path != "" {
-		return filepath.Abs(path)
-	}
-	return "", fmt.Errorf("no %s on PATH, other than a compiler cache standing in for it; looked in %s", name, os.Getenv("PATH"))
-}
-
-func firstOnPath(name string, accept func(path string) bool) string {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path := cmp.Or(dir, ".") + "/" + name; accept(path) {
-			return path
-		}
-	}
-	return ""
-}
 
 // askProgram returns all that a program prints, without the options that the environment adds to nvcc's.
 func askProgram(program string, args ...string) (string, error) {
@@ -50,7 +30,7 @@ func placeProgram(program string) (string, bool) {
 		return path, err == nil
 	}
 	path, err := filepath.Abs(program)
-	return path, err == nil && isRunnable(path)
+	return path, err == nil && tools.IsRunnable(path)
 }
 
 // namedLike reports whether a program's name, or that of the file it links to, has the word in it.
@@ -62,13 +42,6 @@ func namedLike(program, word string) bool {
 	target, _ := filepath.EvalSymlinks(path)
 	return strings.Contains(filepath.Base(program), word) || strings.Contains(filepath.Base(target), word)
 }
-
-func isRunnable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
-}
-
-func isRealProgram(path string) bool { return isRunnable(path) && !IsWrapper(path) }
 
 func onDisk(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))

@@ -32,7 +32,8 @@ var obstacles = []string{"-flto", "-fsanitize=address", "-fsanitize=hwaddress", 
 func Last(p *plan.Plan) *plan.Plan {
 	split := p.Clone()
 	for _, host := range slices.Clone(split.Steps) {
-		if host.Kind != plan.Host || !plan.InScratch(host.Source) || !assemblesApart(host) {
+		// One that writes its object in its place does so for the names of side files.
+		if host.Kind != plan.Host || !plan.InScratch(host.Source) || !host.Has(host.Outputs[0]) || !assemblesApart(host) {
 			continue
 		}
 		text := host.Inputs[len(host.Inputs)-1]

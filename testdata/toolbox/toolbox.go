@@ -48,10 +48,11 @@ func Build(dir string) error {
 
 // A Compiler is one installed way to compile a .cu file.
 type Compiler struct {
-	Name    string
-	Traits  []string // "nvcc" or "clang", and "cuda" or "hip"
-	Program string   // an absolute path, or a name on PATH
-	Toolkit string   // the CUDA or ROCm root
+	Name     string
+	Traits   []string // "nvcc" or "clang", and "cuda" or "hip"
+	Program  string   // an absolute path, or a name on PATH
+	Toolkit  string   // the CUDA or ROCm root
+	LongOnly bool     // only make test-long installs it
 
 	Flags     []string // that every compile needs
 	LinkFlags []string // that every link needs
@@ -67,6 +68,9 @@ func Compilers() []Compiler {
 	return []Compiler{
 		nvcc("nvcc12", "12.8"),
 		nvcc("nvcc13", "13.0"),
+		longOnly(nvcc("nvcc120", "12.0")),
+		longOnly(nvcc("nvcc124", "12.4")),
+		longOnly(nvcc("nvcc132", "13.2")),
 		clang("19", "12.8"),
 		clang("22", "13.0"),
 		hip("hip", "clang++-19", slices.Concat(rocm, asHIP), append(rocm, "--hip-link")),
@@ -74,9 +78,18 @@ func Compilers() []Compiler {
 	}
 }
 
+// HostCompilers lists the compilers of plain C and C++. Each takes a source for the language that its name says.
+func HostCompilers() []Compiler {
+	return []Compiler{
+		{Name: "gcc", Traits: []string{"host"}, Program: "gcc"},
+		{Name: "host19", Traits: []string{"host"}, Program: "clang-19"},
+		{Name: "host22", Traits: []string{"host"}, Program: "clang-22"},
+	}
+}
+
 // Find returns the compiler called name, with the absolute path of its program.
 func Find(name string) (Compiler, error) {
-	for _, c := range Compilers() {
+	for _, c := range append(Compilers(), HostCompilers()...) {
 		if c.Name != name {
 			continue
 		}
@@ -87,6 +100,11 @@ func Find(name string) (Compiler, error) {
 		return c, nil
 	}
 	return Compiler{}, fmt.Errorf("no compiler is called %q; see testdata/toolbox", name)
+}
+
+func longOnly(c Compiler) Compiler {
+	c.LongOnly = true
+	return c
 }
 
 func nvcc(name, version string) Compiler {

@@ -19,6 +19,11 @@ import (
 // A Build is what one compile depended on.
 type Build struct{ Asked, Discovered facts.Set }
 
+// hasBaseDir goes by the sources, which are known by their physical paths without that setting.
+func (b Build) hasBaseDir() bool {
+	return b.Asked.Has(facts.Call, facts.Directory) && !slices.ContainsFunc(b.Asked, func(f facts.Fact) bool { return f.Kind == facts.Physical })
+}
+
 // maxLines keeps the upgrade of a toolkit readable.
 const maxLines = 20
 
@@ -29,6 +34,9 @@ func Between(before, after Build) []string {
 		changed(without(before.Discovered, before.Asked), after.Discovered, nounOfFile),
 		appeared(before.Discovered, after.Discovered),
 	)
+	if before.hasBaseDir() != after.hasBaseDir() {
+		lines = append([]string{"base_dir applied to only one of the two builds; `warpcc run` sets it unless it is given --keep-paths"}, lines...)
+	}
 	if len(lines) == 0 && len(before.Discovered) > 0 && len(after.Discovered) > 0 {
 		lines = slices.Concat(
 			onlyIn(before.Discovered, after.Discovered, "is no longer read"),
@@ -115,7 +123,9 @@ func describe(old facts.Fact, value string, noun func(path string) string) []str
 		what = "the size of " + old.Name
 	case facts.Listing:
 		what = "the list of " + old.Name
-	case facts.Twin:
+	case facts.Newer:
+		return []string{"whether the first is newer changed: " + show(old.Name)}
+	case facts.Twin, facts.Alike:
 		return []string{"whether these are one file changed: " + show(old.Name)}
 	default:
 		what = old.Name

@@ -33,48 +33,45 @@ func (e Epoch) precedes(t unix.Timespec) bool {
 	return t.Nano() >= e.nanos
 }
 
-// Precedes reports whether e is before the last change of a file or folder.
-func (e Epoch) Precedes(path string) bool {
-	var st unix.Stat_t
-	return unix.Stat(path, &st) != nil || e.precedes(st.Ctim)
-}
-
 // Unchanged returns an error that names a file of s which changed since e, or
 // to which its path led otherwise at e.
 func (o *Observer) Unchanged(s Set, e Epoch) error {
-	folders := map[string]bool{}
+	changes := o.changes(e)
 	for _, f := range s {
 		if f.Value == unobservable {
 			return fmt.Errorf("%s cannot be read", f.Name)
 		}
-		if f.Kind != File && f.Kind != Entry && f.Kind != Size || f.Value == None {
+		if f.Kind != Alike && (f.Kind != File && f.Kind != Entry && f.Kind != Size || f.Value == None) {
 			continue
 		}
-		path := o.roots.Actual(f.Name)
-		if e.moved(path) {
-			return fmt.Errorf("%s changed during the compile", path)
-		}
-		for end := strings.LastIndexByte(path, '/'); end > 0 && !folders[path[:end]]; end = strings.LastIndexByte(path[:end], '/') {
-			folders[path[:end]] = true
-			if e.moved(path[:end]) {
-				return fmt.Errorf("%s changed during the compile", path[:end])
+		for name := range strings.SplitSeq(f.Name, Separator) {
+			path := o.roots.Actual(name)
+			changed := changes.along(path, 0)
+			// It may also have been replaced before the survey, yet after it was observed.
+			var now unix.Stat_t
+			if seen := o.Stat(name); changed == "" && seen.What != None && (unix.Stat(path, &now) != nil || idOf(&now) != seen.ID) {
+				changed = path
+			}
+			if changed != "" {
+				return fmt.Errorf("%s changed during the compile", changed)
 			}
 		}
 	}
 	return nil
 }
 
-func (e Epoch) moved(path string) bool {
-	var st unix.Stat_t
-	if unix.Lstat(path, &st) != nil {
-		return true
-	}
-	if st.Mode&unix.S_IFMT == unix.S_IFLNK && (e.precedes(st.Ctim) || unix.Stat(path, &st) != nil) {
-		return true
-	}
-	if st.Mode&unix.S_IFMT == unix.S_IFDIR {
-		// A new entry sets both of a folder's times. Renaming the folder sets one.
-		return e.precedes(st.Ctim) && st.Ctim != st.Mtim
-	}
-	return e.precedes(st.Ctim)
+// changes returns a walk that stops at a file or link which changed since e, or a folder which may have moved.
+func (o *Observer) changes(e Epoch) walk {
+	return walk{seen: map[string]bool{}, visit: func(path string, st *unix.Stat_t) bool {
+		if !e.precedes(st.Ctim) {
+			return true
+		}
+		if !isFolder(st) {
+			return false
+		}
+		// Moving a folder changes its parent too. It sets only one of the folder's own
+		// times, but a new entry then sets both, and only the survey can tell.
+		s, parentChanged := seatOf(path, st)
+		return !e.precedes(parentChanged) || st.Ctim == st.Mtim && o.before.seats[s]
+	}}
 }

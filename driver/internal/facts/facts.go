@@ -27,11 +27,14 @@ const (
 	Absent   Kind = 'a' // a folder: a list of names that it lacks
 	Listing  Kind = 'l' // a folder and a pattern: the list of matching names
 	Twin     Kind = 't' // a list of two paths: Present if they are one file, else None
+	Alike    Kind = 'k' // a list of paths: the places in it of those that are one file or folder
+	Newer    Kind = 'n' // a list of two paths: Present if the first has the later mtime in seconds, else None
+	Modified Kind = 'm' // a path: its mtime in seconds, or None
 	Physical Kind = 'r' // a path: the same with links resolved
-	Program  Kind = 'p' // a name: where PATH leads
+	Program  Kind = 'p' // a name: where PATH leads, past a compiler cache's link
 	Variable Kind = 'v' // a name: "=" and its value in the environment, or None
 	Private  Kind = 'h' // a name: the digest of that, for it may be a secret
-	Root     Kind = 'b' // the alias of a base folder: its location
+	Root     Kind = 'b' // the alias of a base directory: its location
 	Call     Kind = 'c' // one of the names below: that aspect of the call
 )
 
@@ -51,6 +54,9 @@ const (
 	Outputs   = "outputs"
 	Display   = "display"
 	Processor = "processor"
+	Date      = "the date"
+	// Fingerprint is stated by a result that this shortcut made, which then holds only where it is on.
+	Fingerprint = "the setting fingerprint"
 )
 
 // Separator joins the items of a list in a Name or a Value.

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -76,6 +77,15 @@ func TestUnchanged(t *testing.T) {
 			_ = os.Remove("link")
 			return os.Symlink("two", "link")
 		}, true},
+		"new entries in a folder and its parent": {func() error {
+			return errors.Join(os.WriteFile("one/a.o", nil, 0o666), os.WriteFile("b.o", nil, 0o666))
+		}, false},
+		"a swapped folder with a new entry": {func() error {
+			err := errors.Join(os.Rename("one", "old"), os.Rename("two", "one"))
+			NewEpoch(time.Now()) // the next tick of the clock
+			return errors.Join(err, os.WriteFile("one/a.o", nil, 0o666))
+		}, true},
+		"a retargeted link behind a link": {func() error { return errors.Join(os.Remove("inner"), os.Symlink("two", "inner")) }, true},
 		"a swapped folder": {func() error {
 			_ = os.Rename("one", "old")
 			return os.Rename("two", "one")
@@ -87,10 +97,11 @@ func TestUnchanged(t *testing.T) {
 				require.NoError(t, os.Mkdir(dir, 0o777))
 				require.NoError(t, os.WriteFile(dir+"/a.h", []byte(dir), 0o666))
 			}
-			require.NoError(t, os.Symlink("one", "link"))
+			require.NoError(t, errors.Join(os.Symlink("one", "inner"), os.Symlink("inner", "link")))
 			epoch := NewEpoch(time.Now())
-			require.NoError(t, c.change())
 			o := observer(cache.Open("", cache.Options{}))
+			o.Survey([]string{"link"})
+			require.NoError(t, c.change())
 			assert.Equal(t, c.noticed, o.Unchanged(Set{o.Observe(File, "link/a.h")}, epoch) != nil)
 		})
 	}

@@ -2,20 +2,22 @@ package facts
 
 import (
 	"bufio"
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/plan"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 // An Observer looks at the world for one call. It looks at each file once, so
@@ -24,6 +26,9 @@ type Observer struct {
 	store   *cache.Cache
 	roots   *roots.Roots
 	outputs []string
+	before  survey
+	// Fingerprint is the setting. It must not change once the observer is in use.
+	Fingerprint bool
 
 	mu      sync.Mutex
 	infos   map[string]Info
@@ -87,12 +92,21 @@ func (o *Observer) Stat(path string) Info {
 	})
 }
 
-// Read returns the content of a file, and spares Observe reading it again.
-func (o *Observer) Read(path string) ([]byte, error) {
-	id := o.Stat(path).ID
-	data, err := os.ReadFile(o.roots.Actual(path))
+// Read returns the content of a file, in buffer if it fits, and spares Observe reading it again.
+func (o *Observer) Read(path string, buffer []byte) ([]byte, error) {
+	info := o.Stat(path)
+	// os.Open would spend four system calls on trying to poll the file.
+	fd, err := unix.Open(o.roots.Actual(path), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	f := os.NewFile(uintptr(fd), path)
+	defer f.Close()
+	content := bytes.NewBuffer(slices.Grow(buffer[:0], int(info.Size)+bytes.MinRead))
+	_, err = content.ReadFrom(f)
+	data := content.Bytes()
 	if err == nil {
-		o.digestOnce(id, func() (cache.Digest, error) { return cache.Sum(data), nil })
+		o.digestOnce(info.ID, func() (cache.Digest, error) { return cache.Sum(data), nil })
 	}
 	return data, err
 }
@@ -179,6 +193,19 @@ func (o *Observer) value(kind Kind, name string) string {
 		if a, b, _ := strings.Cut(name, Separator); o.Stat(a).What != None && o.Stat(a).ID == o.Stat(b).ID {
 			return Present
 		}
+	case Alike:
+		return o.alike(strings.Split(name, Separator))
+	case Newer:
+		var a, b unix.Stat_t
+		first, second, _ := strings.Cut(name, Separator)
+		if unix.Stat(o.roots.Actual(first), &a) == nil && unix.Stat(o.roots.Actual(second), &b) == nil && a.Mtim.Sec > b.Mtim.Sec {
+			return Present
+		}
+	case Modified:
+		var st unix.Stat_t
+		if unix.Stat(o.roots.Actual(name), &st) == nil {
+			return strconv.FormatInt(st.Mtim.Sec, 10)
+		}
 	case Physical:
 		path, _ := filepath.EvalSymlinks(name)
 		if !filepath.IsAbs(path) {
@@ -187,7 +214,7 @@ func (o *Observer) value(kind Kind, name string) string {
 		}
 		return path
 	case Program:
-		return o.roots.Portable(toolchain.OnPath(name))
+		return o.roots.Portable(tools.Reached(name))
 	case Variable:
 		if value, ok := os.LookupEnv(name); ok {
 			return "=" + o.roots.Portable(value)
@@ -204,6 +231,20 @@ func (o *Observer) value(kind Kind, name string) string {
 		return unobservable
 	}
 	return None
+}
+
+func (o *Observer) alike(paths []string) string {
+	var pairs []string
+	first := make(map[FileID]int, len(paths))
+	for i, path := range paths {
+		info := o.Stat(path)
+		if earlier, known := first[info.ID]; !known {
+			first[info.ID] = i
+		} else if info.What != None {
+			pairs = append(pairs, strconv.Itoa(earlier)+"="+strconv.Itoa(i))
+		}
+	}
+	return strings.Join(pairs, Separator)
 }
 
 func (o *Observer) content(path string) string {
@@ -239,12 +280,26 @@ func (o *Observer) aspect(name string) string {
 		return o.roots.Portable(cwd)
 	case Outputs:
 		return o.roots.Portable(strings.Join(o.outputs, Separator))
+	case Fingerprint:
+		return strconv.FormatBool(o.Fingerprint)
 	case Display:
 		return process.Display()
 	case Processor:
 		return processor()
+	case Date:
+		if zone, err := Zone(); err == nil {
+			return time.Now().In(zone).Format("Jan _2 2006 -0700")
+		}
 	}
 	return unobservable
+}
+
+// Zone returns the time zone of the tools. It fails for a TZ that only the C library can read.
+func Zone() (*time.Location, error) {
+	if name, set := os.LookupEnv("TZ"); set {
+		return time.LoadLocation(strings.TrimPrefix(name, ":"))
+	}
+	return time.Local, nil
 }
 
 // processor describes what -march=native means here.

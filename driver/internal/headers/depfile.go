@@ -1,23 +1,19 @@
 package headers
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
-	"io"
-	"slices"
 	"strings"
 )
 
-// ReadDepfile returns the prerequisites of the first rule in a depfile of gcc or clang.
+// ReadDepfile returns the prerequisites of the first rule in a depfile of gcc, clang or the GNU assembler.
 func ReadDepfile(text string) []string {
-	_, text, _ = strings.Cut(text, ":")
+	_, text, _ = strings.Cut(text, ": ")
 	var files []string
 	var name []byte
 	for i := 0; i < len(text); i++ {
 		c, next := text[i], text[min(i+1, len(text)-1)]
 		switch {
-		case c == '\\' && (next == ' ' || next == '#'), c == '$' && next == '$':
+		case c == '\\' && (next == ' ' || next == '\t' || next == '#'), c == '$' && next == '$':
 			name = append(name, next)
 			i++
 		case c == '\n' && (i == 0 || text[i-1] != '\\'):
@@ -49,43 +45,9 @@ func ReadGraph(text string) []string {
 	return files
 }
 
-// A Rule is a depfile as nvcc writes it: the source, then each file of which a
-// line marker of any pass names the first line, in order of appearance.
-type Rule struct {
-	Target     string
-	Source     string
-	SkipSystem bool
-	Phony      bool
-
-	headers []string
-	seen    map[string]bool
-}
-
-// Add adds the files of one pass's preprocessed text.
-func (r *Rule) Add(preprocessed io.Reader) error {
-	if r.seen == nil {
-		r.seen = map[string]bool{r.Source: true}
-	}
-	lines := bufio.NewScanner(preprocessed)
-	lines.Buffer(make([]byte, 64<<10), 1<<30)
-	lines.Split(scanFirstLineMarkers)
-	for lines.Scan() {
-		marker := lines.Bytes()
-		name, flags, _ := strings.Cut(string(marker), `"`)
-		if strings.Contains(name, `\`) {
-			return fmt.Errorf("nvcc has a spelling of its own for %s", name)
-		}
-		system := slices.Contains(strings.Fields(flags), "3")
-		if !r.seen[name] && !strings.HasPrefix(name, "<") && !strings.HasSuffix(name, "/") && (!system || !r.SkipSystem) {
-			r.seen[name], r.headers = true, append(r.headers, name)
-		}
-	}
-	return lines.Err()
-}
-
-// scanFirstLineMarkers yields the rest of each line that starts with `# 1 "`. It
+// FirstLineMarkers yields the rest of each line that starts with `# 1 "`. It
 // skips from one # to the next, and always stops at the start of a line.
-func scanFirstLineMarkers(data []byte, atEOF bool) (advance int, marker []byte, err error) {
+func FirstLineMarkers(data []byte, atEOF bool) (advance int, marker []byte, err error) {
 	const start = `# 1 "`
 	if !atEOF {
 		data = data[:bytes.LastIndexByte(data, '\n')+1]
@@ -100,18 +62,4 @@ func scanFirstLineMarkers(data []byte, atEOF bool) (advance int, marker []byte, 
 			return len(data) - len(rest), marker, nil
 		}
 	}
-}
-
-// String returns the depfile.
-func (r *Rule) String() string {
-	escape := strings.NewReplacer(" ", `\ `).Replace
-	var text, phony strings.Builder
-	fmt.Fprintf(&text, "%s : %s", r.Target, escape(r.Source))
-	for _, header := range r.headers {
-		fmt.Fprintf(&text, " \\\n    %s", escape(header))
-		if r.Phony {
-			fmt.Fprintf(&phony, "\n%s:\n", escape(header))
-		}
-	}
-	return text.String() + "\n" + phony.String()
 }

@@ -24,12 +24,3 @@ func (t *Tracker) mayHold(dir, name string) bool {
 	t.folders[dir] = l
 	return true
 }
-
-// mayHaveHeld reports false only if a name that a folder lacks now was not there
-// for any pass either. A header that was only probed leaves no other trace.
-func (t *Tracker) mayHaveHeld(dir, name string) bool {
-	if before := t.before[t.world.Stat(dir).ID]; before != nil {
-		return before.MayHave(name)
-	}
-	return t.epoch.Precedes(dir)
-}

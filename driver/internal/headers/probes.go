@@ -2,31 +2,55 @@ package headers
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 )
 
+const (
+	hasInclude = "__has_include"
+	hasEmbed   = "__has_embed"
+)
+
+var operators = []string{hasInclude, hasInclude + "_next", hasEmbed}
+
 // A probe is a header whose presence a file asks about with __has_include.
 type probe struct {
 	include
+	embed bool   // asked by __has_embed, which has a search path of its own
 	asker string // the file that asks; "" for a macro, which any file may use
 }
 
 // A prober finds the operands of __has_include, also where macros stand for the
 // operator or for its operand.
 type prober struct {
-	macros    map[string][]macro
-	operators []string
-	probes    []probe
+	macros        macroIndex
+	operators     []string
+	probes        []probe
+	forwardsEmbed bool
 }
 
-func findProbes(files []sourceFile, macros map[string][]macro) ([]probe, error) {
-	p := prober{macros: macros, operators: []string{"__has_include", "__has_include_next"}}
+func findProbes(macros macroIndex) ([]probe, error) {
+	files := macros.files
+	p := prober{macros: macros, operators: slices.Clone(operators)}
+	var fragments []string
+	for _, file := range files {
+		fragments = append(fragments, file.fragments...)
+		for _, condition := range file.conditions {
+			p.strayNames(condition, file.path)
+		}
+	}
+	slices.Sort(fragments)
+	fragments = slices.Compact(fragments)
+	for _, operator := range operators {
+		if canPaste(operator, fragments, mostFragments) {
+			return nil, fmt.Errorf("macros may paste together %s, whose operand cannot be worked out", operator)
+		}
+	}
 	// The list grows as macros turn out to forward to an operator.
 	for done := 0; done < len(p.operators); {
 		operator := p.operators[done]
 		done++
+		known := len(p.probes)
 		for _, file := range files {
 			for _, condition := range file.conditions {
 				if err := p.uses(operator, condition, file.path, macro{}); err != nil {
@@ -39,13 +63,50 @@ func findProbes(files []sourceFile, macros map[string][]macro) ([]probe, error) 
 				}
 			}
 		}
+		// A macro that forwards may do so to either kind of operator.
+		for i := known; i < len(p.probes) && !strings.HasPrefix(operator, hasInclude); i++ {
+			p.probes[i].embed = operator == hasEmbed || p.forwardsEmbed
+		}
 	}
 	return p.probes, nil
 }
 
+// mostFragments keeps single letters, of which any large program has enough, from spelling an operator.
+const mostFragments = 3
+
+func isFragment(word string) bool {
+	return slices.ContainsFunc(operators, func(operator string) bool { return strings.Contains(operator, word) }) && !slices.Contains(operators, word)
+}
+
+func canPaste(word string, fragments []string, most int) bool {
+	return word == "" || most > 0 && slices.ContainsFunc(fragments, func(fragment string) bool {
+		rest, ok := strings.CutPrefix(word, fragment)
+		return ok && canPaste(rest, fragments, most-1)
+	})
+}
+
+// strayNames notes each header's name in a condition. It has no use there but to
+// be probed, however the operator is spelled.
+func (p *prober) strayNames(condition, asker string) {
+	for {
+		i := strings.IndexAny(condition, "(,")
+		if i < 0 {
+			return
+		}
+		operator := lastWord(strings.TrimSpace(condition[:i]))
+		condition = strings.TrimSpace(condition[i+1:])
+		if inc, ok := headerName(condition); ok && operator != "__has_warning" {
+			p.probes = append(p.probes, probe{include: inc, asker: asker})
+		}
+	}
+}
+
 // uses handles each use of an operator in a condition of asker, or in the body of m.
 func (p *prober) uses(operator, text, asker string, m macro) error {
-	for before, after := range occurrences(text, operator) {
+	if !strings.Contains(text, operator) {
+		return nil
+	}
+	for before, after := range occurrences(text, operator, 0, strings.IndexByte) {
 		operand, called := strings.CutPrefix(strings.TrimSpace(after), "(")
 		operand = strings.TrimSpace(operand)
 		word, rest := cutWord(operand)
@@ -53,13 +114,14 @@ func (p *prober) uses(operator, text, asker string, m macro) error {
 			word = ""
 		}
 		switch {
-		case strings.HasSuffix(strings.TrimRight(before, " \t("), "defined"):
+		case lastWord(strings.TrimRight(before, " \t(")) == "defined":
 		case called && p.literal(operand, asker, m, !strings.HasPrefix(operator, "__has_include")):
-		case m.name != "" && (!called && m.params == nil || word != "" && slices.Equal(m.params, []string{word})):
+		case m.name != "" && (!called && m.params == "" || word != "" && slices.Equal(m.parameters(), []string{word})):
+			p.forwardsEmbed = p.forwardsEmbed || operator == hasEmbed
 			if !slices.Contains(p.operators, m.name) {
 				p.operators = append(p.operators, m.name)
 			}
-		case called && !slices.Contains(m.params, word) && p.named(word, asker):
+		case called && !slices.Contains(m.parameters(), word) && p.named(word, asker):
 		default:
 			return fmt.Errorf("the operand of %s cannot be worked out", operator)
 		}
@@ -72,39 +134,21 @@ func (p *prober) literal(operand, asker string, m macro, expanded bool) bool {
 	inc, ok := headerName(operand)
 	if ok && !inc.quoted {
 		for word := range strings.FieldsFuncSeq(inc.name, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) }) {
-			renames := func(d macro) bool { return d.params == nil && d.body != word }
-			if slices.Contains(m.params, word) || (expanded || m.name != "") && slices.ContainsFunc(p.macros[word], renames) {
+			renames := func(d macro) bool { return d.params == "" && d.body != word }
+			if slices.Contains(m.parameters(), word) || (expanded || m.name != "") && slices.ContainsFunc(p.macros.named(word), renames) {
 				return false
 			}
 		}
 	}
 	if ok {
-		p.probes = append(p.probes, probe{inc, asker})
+		p.probes = append(p.probes, probe{include: inc, asker: asker})
 	}
 	return ok
 }
 
 // named notes an operand that is a macro, if each of its definitions is a header's name.
 func (p *prober) named(name, asker string) bool {
-	return name != "" && !slices.ContainsFunc(p.macros[name], func(m macro) bool {
-		return m.params != nil || !p.literal(m.body, asker, m, true)
+	return name != "" && !slices.ContainsFunc(p.macros.named(name), func(m macro) bool {
+		return m.params != "" || !p.literal(m.body, asker, m, true)
 	})
-}
-
-// occurrences yields the text before and after each use of an identifier.
-func occurrences(text, word string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for from := 0; ; {
-			i := strings.Index(text[from:], word)
-			if i < 0 {
-				return
-			}
-			before, after := text[:from+i], text[from+i+len(word):]
-			whole := (before == "" || !isWordByte(before[len(before)-1])) && (after == "" || !isWordByte(after[0]))
-			if whole && !yield(before, after) {
-				return
-			}
-			from += i + len(word)
-		}
-	}
 }

@@ -2,6 +2,7 @@ package headers
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -15,61 +16,90 @@ type include struct {
 // A macro is one #define.
 type macro struct {
 	name   string
-	params []string // nil unless it is function-like
+	params string // in parentheses; empty unless it is function-like
 	body   string
 }
 
-// A summary is all that matters here of one source file. It covers every
-// directive, also those that a condition switches off.
-type summary struct {
-	includes   []include
-	computed   []string // the operands of includes that need macro expansion
-	macros     []macro
-	conditions []string
-	volatile   []string // words that make the result depend on more than headers
+func (m macro) parameters() []string {
+	return strings.FieldsFunc(strings.ReplaceAll(m.params, "...", "__VA_ARGS__"), func(r rune) bool { return strings.ContainsRune("(,) \t", r) })
 }
 
-// volatileWords bring in the time, or a file that no depfile of every compiler lists.
-var volatileWords = []string{"__TIME__", "__DATE__", "__TIMESTAMP__", "__has_embed", ".incbin", `.include "`, `.include \"`}
+// A summary is all that matters here of one source file. It covers every
+// directive, also those that a condition switches off, in every dialect.
+type summary struct {
+	includes     []include
+	computed     []string // the operands of includes that need macro expansion
+	macros       []macro
+	conditions   []string
+	embeds       []string // the operands of #embed
+	dependencies []dependency
+	fragments    []string // the words in macros and conditions from which an operator could be pasted
+	once         bool     // the compiler asks whether another file is the same as this
+}
 
-func summarize(source []byte) *summary {
-	text := withoutComments(source)
+func summarize(text []byte) *summary {
 	s := &summary{}
-	for _, word := range volatileWords {
-		// The search is quick only from a byte that is rare in source text.
-		if bytes.Contains(text, []byte(strings.TrimLeft(word, "_"))) && bytes.Contains(text, []byte(word)) {
-			s.volatile = append(s.volatile, word)
-		}
-	}
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimLeft(line, " \t\f\v")
-		directive, ok := bytes.CutPrefix(line, []byte("#"))
-		if !ok {
-			directive, ok = bytes.CutPrefix(line, []byte("%:"))
-		}
-		if directive = bytes.TrimSpace(directive); ok && len(directive) > 0 && directive[0] > '9' {
-			s.directive(string(directive))
-		}
+	for _, src := range readings(text) {
+		s.read(src)
 	}
 	return s
 }
 
-func (s *summary) directive(text string) {
-	name, rest := cutWord(text)
-	switch rest = strings.TrimSpace(rest); name {
+func (s *summary) read(src source) {
+	for directive := range src.directives() {
+		name, rest := cutWord(directive[skipSpace(directive, 0):])
+		s.directive(name, bytes.TrimSpace(rest[skipSpace(rest, 0):]))
+	}
+	s.dependencies = append(s.dependencies, findDependencies(src.text)...)
+}
+
+func (s *summary) directive(name, rest []byte) {
+	switch string(name) {
 	case "include", "include_next", "import":
-		if inc, ok := headerName(rest); ok {
-			inc.next = name == "include_next"
+		if inc, ok := headerName(string(rest)); ok {
+			inc.next = string(name) == "include_next"
 			s.includes = append(s.includes, inc)
-		} else if rest != "" {
-			s.computed = append(s.computed, rest)
+		} else if len(rest) > 0 {
+			s.computed = append(s.computed, string(rest))
 		}
 	case "define":
-		s.macros = append(s.macros, parseMacro(rest))
+		m := parseMacro(string(rest))
+		s.macros = append(s.macros, m)
+		s.noteFragments(m)
 	case "if", "elif":
-		s.conditions = append(s.conditions, rest)
+		condition := string(rest)
+		s.conditions = append(s.conditions, condition)
+		s.noteFragments(macro{body: condition})
 	case "embed":
-		s.volatile = append(s.volatile, "#embed")
+		s.embeds = append(s.embeds, string(rest))
+	case "pragma":
+		s.once = s.once || string(rest) == "once"
+	}
+}
+
+func (s *summary) noteFragments(m macro) {
+	for text := m.body; text != ""; {
+		word, rest := cutWord(text)
+		if word == "" {
+			rest = rest[1:]
+		} else if isFragment(word) && !slices.Contains(s.fragments, word) && !slices.Contains(m.parameters(), word) && mayBeCalled(rest) {
+			s.fragments = append(s.fragments, word)
+		}
+		text = rest
+	}
+}
+
+// mayBeCalled reports whether a word, with all that is pasted to its end, can come
+// before a parenthesis. No expansion parts it from other punctuation, as that of
+// "struct __has_##name : false_type" in libstdc++.
+func mayBeCalled(after string) bool {
+	for {
+		after = strings.TrimSpace(after)
+		operand, pasted := strings.CutPrefix(after, "##")
+		if !pasted {
+			return after == "" || !strings.ContainsAny(after[:1], "<>:;/.=*&|")
+		}
+		_, after = cutWord(strings.TrimSpace(operand))
 	}
 }
 
@@ -77,12 +107,33 @@ func parseMacro(text string) macro {
 	var m macro
 	m.name, m.body = cutWord(text)
 	if strings.HasPrefix(m.body, "(") {
-		var params string
-		params, m.body, _ = strings.Cut(m.body[1:], ")")
-		m.params = strings.Split(strings.ReplaceAll(strings.Join(strings.Fields(params), ""), "...", "__VA_ARGS__"), ",")
+		end := strings.IndexByte(m.body, ')') + 1
+		m.params, m.body = m.body[:end], m.body[end:]
 	}
 	m.body = strings.TrimSpace(m.body)
 	return m
+}
+
+// A macroIndex finds the definitions in some files. Few of their thousands are ever asked for.
+type macroIndex struct {
+	files []sourceFile
+	found map[string][]macro
+}
+
+func (x macroIndex) named(name string) []macro {
+	found, known := x.found[name]
+	if known {
+		return found
+	}
+	for _, file := range x.files {
+		for i := range file.macros {
+			if file.macros[i].name == name {
+				found = append(found, file.macros[i])
+			}
+		}
+	}
+	x.found[name] = found
+	return found
 }
 
 // headerName reads <name> or "name" at the front of text.
@@ -95,90 +146,4 @@ func headerName(text string) (inc include, ok bool) {
 		inc.name, _, ok = strings.Cut(text[1:], `"`)
 	}
 	return inc, ok && inc.name != ""
-}
-
-func isWordByte(c byte) bool {
-	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
-// cutWord takes an identifier off the front of text.
-func cutWord(text string) (word, rest string) {
-	n := 0
-	for n < len(text) && isWordByte(text[n]) {
-		n++
-	}
-	return text[:n], text[n:]
-}
-
-// withoutComments does the first phases of translation: line ends, spliced lines
-// and comments. Literals stay, since they may hold assembly.
-func withoutComments(source []byte) []byte {
-	source = bytes.TrimPrefix(source, []byte("\xef\xbb\xbf"))
-	for _, pair := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\\\n", ""}} {
-		if bytes.Contains(source, []byte(pair[0])) {
-			source = bytes.ReplaceAll(source, []byte(pair[0]), []byte(pair[1]))
-		}
-	}
-	text := make([]byte, 0, len(source))
-	for {
-		i := bytes.IndexAny(source, `/"'`)
-		if i < 0 {
-			return append(text, source...)
-		}
-		text, source = append(text, source[:i]...), source[i:]
-		n := 1
-		switch {
-		case bytes.HasPrefix(source, []byte("//")):
-			source, n = source[indexOrEnd(source, 0, "\n", 0):], 0
-		case bytes.HasPrefix(source, []byte("/*")):
-			text, source, n = append(text, ' '), source[indexOrEnd(source, 2, "*/", 2):], 0
-		case source[0] != '/':
-			n = literalLength(lastWord(text), source)
-		}
-		text, source = append(text, source[:n]...), source[n:]
-	}
-}
-
-// indexOrEnd returns the index of sep in text, from start on, plus extra.
-func indexOrEnd(text []byte, start int, sep string, extra int) int {
-	if i := bytes.Index(text[start:], []byte(sep)); i >= 0 {
-		return start + i + extra
-	}
-	return len(text)
-}
-
-func lastWord(text []byte) []byte {
-	start := len(text)
-	for start > 0 && len(text)-start < 64 && isWordByte(text[start-1]) {
-		start--
-	}
-	return text[start:]
-}
-
-// literalLength returns the length of the literal that opens text and follows prefix.
-func literalLength(prefix, text []byte) int {
-	quote := text[0]
-	switch string(prefix) {
-	case "", "L", "u", "U", "u8":
-	case "R", "LR", "uR", "UR", "u8R":
-		if open := bytes.IndexByte(text[:min(len(text), 18)], '('); quote == '"' && open > 0 {
-			end := ")" + string(text[1:open]) + `"`
-			return indexOrEnd(text, open, end, len(end))
-		}
-	default:
-		if quote == '\'' && (len(text) < 3 || text[1] != '\\' && text[2] != '\'') {
-			return 1 // a digit separator, or an apostrophe in the text of #error
-		}
-	}
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case quote:
-			return i + 1
-		case '\n':
-			return i
-		}
-	}
-	return len(text)
 }

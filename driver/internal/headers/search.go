@@ -1,7 +1,9 @@
 package headers
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +18,7 @@ type request struct {
 	first   bool   // it may be the unit's first, which can be precompiled
 	forced  bool
 	probing bool
+	embed   bool
 }
 
 // forcedRequest is the request that -include makes.
@@ -40,6 +43,10 @@ func (r *replay) searchOrder(q request) [][]string {
 	switch {
 	case filepath.IsAbs(q.name):
 		return [][]string{{""}}
+	case q.embed:
+		return [][]string{{cmp.Or(q.from, "."), "."}, values(r.Args, "--embed-dir"), r.Search.Quoted, r.Search.Angled}
+	case q.quoted && r.skipsOwnFolder && !q.forced:
+		return [][]string{r.Search.Quoted, r.Search.Angled}
 	case q.quoted:
 		return [][]string{{q.from}, r.Search.Quoted, r.Search.Angled}
 	case q.next:
@@ -54,8 +61,8 @@ func (r *replay) include(q request) {
 	var passed []string
 	for _, dirs := range r.places(q) {
 		for _, dir := range dirs {
-			if r.Precompiled && q.first {
-				r.refusePrecompiled(dir, q.name)
+			if r.Precompiled && q.first && r.findPrecompiled(dir, q.name) {
+				r.passOver(passed, q.name)
 			}
 			if !r.has(dir, q.name) {
 				passed = append(passed, dir)
@@ -63,21 +70,26 @@ func (r *replay) include(q request) {
 			}
 			path := dir + "/" + q.name
 			info := r.world.Stat(path)
-			if q.forced && r.read[info.ID] == "" {
+			if q.forced && r.read[info.ID] == "" && !r.precompiled {
 				r.err = fmt.Errorf("%s was not reported as read", path)
 			}
-			// With #pragma once, gcc skips a file that equals one it has read.
-			if r.read[info.ID] != "" || r.sizes[info.Size] {
+			// With #pragma once, gcc skips a file that equals one it has read. Nor does it list those of a precompiled header.
+			if r.read[info.ID] != "" || r.sizes[info.Size] || r.precompiled {
 				r.found(path)
-				for _, dir := range passed {
-					r.stateAbsent(dir, q.name)
-				}
+				r.passOver(passed, q.name)
 				passed = passed[:0]
 			}
 			if !q.next {
 				return
 			}
 		}
+	}
+}
+
+// passOver states that a file was looked for in vain in some folders.
+func (r *replay) passOver(dirs []string, name string) {
+	for _, dir := range dirs {
+		r.stateAbsent(dir, name)
 	}
 }
 
@@ -88,6 +100,9 @@ func (r *replay) probe(q request) {
 		for _, dir := range dirs {
 			if path := dir + "/" + q.name; r.has(dir, q.name) {
 				r.state(facts.Entry, path)
+				if q.embed {
+					r.state(facts.Size, path) // the answer tells whether it is empty
+				}
 				if r.read[r.world.Stat(path).ID] != "" {
 					r.found(path) // some compilers report a probed file as read
 				}
@@ -98,13 +113,49 @@ func (r *replay) probe(q request) {
 	}
 }
 
-func (r *replay) refusePrecompiled(dir, name string) {
-	for _, name := range []string{name + ".gch", name + ".pch"} {
-		if r.world.Stat(dir+"/"+name).What != facts.None {
-			r.err = fmt.Errorf("%s/%s is a precompiled header", dir, name)
+// mayHaveHeld reports false only if a name that leads nowhere now did so for every
+// pass. A header that was only probed leaves no other trace.
+func (r *replay) mayHaveHeld(dir, name string) bool {
+	const mostLinks = 40 // the kernel's limit
+	for range mostLinks {
+		if r.world.MayHaveHeld(dir, name, r.epoch) {
+			return true
 		}
-		r.stateAbsent(dir, name)
+		target, err := os.Readlink(dir + "/" + name)
+		if err != nil {
+			return false
+		}
+		if !filepath.IsAbs(target) {
+			target = dir + "/" + target
+		}
+		for dir = target; r.world.Stat(dir).What != facts.Folder && dir != "."; {
+			dir, name = folderOf(dir), baseName(dir)
+		}
 	}
+	return true
+}
+
+// findPrecompiled states the precompiled forms of a header in a folder, and reports whether it has any.
+func (r *replay) findPrecompiled(dir, name string) (found bool) {
+	for _, name := range []string{name + ".gch", name + ".pch"} {
+		path := strings.TrimPrefix(dir+"/"+strings.TrimPrefix(name, "/"), "./")
+		switch what := r.world.Stat(path).What; {
+		case baseName(path) == baseName(r.Output) && r.world.Stat(folderOf(path)).ID == r.world.Stat(folderOf(r.Output)).ID:
+		case what == facts.None:
+			r.stateAbsent(dir, name)
+		case what == facts.Folder:
+			r.err = fmt.Errorf("%s is a folder of precompiled headers", path)
+		default:
+			r.state(facts.File, path)
+			r.precompiled, found = true, true
+		}
+	}
+	return found
+}
+
+// IsPrecompiled reports whether path is named as a precompiled header is.
+func IsPrecompiled(path string) bool {
+	return strings.HasSuffix(path, ".gch") || strings.HasSuffix(path, ".pch")
 }
 
 // found states the content of a header by the path that leads to it.
@@ -132,7 +183,7 @@ func (r *replay) has(dir, name string) bool {
 
 // stateAbsent states that a header is not in a folder, by the first part of its
 // name that is missing: one absent "bits" covers all headers below it.
-// It returns that part and its folder, if a part is missing.
+// It returns that part and its folder.
 func (r *replay) stateAbsent(dir, name string) (folder, missing string) {
 	if dir == plan.Scratch || plan.InScratch(dir) {
 		return "", ""
@@ -150,7 +201,7 @@ func (r *replay) stateAbsent(dir, name string) (folder, missing string) {
 			return dir, part
 		case info.What != facts.Folder:
 			r.state(facts.Entry, dir+"/"+part)
-			return "", ""
+			return cmp.Or(dir, "/"), part
 		}
 		dir += "/" + part
 	}

@@ -5,6 +5,10 @@
 // a header is replayed over the compiler's search path. The replay is checked
 // against the compiler: a file that it read and that no request leads to is an
 // error, as is anything else that cannot be worked out, and then nothing is stored.
+//
+// What a tool can tell is not guessed from sources. The assembler lists the files
+// that it reads, and preprocessed text shows which uses of the clock are live.
+// Sources are scanned only for requests, and there a needless one does no harm.
 package headers
 
 import (
@@ -13,48 +17,54 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/warpcc/warpcc/driver/internal/ask"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/plan"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 // A Pass is one run of a preprocessor.
 type Pass struct {
 	Source  string
+	Args    []string // of the compiler and of the programs that it starts
 	Forced  []string // headers named by -include and -imacros
 	Defines []string // NAME or NAME=BODY
-	Search  toolchain.SearchPath
+	Search  ask.SearchPath
 	Read    []string // the files that the compiler says it read
+	// Text is the path of the preprocessed text, which shows what is live. It is
+	// empty only for a Source that is such text itself.
+	Text string
+	// AssemblesUnseen says that the text goes to an assembler which does not list what it reads.
+	AssemblesUnseen bool
 	// ForcedUnlisted says that Read may lack those of Forced that include nothing.
 	ForcedUnlisted bool
 	// Precompiled says that the compiler would prefer a precompiled header.
 	Precompiled bool
+	// Output is the file that the compiler writes. If it is a precompiled header, it is none to prefer.
+	Output string
 }
 
 // A Tracker follows the passes of one call, and reads each header once for all of them.
 type Tracker struct {
 	world     *facts.Observer
 	epoch     facts.Epoch
-	before    map[facts.FileID]facts.Names // what some folders held before any pass ran
-	mu        sync.Mutex                   // passes take turns, so that the later ones find the work done
+	mu        sync.Mutex // passes take turns, so that the later ones find the work done
 	summaries map[facts.FileID]*summary
 	folders   map[string]listing
+	start     time.Time
+	buffer    []byte
+	constants map[string]bool // whether a source holds a string that looks like a time
 }
 
 // NewTracker returns a tracker for passes that run after epoch. busy are the
 // folders that the build may write to meanwhile, of those that may be searched.
 func NewTracker(world *facts.Observer, epoch facts.Epoch, busy []string) *Tracker {
-	t := &Tracker{
-		world: world, epoch: epoch, before: map[facts.FileID]facts.Names{},
-		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{},
+	world.Survey(busy)
+	return &Tracker{
+		world: world, epoch: epoch, start: time.Now(),
+		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{}, constants: map[string]bool{},
 	}
-	for _, dir := range busy {
-		if info := world.Stat(dir); info.What == facts.Folder && t.before[info.ID] == nil {
-			t.before[info.ID] = facts.NamesIn(dir)
-		}
-	}
-	return t
 }
 
 type sourceFile struct {
@@ -66,31 +76,45 @@ type sourceFile struct {
 type replay struct {
 	*Tracker
 	Pass
-	files     []sourceFile
-	macros    map[string][]macro
-	read      map[facts.FileID]string
-	sizes     map[int64]bool
-	explained map[facts.FileID]bool
-	done      map[request]bool
-	stated    map[facts.Fact]bool
-	absent    map[string][]string // by folder; there can be one for each header in each folder
-	err       error
+	files          []sourceFile
+	macros         macroIndex
+	skipsOwnFolder bool // gcc's -I-
+	precompiled    bool // a precompiled header may have stood in for some
+	read           map[facts.FileID]string
+	sizes          map[int64]bool
+	explained      map[facts.FileID]bool
+	done           map[request]bool
+	stated         map[facts.Fact]bool
+	absent         map[string][]string // by folder; there can be one for each header in each folder
+	err            error
 }
 
 // Track returns the facts on which a pass that has just run depends.
 func (t *Tracker) Track(p Pass) (facts.Set, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := replay{
-		Tracker: t, Pass: p, macros: map[string][]macro{}, read: map[facts.FileID]string{}, sizes: map[int64]bool{},
-		explained: map[facts.FileID]bool{}, done: map[request]bool{}, stated: map[facts.Fact]bool{}, absent: map[string][]string{},
-	}
-	for _, stage := range []func() error{r.summarizeFiles, r.refuseVolatile, r.replayIncludes, r.replayProbes, r.checkExplained} {
+	r := t.newReplay(p)
+	for _, stage := range []func() error{
+		r.refuseOptions, r.summarizeFiles, r.checkText, r.refuseEmbeds, r.replayIncludes, r.replayProbes, r.replayDependencies, r.checkExplained,
+	} {
 		if err := stage(); err != nil {
 			return nil, err
 		}
 	}
 	r.stateSearchPath()
+	r.stateCopies()
+	return r.facts(), r.err
+}
+
+func (t *Tracker) newReplay(p Pass) *replay {
+	return &replay{
+		Tracker: t, Pass: p, skipsOwnFolder: slices.Contains(values(p.Args, "-I"), "-") || slices.Contains(p.Args, "--include-barrier"),
+		read: map[facts.FileID]string{}, sizes: map[int64]bool{},
+		explained: map[facts.FileID]bool{}, done: map[request]bool{}, stated: map[facts.Fact]bool{}, absent: map[string][]string{},
+	}
+}
+
+func (r *replay) facts() facts.Set {
 	set := make(facts.Set, 0, len(r.stated))
 	for f := range r.stated {
 		set = append(set, f)
@@ -98,7 +122,7 @@ func (t *Tracker) Track(p Pass) (facts.Set, error) {
 	for dir, names := range r.absent {
 		set = append(set, r.world.Lacks(dir, names...))
 	}
-	return set.Normal(), r.err
+	return set.Normal()
 }
 
 func (r *replay) summarizeFiles() error {
@@ -117,20 +141,16 @@ func (r *replay) summarizeFiles() error {
 		seen[path] = true
 		info := r.world.Stat(path)
 		if r.summaries[info.ID] == nil {
-			text, err := r.world.Read(path)
-			if err != nil {
+			var err error
+			if r.buffer, err = r.world.Read(path, r.buffer); err != nil {
 				return err
 			}
-			r.summaries[info.ID] = summarize(withoutOwnIncbin(path, text))
+			r.summaries[info.ID] = summarize(r.buffer)
 		}
 		r.files = append(r.files, sourceFile{path, r.summaries[info.ID]})
 		r.read[info.ID], r.sizes[info.Size] = path, true
 	}
-	for _, file := range r.files {
-		for _, m := range file.macros {
-			r.macros[m.name] = append(r.macros[m.name], m)
-		}
-	}
+	r.macros = macroIndex{r.files, map[string][]macro{}}
 	return nil
 }
 
@@ -149,22 +169,14 @@ func (r *replay) unlisted() []string {
 	return paths
 }
 
-// withoutOwnIncbin hides a placeholder's reference to the fatbin, which is an
-// intermediate file and in the key of the step that reads it.
-func withoutOwnIncbin(path string, text []byte) []byte {
-	if !plan.InScratch(path) || !strings.HasSuffix(path, ".fatbin.c") {
-		return text
-	}
-	return []byte(strings.Replace(string(text), `.incbin \"`+plan.Scratch, "", 1))
-}
+// foreignOptions start the options with which headers are found, or text is read, by rules that are not replayed.
+var foreignOptions = []string{"-remap", "-traditional", "--traditional", "-fdirectives-only", "-fms-compatibility", "-working-directory", "-ivfsoverlay", "-vfsoverlay"}
 
-func (r *replay) refuseVolatile() error {
-	for _, file := range r.files {
-		for _, word := range file.volatile {
-			// Reproducible builds redefine the time macros on the command line.
-			if !slices.ContainsFunc(r.Defines, func(define string) bool { return strings.HasPrefix(define, word+"=") }) {
-				return fmt.Errorf("%s uses %s", file.path, strings.TrimRight(word, ` \"`))
-			}
+func (r *replay) refuseOptions() error {
+	for _, arg := range r.Args {
+		foreign := slices.ContainsFunc(foreignOptions, func(option string) bool { return strings.HasPrefix(arg, option) })
+		if foreign && !strings.HasPrefix(arg, "-fms-compatibility-version") {
+			return fmt.Errorf("headers cannot be worked out under %s", arg)
 		}
 	}
 	return nil
@@ -175,6 +187,11 @@ func (r *replay) replayIncludes() error {
 	r.include(request{include: include{name: "stdc-predef.h"}}) // gcc reads it unasked
 	for _, name := range r.Forced {
 		r.include(forcedRequest(name))
+	}
+	if slices.Contains(r.Args, "-include-pch") && len(r.files) > 2 {
+		// To preprocess, clang reads the header of which that was made, and lists it first.
+		r.precompiled = true
+		r.found(r.files[2].path)
 	}
 	var computers []string // the folders from which a computed name may be asked for
 	for _, file := range r.files {
@@ -198,7 +215,7 @@ func (r *replay) replayIncludes() error {
 // alwaysAngled reports whether a computed include can only expand to <name>.
 func (r *replay) alwaysAngled(operand string) bool {
 	name, _ := cutWord(operand)
-	return name != "" && !slices.ContainsFunc(r.macros[name], func(m macro) bool { return !strings.HasPrefix(m.body, "<") })
+	return name != "" && !slices.ContainsFunc(r.macros.named(name), func(m macro) bool { return !strings.HasPrefix(m.body, "<") })
 }
 
 // replayComputed stands in for macro expansion: any file that was read may have
@@ -229,14 +246,14 @@ func (r *replay) replayComputed(computers []string) {
 }
 
 func (r *replay) replayProbes() error {
-	probes, err := findProbes(r.files, r.macros)
+	probes, err := findProbes(r.macros)
 	for _, p := range probes {
 		if p.quoted && p.asker == "" {
 			for _, file := range r.files[1:] {
-				r.probe(request{include: p.include, from: folderOf(file.path)})
+				r.probe(request{include: p.include, embed: p.embed, from: folderOf(file.path)})
 			}
 		} else {
-			r.probe(request{include: p.include, from: folderOf(p.asker)})
+			r.probe(request{include: p.include, embed: p.embed, from: folderOf(p.asker)})
 		}
 	}
 	return err
@@ -259,14 +276,29 @@ func (r *replay) stateSearchPath() {
 			r.err = fmt.Errorf("%s appeared during the compile", dir)
 		}
 	}
-	kept := map[facts.FileID]string{}
-	for _, dir := range slices.Concat(r.Search.Quoted, r.Search.Angled) {
-		kept[r.world.Stat(dir).ID] = dir
-	}
-	for _, dir := range r.Search.Twins {
-		if twin := kept[r.world.Stat(dir).ID]; twin != dir {
-			r.state(facts.Twin, dir+facts.Separator+twin)
+	// Of two names for one folder, the compiler drops one, and not always the later.
+	r.stateAlike(slices.Concat(r.Search.Quoted, r.Search.Angled, r.Search.Twins))
+}
+
+// stateCopies states which equal headers are one file, where #pragma once asks that.
+func (r *replay) stateCopies() {
+	byContent := map[string][]string{}
+	for _, file := range r.files[1:] {
+		if file.once {
+			content := r.world.Observe(facts.File, file.path).Value
+			byContent[content] = append(byContent[content], file.path)
 		}
+	}
+	for _, paths := range byContent {
+		r.stateAlike(paths)
+	}
+}
+
+func (r *replay) stateAlike(paths []string) {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return plan.InScratch(path + "/") })
+	slices.Sort(paths)
+	if paths = slices.Compact(paths); len(paths) > 1 {
+		r.state(facts.Alike, strings.Join(paths, facts.Separator))
 	}
 }
 

@@ -28,13 +28,18 @@ const (
 	Ran         Outcome = "ran"
 	Reused      Outcome = "reused"
 	Fingerprint Outcome = "fingerprint" // the front end ran and the back end was reused
+	Resumed     Outcome = "resumed"     // it ran from the end of the headers that had not changed
 	Executed    Outcome = "remote"      // it ran on the remote executor
 )
+
+// Refused starts the Detail of a call in which a plain step stood in for a shortcut.
+const Refused = "a shortcut does not apply"
 
 // An Event is one call.
 type Event struct {
 	Start   int64         `json:"start"` // nanoseconds since 1970
 	Took    time.Duration `json:"took"`
+	Saved   time.Duration `json:"saved,omitempty"` // processor time
 	Dir     string        `json:"dir"`
 	Outputs []string      `json:"outputs,omitempty"`
 	Outcome Outcome       `json:"outcome"`
@@ -47,6 +52,9 @@ type Event struct {
 	Request string `json:"request,omitempty"`
 	Facts   string `json:"facts,omitempty"`
 	Shared  bool   `json:"shared,omitempty"` // the result came from the shared cache
+	Links   bool   `json:"links,omitempty"`  // the call ends in the host linker, so only its steps are stored
+	Host    bool   `json:"host,omitempty"`   // plain C, C++ or assembler
+	Warm    bool   `json:"warm,omitempty"`   // the setting was on
 	Steps   []Step `json:"steps,omitempty"`
 }
 
@@ -58,6 +66,8 @@ type Step struct {
 	Start   int64         `json:"start"`
 	Took    time.Duration `json:"took"`
 	Saved   time.Duration `json:"saved,omitempty"` // processor time
+	// Aside marks a process that is no step of the plan, such as a dry run. Only trace shows it.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // String names the step for people: its kind, and its architecture if it has one.
@@ -66,10 +76,11 @@ func (s Step) String() string { return strings.TrimSpace(s.Kind + " " + s.Arch) 
 // WasReused reports whether the step's outputs came from a cache.
 func (s Step) WasReused() bool { return s.Outcome == Reused || s.Outcome == Fingerprint }
 
-// Write adds an event to the journal.
+// Write adds an event to the journal, and to the notes of the builds around the call.
 func Write(store *cache.Cache, e Event) {
 	if line, err := json.Marshal(e); err == nil {
 		store.Log(line)
+		note(line)
 	}
 }
 

@@ -1,7 +1,8 @@
 // Package process runs one tool and keeps what it printed.
 //
-// A tool runs in a process group of its own, so that stopping it also stops what
-// it started, and it dies with warpcc.
+// A tool stays in warpcc's process group, so that whatever suspends, resumes or
+// kills a job reaches it as it would reach the bare compiler's tools. A tool that
+// is cancelled ends with all that it started, and it dies with warpcc.
 package process
 
 import (
@@ -32,6 +33,10 @@ type Command struct {
 	// Terminal gives the tool a terminal for its standard error if this process
 	// has one, so that it chooses its colours as it would by itself.
 	Terminal bool
+	// Attached gives the tool this process's own streams, so that the result holds no output.
+	Attached bool
+	// Stdout and Stderr, if both are set, take the tool's output in place of the result.
+	Stdout, Stderr *os.File
 }
 
 // A Result is what a tool printed and used.
@@ -77,12 +82,22 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Args[0], cmd.Env = cmp.Or(c.Name, c.Path), append(os.Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
+	if c.Attached {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	}
+	if c.Stderr != nil {
+		cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}
 	cmd.WaitDelay = grace
+	var cancelled family
 	cmd.Cancel = func() error {
 		cause := SignalError{unix.SIGKILL}
 		errors.As(context.Cause(ctx), &cause)
-		return unix.Kill(-cmd.Process.Pid, cause.Signal)
+		cancelled = freeze(cmd.Process)
+		cancelled.signal(cause.Signal)
+		cancelled.signal(unix.SIGCONT)
+		return nil
 	}
 	drain := func() error { return nil }
 	if c.Terminal {
@@ -105,9 +120,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		}
 	}
 	err := cmd.Run()
-	if ctx.Err() != nil && cmd.Process != nil {
-		_ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL)
-	}
+	cancelled.signal(unix.SIGKILL)
 	err = cmp.Or(err, drain())
 	result := Result{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}
 	if state := cmd.ProcessState; state != nil {
@@ -120,4 +133,22 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		return result, fmt.Errorf("%s: %w", cmd.Args[0], err)
 	}
 	return result, nil
+}
+
+// Become replaces this process by a program. It returns only if that cannot be run.
+func Become(path string, args, environ []string) (status int, err error) {
+	err = unix.Exec(path, append([]string{path}, args...), environ)
+	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, which a shell or make would run
+		err = unix.Exec("/bin/sh", append([]string{"sh", path}, args...), environ)
+	}
+	return 127, fmt.Errorf("cannot run %s: %w", path, err)
+}
+
+// Die ends this process by a signal that it had caught. It returns the status to exit with if that fails.
+func Die(s syscall.Signal) int {
+	if s != unix.SIGQUIT { // to which Go would answer with its stacks
+		_ = unix.Kill(os.Getpid(), s)
+		time.Sleep(time.Second) // the signal may land on another thread
+	}
+	return 128 + int(s)
 }

@@ -8,8 +8,7 @@ import (
 // ForPeople spells the aliases in text by the setting that they come from. It is
 // for records of earlier calls, whose roots may be gone.
 func ForPeople(text string) string {
-	const mostShown = 16
-	for i := range mostShown {
+	for i := range maxRoots {
 		name := "<base_dir>"
 		if i > 0 {
 			name = fmt.Sprintf("<base_dir %d>", i+1)

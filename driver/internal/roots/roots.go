@@ -1,4 +1,4 @@
-// Package roots frees a compile from the location of its base folders.
+// Package roots frees a compile from the location of its base directories.
 //
 // Each root has an alias, a path through a descriptor that is the same in every
 // checkout. Keys and records name files by alias. Tools are given relative paths
@@ -30,46 +30,84 @@ type root struct {
 	physical  string
 	alias     string
 	fd        int
+	matched   bool // by a pattern
 }
 
-// Roots are the base folders of a call. With none, every method changes nothing.
+// Roots are the base directories of a call. With none, every method changes nothing.
 type Roots struct {
 	list []root // in the order in which they claim a path
-	// cwd is the physical working directory, if list[0] holds it.
-	cwd string
+	// home is the root that holds the working directory, and cwd that directory's physical path. Both may be zero.
+	home root
+	cwd  string
+	// mapped holds the aliases that the user's own prefix maps concern.
+	mapped []string
 }
 
-// New returns the roots for dirs, which are absolute or ".".
-func New(dirs []string) *Roots {
+// New returns the roots for dirs, which are absolute, "." or patterns. A pattern
+// stands for the folders that fit it on the way to the working directory or to a path in words.
+func New(dirs []string, words ...string) *Roots {
 	r := &Roots{}
 	if len(dirs) == 0 {
 		return r
 	}
-	cwd, _ := unix.Getwd()
+	var patterns []int
 	for i, dir := range dirs {
-		dir, err := filepath.Abs(dir)
-		if err != nil {
-			continue
+		if isPattern(dir) {
+			patterns = append(patterns, i)
+		} else {
+			r.add(dir, i, false)
 		}
-		physical, err := filepath.EvalSymlinks(dir)
-		if err != nil || physical == "/" {
-			continue
-		}
-		fd := firstDescriptor + i
-		r.list = append(r.list, root{slices.Compact([]string{dir, physical}), physical, fmt.Sprint("/proc/self/fd/", fd), fd})
 	}
-	// The outermost root around the working directory goes first, then the innermost.
-	rank := func(x root) int {
-		if within(cwd, x.physical) {
-			return len(x.physical)
+	cwd, _ := unix.Getwd()
+	if len(patterns) > 0 {
+		spelled, _ := os.Getwd()
+		folders, spare := foldersIn(append([]string{spelled, cwd}, words...), r.list), len(dirs)
+		for _, i := range patterns {
+			for n, dir := range matching(dirs[i], folders) {
+				if n == 0 {
+					r.add(dir, i, true)
+				} else if spare < maxRoots {
+					r.add(dir, spare, true)
+					spare++
+				}
+			}
 		}
-		return 1<<20 - len(x.physical)
+	}
+	r.arrange(cwd)
+	return r
+}
+
+func (r *Roots) add(dir string, number int, matched bool) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return
+	}
+	if physical, err := filepath.EvalSymlinks(dir); err == nil && physical != "/" {
+		fd := firstDescriptor + number
+		r.list = append(r.list, root{slices.Compact([]string{dir, physical}), physical, fmt.Sprint("/proc/self/fd/", fd), fd, matched})
+	}
+}
+
+// arrange chooses the home, and the order in which roots claim a path. The home is the
+// outermost root around the working directory, and claims all that is in it, except
+// for what a pattern matched: such a folder changes its name while the home stays.
+func (r *Roots) arrange(cwd string) {
+	slices.SortStableFunc(r.list, func(a, b root) int { return cmp.Compare(len(b.physical), len(a.physical)) })
+	for _, x := range r.list {
+		if within(cwd, x.physical) && (r.cwd == "" || !x.matched && !r.home.matched && x.physical != r.home.physical) {
+			r.home, r.cwd = x, cwd
+		}
+	}
+	rank := func(x root) int {
+		switch {
+		case x.fd == r.home.fd:
+			return 1
+		case x.matched && r.cwd != "" && within(x.physical, r.home.physical) && !within(cwd, x.physical):
+			return 0
+		}
+		return 2
 	}
 	slices.SortStableFunc(r.list, func(a, b root) int { return cmp.Compare(rank(a), rank(b)) })
-	if r.InUse() && within(cwd, r.list[0].physical) {
-		r.cwd = cwd
-	}
-	return r
 }
 
 func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
@@ -77,15 +115,66 @@ func within(path, dir string) bool { return path == dir || strings.HasPrefix(pat
 // InUse reports whether there is any root.
 func (r *Roots) InUse() bool { return len(r.list) > 0 }
 
-// Aliases returns the aliases that tools are given.
-func (r *Roots) Aliases() []string {
-	var aliases []string
-	for i, x := range r.list {
-		if i > 0 || r.cwd == "" {
-			aliases = append(aliases, x.alias)
+// A Map is a prefix map: it names a folder, and what stands for it in __FILE__ and in debug records.
+type Map struct{ Old, New string }
+
+// Respect makes the user's prefix maps apply as they would without roots. They match
+// absolute paths only, so a root that one of them concerns is always spelled by its alias.
+func (r *Roots) Respect(maps []Map) {
+	for _, x := range r.list {
+		if slices.ContainsFunc(maps, func(m Map) bool {
+			return r.Portable(m.Old) != m.Old && strings.HasPrefix(r.Portable(m.Old), x.alias) || x.isBelow(m.Old)
+		}) {
+			r.mapped = append(r.mapped, x.alias)
 		}
 	}
-	return aliases
+}
+
+func (x root) isBelow(prefix string) bool {
+	return prefix != "" && len(prefix) < len(x.spellings[0]) && strings.HasPrefix(x.spellings[0], prefix)
+}
+
+// Translate returns the prefix maps that do for tools what one of the user's would do without roots.
+func (r *Roots) Translate(m Map) []Map {
+	maps := []Map{{r.Portable(m.Old), m.New}}
+	for _, x := range r.list {
+		if x.isBelow(m.Old) {
+			maps = append(maps, Map{x.alias, m.New + x.spellings[0][len(m.Old):]})
+		}
+	}
+	return maps
+}
+
+// Maps returns the prefix maps that hide the aliases which tools are given.
+func (r *Roots) Maps() []Map {
+	var maps []Map
+	for _, x := range r.list {
+		if x.fd != r.home.fd {
+			maps = append(maps, Map{x.alias, "."})
+		} else if !r.relative() {
+			maps = append(maps, Map{x.alias, cmp.Or(strings.TrimSuffix(r.up(), "/"), ".")})
+		}
+	}
+	return maps
+}
+
+// relative reports whether tools are given relative paths for the first root.
+func (r *Roots) relative() bool { return r.cwd != "" && !slices.Contains(r.mapped, r.home.alias) }
+
+// up returns the way from the working directory to the first root.
+func (r *Roots) up() string {
+	return strings.Repeat("../", strings.Count(strings.TrimPrefix(r.cwd, r.home.physical), "/"))
+}
+
+// Directory returns what tools are told that their working directory is called. With
+// debug prefix maps, which apply to it, that is its place under its root's alias.
+func (r *Roots) Directory(debugMaps []Map) string {
+	if r.cwd != "" && slices.ContainsFunc(debugMaps, func(m Map) bool {
+		return strings.HasPrefix(r.Portable(r.cwd), r.Portable(m.Old)) || r.home.isBelow(m.Old)
+	}) {
+		return r.Portable(r.cwd)
+	}
+	return WorkingDirectory
 }
 
 // Open makes the aliases real for this process and those that it starts.
@@ -102,7 +191,7 @@ func (r *Roots) Open(hold func(dir string, fd int) error) error {
 func (r *Roots) Portable(word string) string {
 	for _, x := range r.list {
 		for _, spelling := range x.spellings {
-			word = replace(word, spelling, func(rest string) string { return x.alias + rest })
+			word = Rename(word, spelling, x.alias)
 		}
 	}
 	return word
@@ -111,13 +200,13 @@ func (r *Roots) Portable(word string) string {
 // ForTool is Portable, but with a relative path wherever one is the same in every checkout.
 func (r *Roots) ForTool(word string) string {
 	word = r.Portable(word)
-	if r.cwd == "" {
+	if !r.relative() {
 		return word
 	}
 	// The way leads up to the root and down again, so that different files keep
 	// different names: module ids are made from them.
-	up := strings.Repeat("../", strings.Count(strings.TrimPrefix(r.cwd, r.list[0].physical), "/"))
-	return replace(word, r.list[0].alias, func(rest string) string {
+	up := r.up()
+	return replace(word, r.home.alias, func(rest string) string {
 		if below := strings.TrimLeft(rest, "/"); below != rest && !endsPath(below) && !strings.HasPrefix(below, "-") {
 			return up + below
 		}
@@ -187,6 +276,11 @@ func (r *Roots) FileLeaks(path string) ([]string, error) {
 	return r.Leaks(f)
 }
 
+// Rename gives a folder another name in each path of word.
+func Rename(word, dir, name string) string {
+	return replace(word, dir, func(rest string) string { return name + rest })
+}
+
 // replace rewrites each path in word that starts with dir. with is given the
 // rest of the word, and returns what stands for dir and that rest.
 func replace(word, dir string, with func(rest string) string) string {
@@ -195,7 +289,7 @@ func replace(word, dir string, with func(rest string) string) string {
 		if i < 0 {
 			return word
 		}
-		if rest := word[i+len(dir):]; startsPath(word[:i]) && endsPath(rest) {
+		if rest := word[i+len(dir):]; startsPath(word[:i]) && endsPath(rest) && !namesSibling(dir, rest) {
 			word = word[:i] + with(rest)
 		}
 		end = i
@@ -214,3 +308,14 @@ func startsPath(before string) bool {
 
 // endsPath reports whether rest starts at the end of a folder's name.
 func endsPath(rest string) bool { return rest == "" || strings.ContainsAny(rest[:1], "/=,:\"\n\x00") }
+
+// namesSibling reports whether a separator after dir is part of a name beside it, as in "/src:2/a.h".
+func namesSibling(dir, rest string) bool {
+	name := rest[:strings.IndexAny(rest+"/", "/\n\x00")]
+	for end := 1; end <= len(name); end++ {
+		if endsPath(name[end:]) && unix.Lstat(dir+name[:end], &unix.Stat_t{}) == nil {
+			return true
+		}
+	}
+	return false
+}

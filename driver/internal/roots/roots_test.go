@@ -34,7 +34,7 @@ func TestSpellings(t *testing.T) {
 		assert.Equal(t, expand(c.portable), r.Portable(expand(c.word)))
 		assert.Equal(t, expand(c.forTool), r.ForTool(expand(c.word)))
 	}
-	assert.Equal(t, []string{expand("ENV")}, r.Aliases())
+	assert.Equal(t, []Map{{expand("ENV"), "."}}, r.Maps())
 	assert.Equal(t, expand("TOP/pip env/a TOP/link/b"), r.Actual(expand("ENV/a TREE/b")))
 
 	for _, c := range []struct{ folders, stored, local string }{
@@ -80,4 +80,32 @@ func TestLeaksAcrossWindows(t *testing.T) {
 	aliases, err := r.Leaks(strings.NewReader("../a.cu"))
 	require.NoError(t, err)
 	assert.Empty(t, aliases)
+}
+
+func TestPatterns(t *testing.T) {
+	top := t.TempDir()
+	for _, dir := range []string{"/tree/build", "/tree/env-in", "/env-a/env-deep", "/env-b", "/job-1/tree", "/job-1/tools", "/a[1]", "/x/y/src/z/src"} {
+		require.NoError(t, os.MkdirAll(top+dir, 0o777))
+	}
+	expand := strings.NewReplacer("TOP", top, "#", "/proc/self/fd/10").Replace
+	for _, c := range []struct{ why, cwd, dirs, words, forTool string }{
+		{"each match is a root", "/tree", ". TOP/env-*", "-ITOP/env-b/i -ITOP/env-a TOP/tree/a", "-I#2/i -I#3 a"},
+		{"the outermost match counts", "/tree", "**/env-*", "TOP/env-a/env-deep/a", "#1/env-deep/a"},
+		{"a path ends at a separator", "/tree", "**/env-*", "-fmap=TOP/env-a=/x /bin:TOP/env-b:/usr", "-fmap=#1=/x /bin:#2:/usr"},
+		{"only folders match", "/tree", "TOP/env-*", "TOP/env-gone/a", "TOP/env-gone/a"},
+		{"a wildcard does not go up", "/tree", "TOP/tree/*", "TOP/tree/../env-a", "TOP/tree/../env-a"},
+		{"a match inside the home moves by itself", "/tree/build", "TOP/tree **/env-*", "TOP/tree/env-in/a TOP/tree/a", "#2/a ../a"},
+		{"a match may be the home", "/job-1/tree", "**/job-*", "TOP/job-1/tools/a", "../tools/a"},
+		{"a named folder inside a match is the home", "/job-1/tree", ". **/job-*", "TOP/job-1/tree/a TOP/job-1/tools/a", "a #2/tools/a"},
+		{"a folder's own name is no pattern", "/tree", "TOP/a[1]", "TOP/a[1]/a", "#1/a"},
+		{"** in the middle", "/tree", "TOP/x/**/src", "TOP/x/y/src/z/src/a", "#1/z/src/a"},
+	} {
+		t.Chdir(top + c.cwd)
+		words := strings.Fields(expand(c.words))
+		r := New(strings.Fields(expand(c.dirs)), words...)
+		for i := range words {
+			words[i] = r.ForTool(words[i])
+		}
+		assert.Equal(t, expand(c.forTool), strings.Join(words, " "), c.why)
+	}
 }

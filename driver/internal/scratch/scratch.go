@@ -2,6 +2,8 @@
 //
 // The folder is locked through a descriptor that every step inherits, so it is
 // known to be abandoned exactly when the lock is free, and the next call removes it.
+// On a network file system a folder's lock is seen only through the mount that
+// took it, so a folder is named after its host and mount, and no other removes it.
 package scratch
 
 import (
@@ -9,16 +11,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/warpcc/warpcc/driver/internal/machine"
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
-const (
-	descriptor = 100 // the one in plan.Scratch
-	pattern    = "warpcc-scratch-*"
-)
+const descriptor = 100 // the one in plan.Scratch
 
 // Private is a folder inside plan.Scratch for files that belong to no step:
 // the tools' own temporary files, and warpcc's.
@@ -34,9 +35,10 @@ type Dir struct {
 
 // Open makes the folder, after removing those that killed calls left behind.
 func Open() (*Dir, error) {
-	sweep()
+	prefix := ownPrefix()
+	sweep(prefix)
 	for {
-		path, err := os.MkdirTemp("", pattern)
+		path, err := os.MkdirTemp("", prefix)
 		if err != nil {
 			return nil, err
 		}
@@ -113,10 +115,17 @@ func (d *Dir) Close() {
 	d.held, d.displaced = nil, nil
 }
 
-func sweep() {
+// ownPrefix starts the names of the folders whose locks this process can see.
+func ownPrefix() string {
+	var st unix.Stat_t
+	_ = unix.Stat(os.TempDir(), &st) // making the folder will tell of a fault
+	return "warpcc-scratch-" + machine.Tag(fmt.Sprint(st.Dev)) + "-"
+}
+
+func sweep(prefix string) {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
-		if ours, _ := filepath.Match(pattern, entry.Name()); !ours || !entry.IsDir() {
+		if !strings.HasPrefix(entry.Name(), prefix) || !entry.IsDir() {
 			continue
 		}
 		path := filepath.Join(os.TempDir(), entry.Name())

@@ -3,7 +3,6 @@ package slots
 import (
 	"encoding/binary"
 	"errors"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -16,8 +15,9 @@ import (
 // Slot N is held by locking the file "slot-N", in which the holder writes the
 // memory it expects to need. The lock on the file "queue" is the turn to take a
 // slot: the kernel keeps those who wait for it in order, and only its holder
-// polls. Holders touch their files as a sign of life, so that a suspended build
-// does not hold up the others for ever.
+// polls. Holders write the time into their files as a sign of life, so that a
+// suspended build does not hold up the others for ever. An mtime would not do,
+// as it may be that of a server's clock.
 type board struct {
 	dir  string // "" once the folder has failed, after which every wish is granted
 	jobs int
@@ -33,6 +33,11 @@ type board struct {
 	extra    int       // slots beyond jobs that stand in for those of suspended holders
 }
 
+const (
+	queueFile  = "queue"
+	slotPrefix = "slot-"
+)
+
 // noSlot is held by a step that started without the folder.
 const noSlot = -1
 
@@ -44,6 +49,19 @@ type lockFile struct {
 	touched time.Time
 }
 
+// locate turns dir, which all hosts may share, into the folder of this host's slots.
+func (b *board) locate() {
+	if b.dir == "" {
+		return
+	}
+	root := b.dir
+	b.dir = sharedFolder(root)
+	if b.queue = b.open(queueFile); b.queue == nil || lock(b.queue.fd, unix.F_OFD_GETLK, unix.F_WRLCK) != nil {
+		b.close()
+		b.dir = memoryFolder(root)
+	}
+}
+
 // open returns nil, and gives the folder up, if the file cannot be opened.
 func (b *board) open(name string) *lockFile {
 	const flags = unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC | unix.O_NOFOLLOW | unix.O_NONBLOCK
@@ -52,7 +70,7 @@ func (b *board) open(name string) *lockFile {
 	}
 	path := filepath.Join(b.dir, name)
 	fd, err := unix.Open(path, flags, 0o666)
-	if errors.Is(err, unix.ENOENT) && os.MkdirAll(b.dir, 0o777) == nil {
+	if errors.Is(err, unix.ENOENT) && makeFolder(b.dir) == nil {
 		fd, err = unix.Open(path, flags, 0o666)
 	}
 	if err != nil {
@@ -65,7 +83,7 @@ func (b *board) open(name string) *lockFile {
 // slot returns the file of a slot, or nil. Slots are asked for in order.
 func (b *board) slot(i int) *lockFile {
 	if i == len(b.slots) {
-		f := b.open("slot-" + strconv.Itoa(i))
+		f := b.open(slotPrefix + strconv.Itoa(i))
 		if f == nil {
 			return nil
 		}
@@ -77,7 +95,7 @@ func (b *board) slot(i int) *lockFile {
 
 // tryLock gives the folder up if its file system has no locks.
 func (b *board) tryLock(f *lockFile) bool {
-	err := flock(f.fd, unix.LOCK_EX|unix.LOCK_NB)
+	err := lock(f.fd, unix.F_OFD_SETLK, unix.F_WRLCK)
 	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
 		b.dir = ""
 	}
@@ -85,9 +103,10 @@ func (b *board) tryLock(f *lockFile) bool {
 	return f.held
 }
 
-func flock(fd, how int) error {
+// lock acts on a lock of a whole file that belongs to the descriptor. Unlike an flock, it can be asked about.
+func lock(fd, command int, kind int16) error {
 	for {
-		if err := unix.Flock(fd, how); !errors.Is(err, unix.EINTR) {
+		if err := unix.FcntlFlock(uintptr(fd), command, &unix.Flock_t{Type: kind}); !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
@@ -96,29 +115,40 @@ func flock(fd, how int) error {
 func (f *lockFile) unlock() {
 	if f != nil && f.held {
 		f.held = false
-		_ = flock(f.fd, unix.LOCK_UN)
+		_ = lock(f.fd, unix.F_OFD_SETLK, unix.F_UNLCK)
 	}
 }
 
 // write records the memory that the holder needs, and is its sign of life.
 func (f *lockFile) write(memory int64) {
-	_, _ = unix.Pwrite(f.fd, binary.LittleEndian.AppendUint64(nil, uint64(memory)), 0)
 	f.touched = time.Now()
+	_, _ = unix.Pwrite(f.fd, encodeNote(memory, f.touched), 0)
+}
+
+func encodeNote(memory int64, at time.Time) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(memory)), uint64(at.Unix()))
+}
+
+// read returns what write recorded. Before that, the time is when the file was made.
+func (f *lockFile) read() (memory int64, at time.Time) {
+	const absurd = 1 << 44 // only a damaged file asks for 16 TiB
+	var b [16]byte
+	if n, _ := unix.Pread(f.fd, b[:], 0); n < len(b) || binary.LittleEndian.Uint64(b[:]) >= absurd {
+		var st unix.Stat_t
+		_ = unix.Fstat(f.fd, &st)
+		return 0, time.Unix(st.Mtim.Unix())
+	}
+	return int64(binary.LittleEndian.Uint64(b[:])), time.Unix(int64(binary.LittleEndian.Uint64(b[8:])), 0)
 }
 
 func (f *lockFile) memory() int64 {
-	const absurd = 1 << 44 // only a damaged file asks for 16 TiB
-	var b [8]byte
-	_, _ = unix.Pread(f.fd, b[:], 0)
-	if memory := binary.LittleEndian.Uint64(b[:]); memory < absurd {
-		return int64(memory)
-	}
-	return 0
+	memory, _ := f.read()
+	return memory
 }
 
 func (f *lockFile) stalled() bool {
-	var st unix.Stat_t
-	return unix.Fstat(f.fd, &st) == nil && time.Since(time.Unix(st.Mtim.Unix())) > stalledAfter
+	_, at := f.read()
+	return time.Since(at).Abs() > stalledAfter
 }
 
 // hasTurn reports whether this process may take a slot now. If not, it is in the queue.
@@ -127,7 +157,7 @@ func (b *board) hasTurn() bool {
 		return true
 	}
 	if b.queue == nil {
-		b.queue = b.open("queue")
+		b.queue = b.open(queueFile)
 	}
 	b.collectTurn()
 	switch {
@@ -141,7 +171,7 @@ func (b *board) hasTurn() bool {
 	b.queueing, b.queue.touched = true, time.Now()
 	b.turns = make(chan bool, 1)
 	go func(fd int, turns chan<- bool) {
-		turns <- flock(fd, unix.LOCK_EX) == nil
+		turns <- lock(fd, unix.F_OFD_SETLKW, unix.F_WRLCK) == nil
 		b.wake()
 	}(b.queue.fd, b.turns)
 	return false

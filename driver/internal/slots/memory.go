@@ -23,7 +23,8 @@ var (
 		[2]string{"inactive_file", "active_file"}}
 )
 
-func availableMemory() int64 { return availableIn(os.DirFS("/")) }
+// AvailableMemory returns the bytes that this process and its tools can still have.
+func AvailableMemory() int64 { return availableIn(os.DirFS("/")) }
 
 // availableIn returns the bytes that can be had without swapping or being killed
 // by a cgroup. What cannot be read sets no bound.

@@ -1,6 +1,6 @@
 // Package slots decides when a step may start. A step needs one of the slots
-// that all processes sharing a folder have between them, a token if the build
-// has a jobserver, and room in memory.
+// that the processes with one folder, one host and one set of processors have
+// between them, a token if the build has a jobserver, and room in memory.
 //
 // Its rules:
 //
@@ -22,6 +22,7 @@ import (
 type Request struct {
 	Priority time.Duration // higher goes first
 	Memory   int64         // peak, in bytes; 0 if unknown
+	Queued   func()        // if set, is called once no later request of lower priority can pass this one
 }
 
 const (
@@ -55,10 +56,10 @@ type step struct {
 }
 
 // New returns a pool of jobs slots, kept as files in dir, a folder of their own.
-// If dir is "" or cannot be used, the limit holds for this process alone.
-// Makeflags is the value of MAKEFLAGS. New does no I/O.
+// If dir cannot be used they are kept in memory, and if it is "" the limit holds
+// for this process alone. Makeflags is the value of MAKEFLAGS. New does no I/O.
 func New(dir string, jobs int, makeflags string) *Pool {
-	p := &Pool{jobs: max(jobs, 1), makeflags: makeflags, available: availableMemory}
+	p := &Pool{jobs: max(jobs, 1), makeflags: makeflags, available: AvailableMemory}
 	p.board = board{dir: dir, jobs: p.jobs, wake: p.wake}
 	return p
 }
@@ -70,7 +71,9 @@ func (p *Pool) Acquire(ctx context.Context, r Request) (release func(), err erro
 		return nil, err
 	}
 	s := &step{Request: r, granted: make(chan struct{})}
-	p.enqueue(s)
+	if p.enqueue(s); r.Queued != nil {
+		r.Queued()
+	}
 	select {
 	case <-s.granted:
 		return func() { p.leave(s) }, nil
@@ -85,6 +88,7 @@ func (p *Pool) enqueue(s *step) {
 	defer p.mu.Unlock()
 	if !p.started {
 		p.started = true
+		p.board.locate()
 		p.tokens = joinJobserver(p.makeflags, p.wake)
 	}
 	i := slices.IndexFunc(p.waiters, func(w *step) bool { return w.Priority < s.Priority })

@@ -161,13 +161,14 @@ func TestKilledHolderLosesNoSlot(t *testing.T) {
 
 func TestSuspendedProcessesHoldNobodyUp(t *testing.T) {
 	dir := t.TempDir()
-	long := time.Now().Add(-time.Hour)
+	require.NoError(t, os.Mkdir(sharedFolder(dir), 0o777))
 	for _, name := range []string{"slot-0", "queue"} {
-		f, err := os.Create(filepath.Join(dir, name))
+		f, err := os.Create(filepath.Join(sharedFolder(dir), name))
 		require.NoError(t, err)
 		defer f.Close()
-		require.NoError(t, unix.Flock(int(f.Fd()), unix.LOCK_EX))
-		require.NoError(t, os.Chtimes(f.Name(), long, long))
+		require.NoError(t, lock(int(f.Fd()), unix.F_OFD_SETLK, unix.F_WRLCK))
+		_, err = f.Write(encodeNote(0, time.Now().Add(-time.Hour)))
+		require.NoError(t, err)
 	}
 	acquire(t, New(dir, 1, ""), Request{Memory: 1 << 60})
 	assertWaits(t, New(dir, 1, ""), Request{})
@@ -176,11 +177,14 @@ func TestSuspendedProcessesHoldNobodyUp(t *testing.T) {
 func TestHolderShowsLife(t *testing.T) {
 	dir := t.TempDir()
 	acquire(t, New(dir, 1, ""), Request{})
-	path, long := filepath.Join(dir, "slot-0"), time.Now().Add(-time.Hour)
-	require.NoError(t, os.Chtimes(path, long, long))
+	f, err := os.OpenFile(filepath.Join(sharedFolder(dir), "slot-0"), os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer f.Close()
+	slot := lockFile{fd: int(f.Fd())}
+	_, err = f.Write(encodeNote(0, time.Now().Add(-time.Hour)))
+	require.NoError(t, err)
 	assert.Eventually(t, func() bool {
-		info, err := os.Stat(path)
-		return err == nil && time.Since(info.ModTime()) < time.Minute
+		return !slot.stalled()
 	}, time.Minute, 20*time.Millisecond)
 }
 
@@ -264,8 +268,8 @@ func TestAvailableMemory(t *testing.T) {
 	}
 	var info unix.Sysinfo_t
 	require.NoError(t, unix.Sysinfo(&info))
-	assert.Positive(t, availableMemory())
-	assert.LessOrEqual(t, availableMemory(), int64(info.Totalram)*int64(info.Unit))
+	assert.Positive(t, AvailableMemory())
+	assert.LessOrEqual(t, AvailableMemory(), int64(info.Totalram)*int64(info.Unit))
 }
 
 func TestPanicInTheBackgroundFailsNoStep(t *testing.T) {

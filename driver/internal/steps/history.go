@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -8,26 +9,27 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver/internal/journal"
-	"github.com/warpcc/warpcc/driver/plan"
 )
 
-// A cost is what a step took when it last ran. It steers, and decides no result.
-type cost struct {
+// A Cost is what an action took when it last ran. It steers, and decides no result.
+type Cost struct {
 	CPU    time.Duration `json:"cpu"`
 	Memory int64         `json:"memory,omitempty"`
-	Probe  time.Duration `json:"probe,omitempty"` // of cicc's front end alone
+	Early  time.Duration `json:"probe,omitempty"` // from [Result]
 }
 
-// A history holds the costs of one command's steps, by label.
-type history map[string]cost
+// A history holds the costs of one command's actions, by label.
+type history map[string]Cost
 
-func (j *job) label() string {
-	if len(j.Outputs) == 0 {
-		return j.String()
+func (n Node) label() string {
+	if len(n.Outputs) == 0 {
+		return n.Kind
 	}
-	return filepath.Base(j.Outputs[0])
+	return filepath.Base(n.Outputs[0])
 }
+
+// Past returns the action's cost in the last build of this command, or zero.
+func (j *Job) Past() Cost { return j.schedule.costs[j.first.label()] }
 
 func loadHistory(ctx context.Context, c Config) history {
 	var h history
@@ -37,59 +39,47 @@ func loadHistory(ctx context.Context, c Config) history {
 	return h
 }
 
-func (r *run) saveHistory() {
-	h := history{}
-	for _, j := range r.jobs {
-		h[j.label()] = j.cost
+// saveHistory writes nothing after a build that reused all it could.
+func (s *schedule) saveHistory() {
+	const slight = 256 << 20 // bytes; one action that needs less steers nothing
+	if len(s.jobs) == 1 && s.costs == nil && s.jobs[0].result.Memory < slight {
+		return
 	}
-	ranAny := slices.ContainsFunc(r.jobs, func(j *job) bool { return j.cached() && j.report.Outcome != journal.Reused })
-	if data, err := json.Marshal(h); err == nil && (ranAny || r.costs == nil) {
-		r.Memo.Put(r.History, cache.Record{Data: data})
+	h, news := history{}, s.costs == nil
+	for _, j := range s.jobs {
+		h[j.first.label()] = Cost{j.result.CPU, j.result.Memory, j.result.Early}
+		news = news || j.stored
 	}
-}
-
-// guess returns the usual cost of a kind of step, for a first build.
-func guess(kind plan.Kind) time.Duration {
-	switch kind {
-	case plan.Cicc, plan.Cc1:
-		return 3 * time.Second
-	case plan.Cudafe, plan.Host:
-		return 2 * time.Second
-	case plan.Ptxas, plan.Nvlink, plan.Lld:
-		return time.Second
-	case plan.Preprocess:
-		return 300 * time.Millisecond
-	default:
-		return 10 * time.Millisecond
+	if data, err := json.Marshal(h); err == nil && news {
+		s.config.Memo.Put(s.config.History, cache.Record{Data: data})
 	}
 }
 
-// prioritize gives each job the length of the longest chain of steps that it starts.
-func (r *run) prioritize() {
+// prioritize gives each job the length of the longest chain of actions that it starts.
+func (s *schedule) prioritize() {
 	longest := map[string]time.Duration{} // of the chains that need a file
-	for _, j := range slices.Backward(r.jobs) {
-		for _, output := range j.Outputs {
+	for _, j := range slices.Backward(s.jobs) {
+		for _, output := range j.first.Outputs {
 			j.priority = max(j.priority, longest[output])
 		}
-		if known, ok := r.costs[j.label()]; ok {
-			j.priority += known.CPU
-		} else {
-			j.priority += guess(j.Kind)
-		}
-		for _, input := range j.Inputs {
+		j.priority += cmp.Or(j.Past().CPU, j.first.Guess, time.Nanosecond)
+		for _, input := range j.first.Inputs {
 			longest[input] = max(longest[input], j.priority)
 		}
 	}
 }
 
 // giveWay waits for the more urgent jobs that are ready but still working out
-// their keys, so that this one does not take their slot meanwhile.
-func (j *job) giveWay() {
-	waits := func(path string) bool { return !j.pending[path].isReady() }
-	for _, other := range j.jobs {
-		if other.priority > j.priority && !slices.ContainsFunc(other.Inputs, waits) {
+// their keys, so that this one does not take their slot meanwhile. Priorities
+// strictly rise along such waits, so they cannot form a cycle.
+func (j *Job) giveWay() {
+	for _, other := range j.schedule.jobs {
+		if other.priority > j.priority && other.hasInputs() {
 			<-other.decided
 		}
 	}
-	j.decide()
+}
+
+func (j *Job) hasInputs() bool {
+	return !slices.ContainsFunc(j.first.Inputs, func(path string) bool { return !j.schedule.files[path].isReady() })
 }

@@ -1,10 +1,13 @@
-// Package steps carries out a plan. It is the one scheduler and the one step
-// cache, for every compiler.
+// Package steps runs a graph of actions, and reuses those whose results are known.
+// It is the one scheduler and the one step cache, and knows no compiler.
 //
-// Each step is a goroutine that waits for its inputs, looks itself up by their
-// content, and else takes a job slot and runs. It hands on its outputs before it
-// stores them. The first failure stops all steps; what to do then is the
-// caller's choice.
+// Its rules:
+//
+//   - Each action is a goroutine. It waits for its inputs, looks itself up, and else runs.
+//   - An action hands on its outputs once they are whole, and before it is stored.
+//   - The graph is in the order in which one process would run it, and behaves as if it
+//     did: diagnostics come in that order, and the failure that counts is the earliest.
+//   - Nothing is stored that may have read a file while it changed, or written one that the graph does not name.
 package steps
 
 import (
@@ -13,172 +16,181 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/internal/facts"
-	"github.com/warpcc/warpcc/driver/internal/guard"
-	"github.com/warpcc/warpcc/driver/internal/headers"
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/memo"
 	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/roots"
-	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/slots"
-	"github.com/warpcc/warpcc/driver/plan"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 var (
-	// ErrShortcut says that a shortcut's guard refused it. The plain plan will do.
-	ErrShortcut = errors.New("a shortcut does not apply")
-	// ErrSideFile says that a tool wrote a file which the plan does not name.
+	// ErrRefused says that a shortcut's guard refused it.
+	ErrRefused = errors.New(journal.Refused)
+	// ErrSideFile says that an action wrote a file which the graph does not name.
 	ErrSideFile = errors.New("a tool wrote a file of its own")
 )
 
-// A ToolError is the error of a real tool, as opposed to one of warpcc.
+// A ToolError is the error of a program that an action ran, as opposed to a fault of warpcc.
 type ToolError struct {
-	process.Result // under a Link step's error, with what all steps before it printed
-	Kind           plan.Kind
-	Cause          error
+	// Result holds what the program printed. When [Run] returns the failure, what the earlier actions printed is in front.
+	process.Result
+	Own     []byte // the part of Stderr that is the program's
+	Kind    string
+	Outputs []string // that the action was to write
+	Cause   error
 }
 
-func (e *ToolError) Error() string { return e.Cause.Error() }
-func (e *ToolError) Unwrap() error { return e.Cause }
+func (f *ToolError) Error() string { return f.Cause.Error() }
+func (f *ToolError) Unwrap() error { return f.Cause }
 
-// Config is all that a run needs besides the plan.
+// Config is where a graph runs.
 type Config struct {
-	Memo     *memo.Memo
-	World    *facts.Observer
-	Epoch    facts.Epoch
-	Roots    *roots.Roots
-	Slots    *slots.Pool
-	Executor *wire.Client // nil without one
-
-	// History names the record of what these steps cost the last time.
+	Memo  *memo.Memo
+	World *facts.Observer
+	Epoch facts.Epoch
+	Slots *slots.Pool
+	// History names the record of what these actions cost the last time.
 	History cache.Key
-	// Environment holds the variables that any tool may read.
-	Environment facts.Set
-	OptionFiles []string
-	// Rule returns the empty depfile of a source, for nvcc.
-	Rule func(source string) headers.Rule
-
-	Shortcuts   bool // start steps ahead of their inputs
-	Fingerprint bool // reuse cicc's back end
+	// Folder, if it is set, must hold no file but those that the graph names.
+	Folder string
 }
 
-// An Outcome is what a successful run leaves besides its files.
+// An Outcome is what a run leaves besides its files.
 type Outcome struct {
 	Stdout, Stderr []byte
 	Steps          []journal.Step
-	// Facts are what all steps depend on together, unless Doubt says why they are not all.
+	// CPU is what the actions took, or those that were reused once took.
+	CPU time.Duration
+	// Facts are what all actions depend on together, unless Doubt says why they are not all.
 	Facts facts.Set
 	Doubt error
+	// Made holds the outputs of the actions that precede a failure.
+	Made []string
+	// Refusal says why a plainer action ran, if one did.
+	Refusal error
 }
 
-// A run is one plan being carried out.
-type run struct {
-	Config
-	plan    *plan.Plan
-	jobs    []*job
-	pending map[string]*file
-	costs   history
-	tracker *headers.Tracker
-	tools   shared[*toolchain.Tool]
-	paths   shared[toolchain.SearchPath]
+// A schedule is what the jobs of one run share. Only its files change once they have started.
+type schedule struct {
+	config Config
+	jobs   []*Job
+	files  map[string]*file
+	costs  history
 }
 
-// Run carries out p in the scratch folder.
-func Run(ctx context.Context, p *plan.Plan, c Config) (*Outcome, error) {
-	r := &run{Config: c, plan: p, pending: map[string]*file{}, tracker: headers.NewTracker(c.World, c.Epoch, userFolders(p))}
-	r.costs = loadHistory(ctx, c)
-	jobs := make([]*job, len(p.Steps))
-	for i, s := range p.Steps {
-		decided := make(chan struct{})
-		jobs[i] = &job{run: r, Step: s, decided: decided, decide: sync.OnceFunc(func() { close(decided) })}
-		for _, path := range s.Outputs {
-			r.pending[path] = newFile(path)
+// Run carries out the actions. After a [ToolError] the outcome tells of those that ran.
+func Run(ctx context.Context, actions []Action, c Config) (Outcome, error) {
+	s := &schedule{config: c, files: map[string]*file{}, costs: loadHistory(ctx, c)}
+	contexts, cancels := make([]context.Context, len(actions)), make([]context.CancelFunc, len(actions))
+	for i, a := range actions {
+		s.jobs = append(s.jobs, s.newJob(a))
+		for _, path := range s.jobs[i].node.Outputs {
+			s.files[path] = newFile(path)
 		}
+		contexts[i], cancels[i] = context.WithCancel(ctx)
+		defer cancels[i]()
 	}
-	r.jobs = jobs
-	r.prioritize()
+	s.prioritize()
 
-	group, groupCtx := errgroup.WithContext(ctx)
-	for _, j := range jobs {
-		group.Go(func() error { return guard.Call(func() error { return j.do(groupCtx) }) })
+	errs := make([]error, len(actions))
+	var group sync.WaitGroup
+	for i, j := range s.jobs {
+		group.Go(func() {
+			if errs[i] = j.do(contexts[i]); errs[i] == nil || contexts[i].Err() != nil {
+				return
+			}
+			// An earlier action may yet fail, or warn. After a fault of our own, none is worth waiting for.
+			doomed := cancels
+			if errors.As(errs[i], new(*ToolError)) {
+				doomed = cancels[i+1:]
+			}
+			for _, cancel := range doomed {
+				cancel()
+			}
+		})
 	}
-	if err := group.Wait(); err != nil {
-		if failed := (*ToolError)(nil); errors.As(err, &failed) && failed.Kind == plan.Link {
-			failed.Stdout, failed.Stderr = r.diagnostics()
-		}
-		return nil, err
+	group.Wait()
+	if ctx.Err() != nil {
+		return Outcome{}, context.Cause(ctx)
 	}
-	if err := r.refuseStrayFiles(); err != nil {
-		return nil, err
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, context.Canceled) }); i >= 0 {
+		return s.failed(i, errs)
 	}
-	for _, j := range jobs {
-		j.store(ctx, j.unstored)
+	if err := s.refuseStrayFiles(); err != nil {
+		return Outcome{}, err
 	}
-	r.saveHistory()
-
-	out := &Outcome{}
-	out.Stdout, out.Stderr = r.diagnostics()
-	for _, j := range jobs {
-		out.Facts = append(append(out.Facts, j.declared...), j.entry.Facts...)
-		out.Doubt = cmp.Or(out.Doubt, j.doubt)
-		if j.Tool != "" {
-			out.Steps = append(out.Steps, j.report)
-		}
+	for _, j := range s.jobs {
+		j.store(j.unstored)
 	}
-	return out, nil
+	s.saveHistory()
+	return outcomeOf(s.jobs), nil
 }
 
-// diagnostics returns all that the compiler's driver and its steps printed, in the compiler's order.
-func (r *run) diagnostics() (stdout, stderr []byte) {
-	stderr = []byte(r.plan.Notices)
-	for _, j := range r.jobs {
-		stdout, stderr = append(stdout, j.entry.Stdout...), append(stderr, j.entry.Stderr...)
+// failed returns the end of a run in which job i was the earliest to fail.
+func (s *schedule) failed(i int, errs []error) (Outcome, error) {
+	failure, ok := errors.AsType[*ToolError](errs[i])
+	if !ok {
+		return Outcome{}, errs[i]
 	}
-	return stdout, stderr
+	if err := errors.Join(errs[:i]...); err != nil {
+		return Outcome{}, err // a fault of a later job cut them short
+	}
+	out := outcomeOf(s.jobs[:i+1])
+	failure.Stdout, failure.Stderr = out.Stdout, out.Stderr
+	out.Steps = outcomeOf(s.jobs).Steps
+	for _, j := range s.jobs[:i] {
+		out.Made = append(out.Made, j.node.Outputs...)
+	}
+	return out, errs[i]
 }
 
-// refuseStrayFiles catches options not known to write side files. Tools put those
-// beside their output, which here is in the scratch folder, where they would be lost.
-func (r *run) refuseStrayFiles() error {
-	entries, err := os.ReadDir(plan.Scratch)
+func outcomeOf(jobs []*Job) Outcome {
+	var out Outcome
+	for i, j := range jobs {
+		superseded := slices.ContainsFunc(jobs[i+1:], func(later *Job) bool {
+			return len(j.node.Outputs) > 0 && slices.Contains(later.node.Supersedes, j.node.Outputs[0])
+		})
+		if !superseded {
+			out.Stdout, out.Stderr = append(out.Stdout, j.result.Stdout...), append(out.Stderr, j.result.Stderr...)
+		}
+		out.Facts = append(append(out.Facts, j.found.Declared...), j.found.Discovered...)
+		out.Doubt, out.Refusal = cmp.Or(out.Doubt, j.found.Doubt), cmp.Or(out.Refusal, j.refusal)
+		out.Steps, out.CPU = append(out.Steps, j.reports()...), out.CPU+j.result.CPU
+	}
+	return out
+}
+
+// refuseStrayFiles catches options not known to write side files. Programs put those
+// beside their output, which here is in the folder, where they would be lost.
+func (s *schedule) refuseStrayFiles() error {
+	if s.config.Folder == "" {
+		return nil
+	}
+	entries, err := os.ReadDir(s.config.Folder)
 	for _, entry := range entries {
-		path := plan.Scratch + "/" + entry.Name()
-		named := func(s *plan.Step) bool { return s.Kind == plan.Cicc && s.Has(path) }
-		// clang makes folders for its temporary files already when it plans.
-		if r.pending[path] == nil && !entry.IsDir() && !slices.ContainsFunc(r.plan.Steps, named) {
+		path := s.config.Folder + "/" + entry.Name()
+		isLitter := func(j *Job) bool { return slices.Contains(j.first.Litter, path) }
+		// A dry run may have made folders for temporary files.
+		if s.files[path] == nil && !entry.IsDir() && !slices.ContainsFunc(s.jobs, isLitter) {
 			return fmt.Errorf("%w: %s", ErrSideFile, entry.Name())
 		}
 	}
 	return err
 }
 
-// private returns a path for a file that belongs with another but is no step's output.
-func private(path, suffix string) string {
-	return scratch.Private + "/" + filepath.Base(path) + suffix
-}
-
-// A file is an intermediate file that will exist.
+// A file is an output that will exist.
 type file struct {
 	ready  chan struct{}
-	cost   time.Duration // of the step that wrote it; set before it is ready
 	digest func() (cache.Digest, error)
 }
 
 func newFile(path string) *file {
-	f := &file{ready: make(chan struct{})}
-	f.digest = sync.OnceValues(func() (cache.Digest, error) { return cache.SumFile(path) })
-	return f
+	return &file{ready: make(chan struct{}), digest: sync.OnceValues(func() (cache.Digest, error) { return cache.SumFile(path) })}
 }
 
 func (f *file) isReady() bool {
@@ -188,34 +200,4 @@ func (f *file) isReady() bool {
 	default:
 		return false
 	}
-}
-
-func (r *run) await(ctx context.Context, paths ...string) error {
-	for _, path := range paths {
-		select {
-		case <-r.pending[path].ready:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-// shared holds answers that several steps need, and works out each once.
-type shared[T any] struct {
-	mu      sync.Mutex
-	answers map[string]func() (T, error)
-}
-
-func (s *shared[T]) get(question string, answer func() (T, error)) (T, error) {
-	s.mu.Lock()
-	if s.answers == nil {
-		s.answers = map[string]func() (T, error){}
-	}
-	if s.answers[question] == nil {
-		s.answers[question] = sync.OnceValues(answer)
-	}
-	once := s.answers[question]
-	s.mu.Unlock()
-	return once()
 }

@@ -1,9 +1,11 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,11 +19,6 @@ const generated = "# Made by \"warpcc setup bazel\". Run that again to change it
 
 // ErrNoCache says that the settings name no cache folder, and that there is no default.
 var ErrNoCache = errors.New("there is no cache folder: set WARPCC_DIR or HOME")
-
-// toolkitPrograms are linked by name, as a toolkit's bin can be the system's.
-var toolkitPrograms = []string{
-	"__nvcc_device_query", "bin2c", "crt", "cu++filt", "cudafe++", "cuobjdump", "fatbinary", "nvcc.profile", "nvdisasm", "nvlink", "nvprune", "ptxas",
-}
 
 // Bazel returns the folders that Bazel needs, the first of them at dir, and text
 // to add to a .bazelrc. Each of headers is NAME=DIR.
@@ -53,16 +50,28 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 	}
 	rc := []string{"build " + rcWord("--sandbox_writable_path="+m.Settings.Dir)}
 	if errToolkit == nil {
-		overlay(f, toolkit)
+		overlay(f, "cuda", toolkit)
 		standIn("cuda/bin", toolkit.NVCC, "nvcc")
 		rc = append(rc, "common "+rcWord("--repo_env=CUDA_PATH="+filepath.Join(dir, "cuda")),
-			"build --flag_alias=cuda_compiler=@rules_cuda//cuda:compiler",
-			// Only Bazel's probe of the compiler sees this, and so learns to accept CUDA's headers in a depfile.
-			"build:warpcc-cc "+rcWord("--repo_env=CPLUS_INCLUDE_PATH="+toolkit.Include))
+			"build --flag_alias=cuda_compiler=@rules_cuda//cuda:compiler")
+		// Only Bazel's probe of the compiler sees this, and so learns to accept CUDA's headers in a depfile.
+		// It knows the system's folder already, which in front of the C++ library's would break #include_next.
+		if !sameFile(toolkit.Include, "/usr/include") {
+			rc = append(rc, "build:warpcc-cc "+rcWord("--repo_env=CPLUS_INCLUDE_PATH="+toolkit.Include))
+		}
 	}
 	if errClang == nil {
 		standIn("clang", clang, filepath.Base(clang))
 		rc = append(rc, "common "+rcWord("--repo_env=CUDA_CLANG_PATH="+filepath.Join(dir, "clang", filepath.Base(clang))))
+	}
+	// Bazel's default toolchain keeps its compiler. A "build" line of the user's outranks this one.
+	if host, err := exec.LookPath(cmp.Or(os.Getenv("CC"), "gcc")); err == nil && m.Settings.CacheHost && m.caches(filepath.Base(host)) {
+		name := filepath.Base(host)
+		standIn("host", backend, name)
+		if host, err = filepath.Abs(host); err == nil && !toolchain.IsWrapper(host) {
+			m.standIn(f, "host", host)
+		}
+		rc = append(rc, "common "+rcWord("--repo_env=CC="+filepath.Join(dir, "host", name)))
 	}
 	standIn("cc", backend, "warpcc-cc", "warpcc-c++")
 	rc = append(rc, "build:warpcc-cc "+rcWord("--repo_env=CC="+filepath.Join(dir, "cc", "warpcc-cc")))
@@ -96,27 +105,6 @@ func rcWord(word string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
 }
 
-// overlay links a toolkit of any layout into cuda/, in NVIDIA's own, without its nvcc.
-func overlay(f Folder, t toolchain.Toolkit) {
-	link := func(name string, candidates ...string) {
-		if i := slices.IndexFunc(candidates, exists); i >= 0 {
-			f.link(filepath.Join("cuda", name), candidates[i])
-		}
-	}
-	for _, program := range toolkitPrograms {
-		link("bin/"+program, filepath.Join(t.Root, "bin", program), filepath.Join(t.Bin, program))
-	}
-	link("include", t.Include)
-	link("lib64", t.Lib)
-	link("nvvm", filepath.Join(t.Root, "nvvm"), filepath.Join(t.ClangPath, "nvvm"))
-	link("extras", filepath.Join(t.Root, "extras"))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func holdsCredentials(url string) bool { return settings.Redact(url) != url }
 
 func (m Machine) hasCredentials() bool {
@@ -126,20 +114,29 @@ func (m Machine) hasCredentials() bool {
 // settingsFile returns the warpcc.toml for a link that stands in for compiler. An
 // action has neither the user's environment nor HOME, so it holds the present settings.
 func (m Machine) settingsFile(compiler, cudaPath string) string {
-	s := *m.Settings
+	s := m.withoutCredentials()
 	s.Compiler, s.CUDAPath = compiler, cudaPath
 	s.BaseDir = []string{"."} // each action has a new working directory
 	always := []string{"dir", "compiler", "cuda_path", "base_dir"}
+	return generated + tomlOf(s, func(key, source string) bool { return source != "default" || slices.Contains(always, key) })
+}
+
+func (m Machine) withoutCredentials() settings.Settings {
+	s := *m.Settings
 	if holdsCredentials(s.Remote) {
 		s.Remote = ""
 	}
 	if holdsCredentials(s.Executor) {
 		s.Executor = ""
 	}
+	return s
+}
+
+// tomlOf returns a line for each setting that has a value and is wanted.
+func tomlOf(s settings.Settings, wanted func(key, source string) bool) string {
 	var text strings.Builder
-	text.WriteString(generated)
 	for _, e := range s.Entries() {
-		if e.Value != `""` && (e.Source != "default" || slices.Contains(always, e.Key)) {
+		if e.Value != `""` && wanted(e.Key, e.Source) {
 			fmt.Fprintf(&text, "%s = %s\n", e.Key, e.Value)
 		}
 	}

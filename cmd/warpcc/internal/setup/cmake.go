@@ -5,13 +5,19 @@ import (
 	"strings"
 )
 
-const cmakeFile = `# Sends CUDA and HIP compiles and device links through warpcc. Made by "warpcc setup cmake".
+// launchedLanguages returns those whose compiles warpcc caches, by CMake's names.
+func (m Machine) launchedLanguages() []string {
+	if m.Settings.CacheHost {
+		return []string{"C", "CXX", "CUDA", "HIP"}
+	}
+	return []string{"CUDA", "HIP"}
+}
+
+const cmakeFile = `# Sends compiles and device links through warpcc. Made by "warpcc setup cmake".
 # Name this file in CMAKE_PROJECT_INCLUDE, or include() it before the first target.
 include_guard(GLOBAL)
 
-set(CMAKE_CUDA_COMPILER_LAUNCHER %[1]s)
-set(CMAKE_HIP_COMPILER_LAUNCHER %[1]s)
-
+%[1]s
 # Only this property reaches device links. warpcc executes other links as they are.
 function(warpcc_launch_links)
   # CMake puts the property into its build files as it is, for a shell to read.
@@ -26,13 +32,18 @@ endfunction()
 warpcc_launch_links()
 `
 
-// CMake returns a file that makes the program at warpcc the launcher of a project.
-func CMake(warpcc string) (string, error) {
+// CMake returns a file that makes warpcc the launcher of a project.
+func (m Machine) CMake() (string, error) {
+	warpcc := m.Warpcc
 	// These make lists, placeholders and generator expressions however they are quoted.
 	if strings.ContainsAny(warpcc, ";<>\r\n") {
 		return "", fmt.Errorf("CMake cannot run a program whose path has ; < > or a line break: move %q", warpcc)
 	}
-	return fmt.Sprintf(cmakeFile, cmakeString(warpcc), cmakeString(Quote(warpcc))), nil
+	var launchers strings.Builder
+	for _, language := range m.launchedLanguages() {
+		fmt.Fprintf(&launchers, "set(CMAKE_%s_COMPILER_LAUNCHER %s)\n", language, cmakeString(warpcc))
+	}
+	return fmt.Sprintf(cmakeFile, &launchers, cmakeString(Quote(warpcc))), nil
 }
 
 func cmakeString(text string) string {

@@ -3,6 +3,7 @@ package setup
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -117,6 +118,53 @@ func TestBazelRefusesBadHeaders(t *testing.T) {
 }
 
 func TestCMakeRefusesWhatItCannotQuote(t *testing.T) {
-	_, err := CMake("/a;b/warpcc")
+	_, err := Machine{Warpcc: "/a;b/warpcc"}.CMake()
 	assert.ErrorContains(t, err, "CMake cannot run")
+}
+
+// debianLayout returns a prefix with a toolkit whose headers are the system's.
+func debianLayout(t *testing.T) string {
+	prefix := t.TempDir()
+	bin := filepath.Join(prefix, "lib/nvidia-cuda-toolkit/bin")
+	require.NoError(t, os.MkdirAll(bin, 0o777))
+	require.NoError(t, os.Symlink(toolbox.Path("cuda-12.8", "bin", "nvcc"), filepath.Join(bin, "nvcc")))
+	require.NoError(t, os.Symlink("/usr/include", filepath.Join(prefix, "include")))
+	return prefix
+}
+
+// With that variable, g++ finds no <stdlib.h> behind the C++ library's.
+func TestBazelLeavesTheSystemsHeadersInTheirPlace(t *testing.T) {
+	m := machine(t)
+	for toolkit, named := range map[string]bool{m.Settings.CUDAPath: true, debianLayout(t): false} {
+		m.Settings.CUDAPath = toolkit
+		folders, _, err := m.Bazel("/overlay", nil)
+		require.NoError(t, err)
+		assert.Equal(t, named, strings.Contains(folders[0].entries["warpcc.bazelrc"].text, "CPLUS_INCLUDE_PATH"), toolkit)
+	}
+}
+
+func TestCompilersByName(t *testing.T) {
+	m := machine(t)
+	for _, name := range []string{"cc", "c++", "g++-12", "x86_64-conda-linux-gnu-cc", "clang++-19", "nvcc", "hipcc"} {
+		assert.True(t, m.caches(name), name)
+	}
+	for _, name := range []string{"gcc-ar", "gcc-nm-12", "c++filt", "clang-format-19", "warpcc-cc", "yacc"} {
+		assert.False(t, m.caches(name), name)
+	}
+}
+
+func TestStandInToolkitHasWhatCondaKeepsBesideIt(t *testing.T) {
+	prefix := t.TempDir()
+	for _, file := range []string{"bin/nvcc", "bin/nvcc.profile", "include/cudnn.h", "include/zlib.h", "lib/libcudnn.so", "lib/cmake/other.cmake"} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(prefix, file)), 0o777))
+		require.NoError(t, os.WriteFile(filepath.Join(prefix, file), nil, 0o777))
+	}
+	require.NoError(t, os.Symlink(toolbox.Path("cuda-12.8", "targets"), filepath.Join(prefix, "targets")))
+	f := newFolder(t.TempDir())
+	machine(t).standInToolkit(f, ".", filepath.Join(prefix, "bin/nvcc"))
+	require.NoError(t, Write(f))
+	for _, file := range []string{"include/cudnn.h", "include/cuda_runtime.h", "include/crt/host_config.h", "lib/libcudnn.so", "lib/libcudart.so"} {
+		assert.FileExists(t, filepath.Join(f.dir, file))
+	}
+	assert.NoDirExists(t, filepath.Join(f.dir, "lib/cmake"))
 }

@@ -1,0 +1,58 @@
+package setup
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// movingFolders are those that package builders name anew for each build. A base directory
+// is known by its place in the list, so a new one goes at the end.
+var movingFolders = []string{
+	"**/" + linksName + "/*",
+	"**/pip-build-env-*",    // pip's isolated environment
+	"**/pip-req-build-*",    // its copy of a repository or an archive
+	"**/pip-install-*/*",    // a source distribution, unpacked by pip install
+	"**/pip-wheel-*/*",      // and by pip wheel
+	"**/build-env-*",        // the environment of "python -m build"
+	"**/build-via-sdist-*",  // and its copy of the sources
+	"**/builds-v*/.tmp*",    // uv's isolated environment
+	"**/sdists-v*/**/src",   // a source distribution that uv unpacked
+	"**/.mesonpy-*",         // meson-python's build folder
+	"**/conda-bld/*_[0-9]*", // conda-build's sources and both its environments
+	"**/rattler-build_*",    // rattler-build's
+}
+
+// baseDirs returns the base directories for a build that starts in the working directory.
+func baseDirs() []string {
+	cwd, _ := os.Getwd()
+	// Python resolves links in some of its temporary paths, and the working directory has none.
+	temp, _ := filepath.Abs(os.TempDir())
+	physical, _ := filepath.EvalSymlinks(temp)
+	if physical == "" {
+		physical = temp
+	}
+	// These are the names of Python's tempfile: scikit-build-core builds in one, and so does an editable install.
+	const python = "/tmp????????"
+	dirs := append([]string{
+		literally(cwd), quotePattern(physical) + python, quotePattern(temp) + python, quotePattern(physical) + python + ".build-*",
+	}, movingFolders...)
+	if os.Getenv("CONDA_BUILD") != "" { // inside a recipe, wherever its builder works
+		dirs = append(dirs, literally(os.Getenv("BUILD_PREFIX")), literally(os.Getenv("PREFIX")))
+	}
+	return dirs
+}
+
+// quotePattern returns a pattern that fits a path. A colon would end the entry.
+var quotePattern = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `:`, `?`).Replace
+
+// literally returns the entry for one folder. The root keeps the place of one that is missing, and is never a base directory.
+func literally(dir string) string {
+	switch {
+	case dir == "":
+		return "/"
+	case strings.Contains(dir, ":"):
+		return quotePattern(dir)
+	}
+	return dir
+}

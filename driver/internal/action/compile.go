@@ -1,0 +1,191 @@
+package action
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/ask"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/headers"
+	"github.com/warpcc/warpcc/driver/internal/journal"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/scratch"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A Compile is the action of a step that makes code of a source. It preprocesses first. That
+// one run gives the headers, the search path, and a key that outlasts edits which leave the
+// text alone. The compiler still reads the source itself, so that its columns and notes are its own.
+type Compile struct {
+	*Source
+	// Preprocess writes the text to its output and the files that it read to List, and prints its search path.
+	Preprocess *plan.Step
+	List       string
+	// Depfile is the output, if any, that the text does not decide. Depend writes it where Preprocess does not.
+	Depfile string
+	Depend  *plan.Step
+	// Rules are the options for a depfile that only the compile can write, and that is therefore kept with the text.
+	Rules []string
+	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
+	ByText, NamesOutput bool
+	// Dated says that the result holds the time at which each file was modified.
+	Dated bool
+
+	read        []string
+	included    facts.Set
+	doubt       error
+	record      *steps.Record // under the text
+	withoutText cache.Key     // the rest of its key
+}
+
+// Run reuses the result of the same text, or compiles.
+func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText {
+		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
+	}
+	if c.record != nil {
+		if r, ok := c.reuse(ctx, j); ok {
+			return r, nil
+		}
+	}
+	return c.Execute(ctx, j, c.lists().AskAssembler(c.Step))
+}
+
+func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
+	if c.Preprocess == nil {
+		return errors.New("the command cannot be made one that preprocesses")
+	}
+	r, err := c.aside(ctx, j, c.Preprocess)
+	if err != nil {
+		return fmt.Errorf("preprocessing: %w", err)
+	}
+	pass := headers.PassOf(c.Step)
+	if pass.Search, err = ask.ReadSearchPath(string(r.Stderr)); err != nil {
+		return err
+	}
+	pass.Text = c.Preprocess.Outputs[0]
+	if c.included, err = c.track(&pass, c.List); err != nil {
+		return err
+	}
+	c.read = append([]string{pass.Source}, pass.Read...)
+	if c.Dated {
+		for _, path := range c.read {
+			c.included = append(c.included, c.Site.World.Observe(facts.Modified, path))
+		}
+	}
+	if !c.ByText {
+		return nil
+	}
+	return c.keyByText(j, pass, ask.WithoutSearchPath(string(r.Stderr)))
+}
+
+// Surroundings returns a key for all that the compile depends on but the content of its source and headers, if that is known.
+func (c *Compile) Surroundings() (key cache.Key, known bool) {
+	others := slices.DeleteFunc(slices.Clone(c.included), func(f facts.Fact) bool { return f.Kind == facts.File && f.Value != facts.None })
+	return cache.NewHasher("surroundings").Digest("step", cache.Digest(c.withoutText)).Strings("expansion", slices.Concat(c.Expansion...)).
+		Digest("found", others.Normal().Digest()).Key(), c.doubt == nil && c.record != nil
+}
+
+// aside runs a preprocessor, whose words are for warpcc alone.
+func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
+	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
+		return j.InSlot(ctx, func() (process.Result, error) {
+			return process.Run(ctx, c.program.Command(s.Args, append(slices.Clip(c.Site.Env), "LC_ALL=C"), scratch.Private, false))
+		})
+	}).Wait()
+}
+
+// keyByText sets the record, unless more than the text and its layout can reach the result.
+func (c *Compile) keyByText(j *steps.Job, pass headers.Pass, warnings string) error {
+	text, ok, err := c.Site.Tracker.TextDigest(pass)
+	if !ok || err != nil {
+		return err
+	}
+	world := c.Site.World
+	isSource := func(word string) bool {
+		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
+	}
+	rest := New(c.Site, headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput))
+	rest.SeesDirectory = c.SeesDirectory
+	rest.Placed = c.Placed
+	if id, err := rest.identify(); err != nil || id.doubt != nil {
+		return cmp.Or(err, id.doubt)
+	}
+	key, err := rest.Key(j, "compile", c.Inputs)
+	h := cache.NewHasher("preprocessed").Digest("step", cache.Digest(key)).Digest("text", text).String("warnings", warnings)
+	if c.Rules != nil {
+		h.Strings("rules", c.Rules).Strings("read", c.read)
+	}
+	for _, f := range c.included {
+		if f.Kind == facts.File && headers.IsPrecompiled(f.Name) {
+			h.String("precompiled", f.Value)
+		}
+	}
+	outputs := slices.DeleteFunc(append([]string{}, c.Outputs...), func(path string) bool { return path == c.Depfile })
+	if err == nil {
+		c.withoutText = key
+		c.record = &steps.Record{Key: h.Key(), Outputs: outputs, Narrow: true}
+	}
+	return err
+}
+
+func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
+	start := time.Now()
+	entry, ok := j.Reuse(ctx, *c.record)
+	if ok && c.Depend != nil {
+		_, err := c.aside(ctx, j, c.Depend)
+		ok = err == nil
+	}
+	return steps.Result{
+		Result: process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: j.Past().Memory},
+		Start:  start, Took: time.Since(start), Outcome: journal.Reused, Saved: entry.Took,
+	}, ok
+}
+
+// Discover adds to the headers what only the compile could show.
+func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
+	var assembled facts.Set
+	var err error
+	if r.Outcome != journal.Reused {
+		assembled, err = c.assembled()
+	}
+	printed := slices.Concat(r.Stdout, r.Stderr)
+	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))
+	// Messages may show the command line's macros.
+	if c.record != nil && r.Outcome != journal.Reused && !bytes.Contains(printed, []byte("<command")) {
+		own, _ := c.Lookup(ctx, j) // which succeeded before
+		c.record.Facts = slices.Clone(found.Discovered)
+		found.Records = slices.Concat(own.Records, []steps.Record{*c.record})
+	}
+	found.Discovered = slices.Concat(found.Discovered, c.included, assembled)
+	return found
+}
+
+// named states each file that messages name, in whatever format, since they may quote any of it.
+func (c *Compile) named(printed []byte) (found facts.Set) {
+	for _, path := range c.read {
+		if len(printed) > 0 && bytes.Contains(printed, []byte(filepath.Base(path))) {
+			found = append(found, c.Site.World.Observe(facts.File, strings.TrimPrefix(path, "./")))
+		}
+	}
+	return found
+}
+
+// stillHolds returns an error if the compiler may have found a header, or a date, that the preprocessor did not.
+func (c *Compile) stillHolds() error {
+	for _, f := range c.included {
+		if (f.Kind == facts.Absent || f.Kind == facts.Call) && c.Site.World.Again(f) != f {
+			return fmt.Errorf("%s changed during the compile", f.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/ask"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/headers"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/scratch"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A Source is the action of a step that follows includes, or that assembles. Its
+// tools are asked for the files that they read, and the result depends on those.
+type Source struct {
+	*Tool
+	// ReadList reads the preprocessor's list of files.
+	ReadList func(list string) []string
+	// Preprocessed is the path of the preprocessed text, if the step writes that.
+	Preprocessed string
+}
+
+// NewSource returns the action of a step whose preprocessor lists its files as a depfile.
+func NewSource(site *Site, s *plan.Step) *Source {
+	source := &Source{Tool: New(site, s), ReadList: headers.ReadDepfile}
+	if s.Kind == plan.Preprocess {
+		source.Preprocessed = s.Outputs[0]
+	}
+	return source
+}
+
+// Private returns a path for a file of the step that is none of its outputs.
+func (s *Source) Private(suffix string) string {
+	if len(s.Outputs) == 0 {
+		return Private(s.Source, suffix)
+	}
+	return Private(s.Outputs[0], suffix)
+}
+
+func (s *Source) lists() headers.Lists {
+	return headers.Lists{Preprocessor: s.Private(".read"), Assembler: s.Private(".assembled")}
+}
+
+// Run runs the step with the options that make it list the files it reads.
+func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	return s.Execute(ctx, j, s.lists().Ask(s.Step))
+}
+
+// Discover states the files that were read, and those that were looked for in vain.
+func (s *Source) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
+	included, err := s.included(ctx, j)
+	assembled, errAssembled := s.assembled()
+	return s.Findings(r, slices.Concat(included, assembled, s.quoted(r.Stderr)), errors.Join(err, errAssembled))
+}
+
+// assembled states what the step's assembler read, if it has one that tells.
+func (s *Source) assembled() (facts.Set, error) {
+	args, source := headers.Assembler(s.Step), s.Source
+	if args == nil {
+		return nil, nil
+	}
+	if source == "" { // the assembly was made from the file that it is named after
+		source = strings.TrimSuffix(s.Inputs[0], ".s")
+	}
+	list, err := os.ReadFile(s.lists().Assembler)
+	if err != nil {
+		return nil, err
+	}
+	read := headers.ReadDepfile(string(list))
+	found, err := s.Site.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
+	return append(found, s.absoluteHeaders(read)...), err
+}
+
+func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) {
+	if s.Source == "" {
+		return nil, nil
+	}
+	pass := headers.PassOf(s.Step)
+	if !headers.Preprocesses(s.Step) {
+		return nil, s.Site.Tracker.CheckUnpreprocessed(pass)
+	}
+	var err error
+	if pass.Search, err = s.searchPath(ctx, j); err != nil {
+		return nil, err
+	}
+	if pass.Text, err = s.preprocessedText(ctx, j); err != nil {
+		return nil, err
+	}
+	return s.track(&pass, s.lists().Preprocessor)
+}
+
+// track completes a pass by the preprocessor's list of files, and states what it depends on.
+func (s *Source) track(pass *headers.Pass, listPath string) (facts.Set, error) {
+	list, err := os.ReadFile(listPath)
+	if err != nil {
+		return nil, err
+	}
+	// clang lists its ignore lists among the headers, and they are in the key.
+	named := s.NamedFiles()
+	pass.Read = slices.DeleteFunc(s.ReadList(string(list)), func(path string) bool {
+		return slices.Contains(named, path) && !slices.Contains(pass.Forced, path) || headers.IsPrecompiled(path)
+	})
+	found, err := s.Site.Tracker.Track(*pass)
+	return append(found, s.absoluteHeaders(pass.Read)...), err
+}
+
+// searchPath asks the tool where it looks for headers, once for all steps that ask alike.
+func (s *Source) searchPath(ctx context.Context, j *steps.Job) (ask.SearchPath, error) {
+	args := ask.SearchArgs(s.Step)
+	return s.Site.paths.get(strings.Join(append([]string{s.Step.Tool}, args...), facts.Separator), func() (ask.SearchPath, error) {
+		ctx := context.WithoutCancel(ctx) // the answer is also for steps that are not cancelled
+		r, err := j.Add(ctx, "search path", func(_ context.Context, j *steps.Job) (steps.Result, error) {
+			return j.Unlimited(ctx, func() (process.Result, error) {
+				return process.Run(ctx, s.program.Command(args, append(slices.Clip(s.Site.Env), "LC_ALL=C"), scratch.Private, false))
+			})
+		}).Wait()
+		if err != nil {
+			return ask.SearchPath{}, err
+		}
+		return ask.ReadSearchPath(string(r.Stderr))
+	})
+}
+
+// preprocessedText returns the path of the step's preprocessed text, and makes it if need be.
+func (s *Source) preprocessedText(ctx context.Context, j *steps.Job) (string, error) {
+	if s.Preprocessed != "" {
+		return s.Preprocessed, nil
+	}
+	preprocess := headers.Preprocessing(s.Step, s.Private(".text"))
+	if preprocess == nil {
+		return "", nil
+	}
+	_, err := s.Add(ctx, j, string(plan.Preprocess), preprocess).Wait()
+	return preprocess.Outputs[0], err
+}
+
+// absoluteHeaders states each base directory in which a header was read by its full
+// path, as an #include or a variable can give it. In another checkout that path
+// need not lead to the checkout's own header. Only gcc's own move with gcc.
+func (s *Source) absoluteHeaders(read []string) (found facts.Set) {
+	var gcc string
+	if len(s.Expansion) > 0 {
+		if prefix, _, relocatable := strings.Cut(s.Expansion[0][0], "/bin/../lib"); relocatable {
+			gcc = prefix + "/"
+		}
+	}
+	for _, path := range read {
+		if alias, ok := s.Site.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
+			found = append(found, s.Site.World.Observe(facts.Root, alias))
+		}
+	}
+	return found
+}
+
+// quoted states the files that diagnostics name: the host compiler quotes lines
+// from the user's source, though it compiles generated text.
+func (s *Source) quoted(diagnostics []byte) (found facts.Set) {
+	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
+		if path, _, _ := strings.Cut(line, ":"); s.Kind == plan.Host && !plan.InScratch(path) && s.Site.World.Stat(path).What == facts.Present {
+			found = append(found, s.Site.World.Observe(facts.File, path))
+		}
+	}
+	return found
+}
+
+// WithoutColour returns diagnostics less their escape sequences.
+func WithoutColour(text string) string {
+	parts := strings.Split(text, "\x1b[")
+	for i, part := range parts[1:] {
+		parts[i+1] = part[strings.IndexAny(part, "mK")+1:]
+	}
+	return strings.Join(parts, "")
+}

@@ -1,0 +1,116 @@
+package compile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/driver/internal/ask"
+	"github.com/warpcc/warpcc/driver/internal/command"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/frontend"
+	"github.com/warpcc/warpcc/driver/internal/journal"
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/internal/reason"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// A planned is a plan with what was learned in making it.
+type planned struct {
+	*plan.Plan
+	compiler *tools.Tool
+	wrappers hostWrappers
+	products []string       // the intermediate file behind each target
+	asked    []journal.Step // the dry runs
+}
+
+// planOf asks the compiler for its plan, and makes that independent of what must not matter.
+func planOf(ctx context.Context, t task, world *facts.Observer) (p planned, err error) {
+	if p.compiler, err = tools.Identify(t.cmd.Path, nil); err != nil {
+		return p, err
+	}
+	if p.compiler.Opaque && t.cmd.Own == command.None {
+		return p, errWrapped
+	}
+	p.wrappers = hostWrappers{}
+	run := func(env []string, name string, args ...string) (string, error) {
+		start := time.Now()
+		answer, err := askTool(ctx, t.cmd.Path, p.wrappers, env, name, args)
+		p.asked = append(p.asked, dryRunSince(start))
+		return answer, err
+	}
+	if p.Plan, err = t.front.Plan(t.cmd, frontend.Means{Ask: run, World: world, Roots: t.roots}); err != nil {
+		return p, err
+	}
+	addSideFiles(t.cmd, p.Plan)
+	if p.products, err = t.products(p.Plan); err != nil {
+		return p, err
+	}
+	relocate(t.roots, t.cmd.Inv, p.Plan)
+	err = ask.ExpandHost(run, p.Plan)
+	p.wrappers.locate(p.Plan)
+	if err == nil {
+		err = relocateGCC(t, run, p.Plan)
+	}
+	return p, err
+}
+
+func dryRunSince(start time.Time) journal.Step {
+	return journal.Step{Kind: "dry run", Outcome: journal.Ran, Start: start.UnixNano(), Took: time.Since(start), Aside: true}
+}
+
+// askTool runs a tool for its answer, which takes too little to need a job slot.
+func askTool(ctx context.Context, compiler string, wrappers hostWrappers, env []string, name string, args []string) (string, error) {
+	// Only the compiler's own notices are shown to the user.
+	isCompiler := name == compiler && !slices.Contains(args, plan.ProbeObject)
+	question := process.Command{Path: name, Args: args, Env: env, Terminal: isCompiler}
+	if !isCompiler && name != "/bin/sh" {
+		tool, err := tools.Identify(name, env)
+		if err != nil {
+			return "", err
+		}
+		if question = tool.Command(args, env, "", false); tool.Opaque && slices.Contains(args, plan.ProbeObject) {
+			return wrappers.ask(ctx, name, question)
+		}
+	}
+	answer, err := process.Run(ctx, question)
+	if err != nil {
+		return "", &steps.ToolError{Result: answer, Cause: err}
+	}
+	if len(answer.Stdout) > 0 && isCompiler {
+		return "", reason.Bypass("reports", "the compiler's driver prints on its standard output")
+	}
+	return string(answer.Stderr), nil
+}
+
+// facts returns what the plan itself depends on, or why that cannot be listed.
+func (p planned) facts(t task, world *facts.Observer) (facts.Set, error) {
+	basis := plan.Basis{Files: p.compiler.Parts}
+	basis.Add(p.compiler.Basis)
+	basis.Add(p.Basis)
+	set := world.ObserveAll(basis)
+	if p.Notices != "" && t.cmd.Style == flags.Clang { // which colours them
+		set = append(set, world.Observe(facts.Call, facts.Display))
+	}
+	words := []string{p.Notices}
+	for _, s := range p.Steps {
+		words = append(words, s.Args...)
+	}
+	aliases, err := t.roots.Leaks(strings.NewReader(strings.Join(words, " ")))
+	for _, alias := range aliases {
+		set = append(set, world.Observe(facts.Root, alias))
+	}
+	switch {
+	case p.compiler.Opaque:
+		err = fmt.Errorf("the wrapper %s may read anything", p.compiler.Path)
+	case basis.Doubt != "":
+		err = errors.New(basis.Doubt)
+	}
+	return set, err
+}

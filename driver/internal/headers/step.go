@@ -1,0 +1,178 @@
+package headers
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// Lists are the files in which a step's tools say what they read.
+type Lists struct{ Preprocessor, Assembler string }
+
+// Ask returns s with the options that make its tools write the lists.
+func (l Lists) Ask(s *plan.Step) *plan.Step {
+	if s = l.AskAssembler(s); s.Source != "" && Preprocesses(s) {
+		s.Args = append(s.Args, "-MD", "-MF", l.Preprocessor, "-MT", "read")
+	}
+	return s
+}
+
+// AskAssembler is Ask for the assembler's list alone.
+func (l Lists) AskAssembler(s *plan.Step) *plan.Step {
+	s = s.Clone()
+	if s.Kind == plan.Assemble {
+		s.Args = append(s.Args, "--MD", l.Assembler)
+	} else if Assembler(s) != nil {
+		s.Args = append(s.Args, "-Xassembler", "--MD", "-Xassembler", l.Assembler)
+	}
+	return s
+}
+
+// Preprocesses reports whether the source of s goes through a preprocessor, as all but assembly and preprocessed text do.
+func Preprocesses(s *plan.Step) bool {
+	if len(s.Expansion) == 0 {
+		return true
+	}
+	first := plan.Step{Args: s.Expansion[0]}
+	return !isGNUAssembler(first.Args) && !first.Has("-cc1as", "-fpreprocessed") && !strings.HasSuffix(first.Value("-x"), "cpp-output")
+}
+
+func isGNUAssembler(words []string) bool {
+	name := filepath.Base(words[0])
+	return name == "as" || strings.HasSuffix(name, "-as")
+}
+
+// Assembler returns the arguments of the assembler that s runs, if that can be
+// asked what it reads. clang's own cannot. Nor can gcc's under LTO, since the
+// assembler's options are then written into the object.
+func Assembler(s *plan.Step) []string {
+	switch {
+	case s.Kind == plan.Assemble:
+		return s.Args
+	case s.Kind != plan.Host || !assembles(s) || len(s.Expansion) == 0:
+		return nil
+	}
+	i := slices.IndexFunc(s.Expansion, isGNUAssembler)
+	lto := slices.ContainsFunc(s.Expansion[0], func(arg string) bool { return arg == "-flto" || strings.HasPrefix(arg, "-flto=") })
+	recorded := slices.Contains(s.Expansion[0], "-dwarf-debug-flags") || slices.Contains(s.Expansion[0], "-record-command-line")
+	if lto || recorded || i < 0 {
+		return nil
+	}
+	return s.Expansion[i][1:]
+}
+
+func assembles(s *plan.Step) bool {
+	return s.Has("-c", "--compile") && !s.Has("-E", "-M", "-MM", "-S", "-fsyntax-only")
+}
+
+// Preprocessing returns a step that writes the preprocessed text of s to path.
+// It returns nil for a source that nvcc generated, which is such text already,
+// unless a header is forced on it.
+func Preprocessing(s *plan.Step, path string) *plan.Step {
+	if s.Kind == plan.Host && plan.InScratch(s.Source) && len(PassOf(s).Forced) == 0 {
+		return nil
+	}
+	s = s.Clone()
+	for _, action := range []string{"-c", "-S", "-emit-obj", "-emit-llvm", "-emit-llvm-bc"} {
+		s.Drop(action)
+	}
+	s.Set("-o", path)
+	s.Args, s.Outputs = append(s.Args, "-E"), []string{path}
+	if s.Kind == plan.Host {
+		s.Args = append(s.Args, "-w")
+	}
+	return s
+}
+
+// The options that only a preprocessor heeds, and those that name the output. Each has a value.
+var (
+	preprocessorOptions = []string{
+		"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-MF", "-MT", "-MQ", "-dependency-file", "-source-date-epoch",
+	}
+	outputOptions = []string{"-o", "-dumpdir", "-dumpbase"}
+)
+
+// AfterPreprocessor returns s less its source and the options whose effect shows in the
+// preprocessed text. The name of its output goes too, unless that is to be kept.
+func AfterPreprocessor(s *plan.Step, isSource func(string) bool, keepsOutput bool) *plan.Step {
+	valued := preprocessorOptions
+	if !keepsOutput {
+		valued = slices.Concat(valued, outputOptions)
+	}
+	strip := func(words, valued []string) (kept []string) {
+		for i := 0; i < len(words); i++ {
+			switch word := words[i]; {
+			case slices.Contains(valued, word):
+				i++
+			case word == "-mllvm" && i+1 < len(words), word == "-Xassembler" && i+1 < len(words):
+				kept = append(kept, word, words[i+1])
+				i++
+			case slices.Contains([]string{"-MD", "-MMD", "-MP", "-sys-header-deps", "-Xclang"}, word), isSource(word):
+			case tools.HasAnyPrefix(word, []string{"-D", "-U", "-I", "-isystem/", "-Wp,-MD,", "-Wp,-MMD,"}):
+			case !keepsOutput && strings.HasPrefix(word, "-object-file-name="):
+			default:
+				kept = append(kept, word)
+			}
+		}
+		return kept
+	}
+	rest := s.Clone()
+	rest.Args, rest.Expansion = strip(s.Args, valued), nil
+	for _, words := range s.Expansion {
+		// To gcc's compiler proper, -MD and -MMD name the depfile.
+		rest.Expansion = append(rest.Expansion, strip(words, append([]string{"-MD", "-MMD"}, valued...)))
+	}
+	return rest
+}
+
+// PassOf returns what a step's arguments tell of its preprocessor.
+func PassOf(s *plan.Step) Pass {
+	// What -Wp, or a wrapper script adds shows only in the expansion.
+	args := slices.Concat(s.Args, slices.Concat(s.Expansion...))
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-Xclang" || arg == "-Xpreprocessor" })
+	forced := slices.DeleteFunc(values(args, "-include", "-imacros", "--include", "--imacros"), func(name string) bool { return name == "-pch" })
+	return Pass{
+		Source: s.Source, Output: s.Value("-o"), Args: args, Defines: values(args, "-D", "--define-macro"),
+		Forced:         forced,
+		ForcedUnlisted: s.Kind == plan.Cc1,
+		Precompiled:    s.Kind == plan.Host && !plan.InScratch(s.Source),
+		AssemblesUnseen: s.Kind == plan.Cc1 && !strings.HasPrefix(s.Value("-triple"), "nvptx") ||
+			s.Kind == plan.Host && assembles(s) && Assembler(s) == nil,
+	}
+}
+
+// Folders returns those that a plan names for its sources and headers.
+func Folders(p *plan.Plan) []string {
+	var dirs []string
+	for _, s := range p.Steps {
+		if s.Source != "" && !plan.InScratch(s.Source) {
+			dirs = slices.Concat(dirs, []string{filepath.Dir(s.Source), "."}, values(PassOf(s).Args, "-I", "-iquote", "-isystem", "-idirafter"))
+		}
+	}
+	return dirs
+}
+
+// values returns the values of some options, in order, whether they stand apart
+// or are joined: to a long option by "=", and to any other directly.
+func values(args []string, options ...string) []string {
+	var found []string
+	for i := 0; i < len(args); i++ {
+		for _, option := range options {
+			value, ok := strings.CutPrefix(args[i], option)
+			if ok && value == "" && i+1 < len(args) {
+				i++
+				value = args[i]
+			} else if ok && strings.HasPrefix(option, "--") {
+				value, ok = strings.CutPrefix(value, "=")
+			}
+			if ok {
+				found = append(found, value)
+				break
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,208 @@
+package headers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// checkText refuses what is live in a pass and depends on more than files that are listed.
+func (r *replay) checkText() error {
+	if r.Text != "" {
+		if err := r.inPieces(r.Text, r.followClock); err != nil {
+			return err
+		}
+	}
+	if !r.AssemblesUnseen {
+		return nil
+	}
+	return r.refuseAssemblerInputs()
+}
+
+// refuseAssemblerInputs refuses a text that may make the assembler read a file.
+func (p Pass) refuseAssemblerInputs() error {
+	path := p.Text
+	if path == "" {
+		path = p.Source
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(p.Args, "-cc1as") || slices.Contains(p.Args, "-lang-asm") || isAssembly(p.Source) {
+		return refuseDirectives(text)
+	}
+	return refuseAssemblerIncludes(text)
+}
+
+func isAssembly(path string) bool {
+	return strings.HasSuffix(path, ".s") || strings.HasSuffix(path, ".S")
+}
+
+// CheckUnpreprocessed is Track for a source that is compiled as it is, and so depends on no header.
+func (t *Tracker) CheckUnpreprocessed(p Pass) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.newReplay(p).checkText()
+}
+
+// refuseDirectives looks into assembly. A macro could put the name of a directive together, but only with a backslash in it.
+func refuseDirectives(text []byte) error {
+	text = bytes.ToLower(text)
+	for _, directive := range []string{"incbin", ".include", `.\`, `.in\`, `.inc\`} {
+		if bytes.Contains(text, []byte(directive)) {
+			return fmt.Errorf("the source holds %s, and this assembler does not list what it reads", directive)
+		}
+	}
+	return nil
+}
+
+// inPieces hands a file to visit in whole lines. One small buffer serves all passes,
+// since fresh memory for megabytes of text costs more than searching it.
+func (t *Tracker) inPieces(path string, visit func(lines []byte) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	const piece = 64 << 10
+	for held := t.buffer[:0]; ; {
+		held = slices.Grow(held, piece)
+		t.buffer = held
+		n, err := f.Read(held[len(held) : len(held)+piece])
+		if errors.Is(err, io.EOF) {
+			return visit(held)
+		} else if err != nil {
+			return err
+		}
+		held = held[:len(held)+n]
+		end := bytes.LastIndexByte(held, '\n') + 1
+		if err := visit(held[:end]); err != nil {
+			return err
+		}
+		held = held[:copy(held, held[end:])]
+	}
+}
+
+// readingDirectives read a file, or can put together the name of one that does.
+var readingDirectives = []string{".incbin", ".include", ".macro", ".irp"}
+
+// refuseAssemblerIncludes looks into each asm statement of preprocessed text.
+func refuseAssemblerIncludes(text []byte) error {
+	for at := 0; ; {
+		i := bytes.Index(text[at:], []byte("asm"))
+		if i < 0 {
+			return nil
+		}
+		start := at + i - len(lastWord(text[:at+i]))
+		word, rest := cutWord(text[start:])
+		at = start + len(word)
+		if !slices.Contains([]string{"asm", "__asm", "__asm__"}, string(word)) {
+			continue
+		}
+		for len(word) > 0 { // volatile, inline, goto
+			word, rest = cutWord(skipBlank(rest))
+		}
+		rest, called := bytes.CutPrefix(rest, []byte("("))
+		if !called {
+			continue
+		}
+		if bytes.HasPrefix(skipBlank(rest), []byte("(")) {
+			return errors.New("the text of an asm statement is computed, and may include a file")
+		}
+		code := firstDialect(strings.ToLower(joinedLiterals(rest)))
+		for _, directive := range readingDirectives {
+			if strings.Contains(code, directive) {
+				return fmt.Errorf("an asm statement uses %s, and this assembler does not list what it reads", directive)
+			}
+		}
+	}
+}
+
+// skipBlank skips white space, line markers, and the comments that -C leaves.
+func skipBlank(text []byte) []byte {
+	for {
+		switch text = bytes.TrimLeft(text, " \t\n\r\f\v"); {
+		case bytes.HasPrefix(text, []byte("#")), bytes.HasPrefix(text, []byte("//")):
+			text = text[indexOrEnd(text, 0, "\n", 0):]
+		case bytes.HasPrefix(text, []byte("/*")):
+			text = text[indexOrEnd(text, 2, "*/", 2):]
+		default:
+			return text
+		}
+	}
+}
+
+// joinedLiterals returns the value of the adjacent string literals that open text.
+func joinedLiterals(text []byte) string {
+	var value []byte
+	for {
+		prefix, rest := cutWord(skipBlank(text))
+		if !bytes.HasPrefix(rest, []byte(`"`)) {
+			return string(value)
+		}
+		n := quotedLength(rest)
+		if isRawPrefix(prefix) {
+			n = source{text: rest}.rawEnd(0)
+			open := min(n, bytes.IndexByte(rest, '(')+1)
+			value = append(value, rest[open:max(open, n-open)]...)
+		} else {
+			value = appendUnescaped(value, rest[1:max(1, n-1)])
+		}
+		text = rest[n:]
+	}
+}
+
+// appendUnescaped resolves numeric escapes. Any other cannot be part of a directive's name, and becomes a blank.
+func appendUnescaped(value, text []byte) []byte {
+	for {
+		plain, rest, escaped := bytes.Cut(text, []byte(`\`))
+		if value = append(value, plain...); !escaped || len(rest) == 0 {
+			return value
+		}
+		base, digits, most := 16, "0123456789abcdefABCDEF", len(rest)
+		switch letter := rest[0]; {
+		case isDigit(letter):
+			base, digits, most = 8, digits[:8], 3
+		case letter == 'o':
+			base, rest = 8, rest[1:]
+		case letter == 'u':
+			most, rest = 4, rest[1:]
+		case letter == 'U':
+			most, rest = 8, rest[1:]
+		case letter == 'x':
+			rest = rest[1:]
+		case strings.IndexByte(`abefnrtv\'"?`, letter) >= 0:
+			value, text = append(value, ' '), rest[1:]
+			continue
+		default: // the backslash of an unknown escape is dropped
+			text = rest
+			continue
+		}
+		n := min(most, len(rest)-len(bytes.TrimLeft(rest, digits)))
+		number := rest[:n]
+		if bytes.HasPrefix(rest, []byte("{")) {
+			n = indexOrEnd(rest, 0, "}", 1)
+			number = bytes.Trim(rest[:n], "{}")
+		}
+		code, _ := strconv.ParseUint(string(number), base, 8) // too large is no letter either
+		value, text = append(value, byte(code)), rest[n:]
+	}
+}
+
+// firstDialect resolves each {att|intel} of an asm template, and keeps the whole text beside that.
+func firstDialect(code string) string {
+	var first strings.Builder
+	other := false
+	for _, c := range code {
+		if other = c == '|' || other && c != '}'; !other && c != '{' && c != '}' {
+			first.WriteRune(c)
+		}
+	}
+	return code + "\n" + first.String()
+}

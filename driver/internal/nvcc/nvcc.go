@@ -1,0 +1,129 @@
+// Package nvcc holds all that warpcc knows of nvcc and of the CUDA toolkit's programs.
+//
+// nvcc preprocesses a source once for the host and once for each architecture.
+// cudafe++ makes host C++ of the first, and cicc PTX of the others. ptxas assembles
+// that, fatbinary packs the results, and the host compiler makes the object.
+//
+// Each program has a file here, with its shortcuts. A shortcut has a guard, the plain
+// step behind it, and its evidence in a test; versions.go says which toolkits have passed.
+package nvcc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/action"
+	"github.com/warpcc/warpcc/driver/internal/command"
+	"github.com/warpcc/warpcc/driver/internal/frontend"
+	"github.com/warpcc/warpcc/driver/internal/nvcc/dryrun"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
+	"github.com/warpcc/warpcc/linkwrap/embed"
+)
+
+// FrontEnd is nvcc's row in the table of compilers.
+var FrontEnd = frontend.FrontEnd{
+	Name:     "nvcc",
+	Programs: []string{"nvcc"},
+	Style:    flags.NVCC,
+	Variables: []string{
+		"LD_LIBRARY_PATH=", "CCC_", "CLANG_", "NVCC_", "CUDAFE_FLAGS=", "NVVM_FLAGS=", "PTXAS_FLAGS=", "NVLINK_FLAGS=",
+		"OCG_FLAGS=", "NVASM_FLAGS=", "INCLUDES=", "SYSTEM_INCLUDES=", "LIBRARIES=", "CICC_PATH=", "NVVMIR_LIBRARY_DIR=",
+		"LLVMC_FLAGS=", "LLVMDIS_FLAGS=", "NVDISASM_FLAGS=", "compiler-bindir=",
+	},
+	DepfileEscapes: []string{" ", `\ `},
+	Host:           hostCompiler,
+	Native:         native,
+	Repeats:        func(cmd command.Command, _ *plan.Plan) bool { return !cmd.NamesObject() }, // side files hold times and temporary names
+	Serial:         serial,
+	Plan:           planOf,
+	Shorten:        embed.Last,
+	Actions:        actions,
+	Final:          final,
+}
+
+func planOf(cmd command.Command, with frontend.Means) (*plan.Plan, error) {
+	args, env := serial(cmd, cmd.Args) // with --threads, the dry run of 12.8 can fail
+	return dryrun.Plan(func(more []string, tool string, args ...string) (string, error) {
+		return with.Ask(slices.Concat(more, env), tool, args...)
+	}, cmd.Path, args, cmd.Links())
+}
+
+// hostCompiler counts on the profile to put nvcc's own folder first on PATH, as NVIDIA's and Debian's do.
+func hostCompiler(cmd command.Command) (name string, env []string) {
+	return dryrun.Host(cmd.Args), []string{"PATH=" + filepath.Dir(cmd.Path) + ":" + os.Getenv("PATH")}
+}
+
+func native(cmd command.Command) bool {
+	return slices.ContainsFunc(cmd.Values("gpu-architecture"), func(arch string) bool { return strings.Contains(arch, "native") })
+}
+
+func actions(cmd command.Command, plain *plan.Plan, site *action.Site, take frontend.Shortcuts) []steps.Action {
+	p, can := plain, abilitiesOf(plain.Version)
+	if take.Any && take.Assembler {
+		p = embed.Last(plain)
+	}
+	// Only with the fatbin embedded last is a host step keyed apart from its lines.
+	linesFree := take.Any && can.linesFree && !slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
+		return s.Kind == plan.Host && plan.InScratch(s.Source) && (hostSeesLines(s) || assemblerOf(p, s) == nil)
+	})
+	var all []steps.Action
+	cudafes := map[string]*cudafe{} // by each of their outputs
+	for _, s := range p.Steps {
+		var a steps.Action
+		switch s.Kind {
+		case plan.Preprocess:
+			// Its text is large, and is asked for only when something has changed.
+			source := action.NewSource(site, s)
+			source.Kept, a = false, source
+		case plan.Depfile:
+			a = depfile(cmd, site.Roots, s)
+		case plan.Cudafe:
+			c := newCudafe(newFrontEnd(site, p, s, linesFree))
+			cudafes[c.output], cudafes[s.Value(idFile)], a = c, c, c
+		case plan.Cicc:
+			c := newCicc(newFrontEnd(site, p, s, linesFree && !seesLines(s)), take.Fingerprint && can.fingerprint)
+			if take.Any && site.Executor == nil {
+				c.cudafe = cudafes[s.Value(idFile)]
+			}
+			a = c
+		case plan.Ptxas:
+			a = ptxas{action.New(site, s)}
+		case plan.Fatbinary:
+			// It is quick, and its outputs would be two more copies of all device code.
+			tool := action.New(site, s)
+			tool.Kept, a = false, tool
+		case plan.Template:
+			a = newTemplate(site, p, s)
+		case plan.Host:
+			a = newHost(site, p, s, cudafes[s.Source])
+		case plan.Assemble:
+			host := plain.Producer(s.Outputs[0])
+			a = newAssembler(site, s, wholeHost{action.NewSource(site, host), cudafes[host.Source], s})
+		default:
+			a = ToolAction(site, s)
+		}
+		if site.Warm != nil && can.warm {
+			keepWarm(a)
+		}
+		all = append(all, a)
+	}
+	if p.Producer(dryrun.Printed) != nil {
+		all = append(all, action.Print(dryrun.Printed))
+	}
+	return all
+}
+
+// ToolAction returns the action of a step that clang's plans may have as well.
+func ToolAction(site *action.Site, s *plan.Step) steps.Action {
+	switch s.Kind {
+	case plan.Ptxas:
+		return ptxas{Tool: action.New(site, s)}
+	case plan.Nvlink:
+		return nvlink{action.New(site, s)}
+	}
+	return action.New(site, s)
+}

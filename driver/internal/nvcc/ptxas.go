@@ -1,0 +1,70 @@
+package nvcc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/action"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+)
+
+// smallPTX is the size below which ptxas is taken to be too quick for the executor.
+const smallPTX = 32 << 10
+
+type ptxas struct{ *action.Tool }
+
+// Run keeps PTX with line tables here, where ptxas can find its sources.
+func (p ptxas) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	if p.Site.Executor != nil && len(p.Inputs) > 0 && !hasLineTables(p.Step) {
+		if files, err := lineFiles(p.Inputs[0]); err == nil && len(files) == 0 {
+			if r, ok := p.Remotely(ctx, j, p.Step, action.Trip{Long: p.Site.World.Stat(p.Inputs[0]).Size >= smallPTX}); ok {
+				return r, nil
+			}
+		}
+	}
+	return p.Tool.Run(ctx, j)
+}
+
+// Discover states the sizes of the sources that the PTX names, which ptxas writes into line tables.
+func (p ptxas) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
+	inputs := p.Inputs
+	if len(inputs) == 0 {
+		inputs = p.NamedFiles()
+	}
+	var found facts.Set
+	for _, ptx := range inputs {
+		files, err := lineFiles(ptx)
+		if err != nil {
+			return p.Findings(r, found, err)
+		}
+		for _, file := range files {
+			found = append(found, p.Site.World.Observe(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/")))
+		}
+	}
+	return p.Findings(r, found, nil)
+}
+
+// lineFiles returns the sources that the .file directives of some PTX name.
+func lineFiles(ptx string) ([]string, error) {
+	f, err := os.Open(ptx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var files []string
+	lines := bufio.NewScanner(f)
+	lines.Buffer(make([]byte, 64<<10), 1<<30)
+	for lines.Scan() {
+		if line := bytes.TrimSpace(lines.Bytes()); bytes.HasPrefix(line, []byte(".file")) {
+			if quoted := bytes.Split(line, []byte(`"`)); len(quoted) > 2 {
+				files = append(files, string(quoted[1]))
+			}
+		}
+	}
+	return files, lines.Err()
+}

@@ -1,0 +1,86 @@
+package nvcc
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestGeneratedText(t *testing.T) {
+	for _, c := range []struct {
+		name, text           string
+		sameExact, sameLoose bool
+	}{
+		{"device code", "#if 0\n«a¦b\nc»;\n#endif\n# 9\nint h;\n", true, true},
+		{"device code that moves unmarked lines", "#if 0\n«a¦b\nc»;\n#endif\nint h;\n", false, true},
+		{"a nested condition", "#if 0\n#if 1\n#else\n#endif\n«a¦b»\n#endif\n# 9\n", true, true},
+		{"the other branch", "#if 0\n#else\n«a¦b»\n#endif\n", false, false},
+		{"host code after device code", "#if 0\na;\n#endif\n«h¦i»;\n", false, false},
+		{"line numbers", "# «1¦2» \"a.cu\"\nint h;\n«¦\n»# «2¦4»\nint i;\n", false, true},
+		{"a system header", "# 1 \"a.h\"«¦ 3»\nint h;\n", false, false},
+		{"a raw string", "auto s = u8R\"x(\n#if 0\n«a¦b»\n#endif\n# 9\n)x\";\n", false, false},
+		{"a marker in a raw string", "auto s = R\"(\n# «1¦2»\n)\";\n", false, false},
+		{"lines after a raw string", "auto s = R\"(\n)\";\n«¦\n»int h;\n", false, true},
+		{"a blank line in a raw string", "auto s = R\"(\n«¦\n»)\";\n", false, false},
+		{"a raw string after what only looks like one", "f(\"a R\"(0), R\"x(\n)\"\n«¦\n»)x\");\n", false, false},
+		{"a gap that needs a marker", "# 1 \"a.h\" 1 3\nint a;\n«\n¦# 20 \"a.h\" 3\n»int b;\n", false, true},
+		{"a string that only ends in R", "f(\"ERROR\", g());\n#if 0\n«a¦b»\n#endif\n# 9\n", true, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			before, after := textOf([]byte(side(c.text, 0)), dropSwitchedOff), textOf([]byte(side(c.text, 1)), dropSwitchedOff)
+			assert.Equal(t, c.sameExact, before.exact == after.exact, "exact")
+			assert.Equal(t, c.sameLoose, before.loose == after.loose, "loose")
+		})
+	}
+}
+
+func TestLineAskers(t *testing.T) {
+	const current = "struct L { int n; static L current(int n = __builtin_LINE()); };\n"
+	for code, want := range map[string]string{
+		`const char* s = "__builtin_LINE()";`:                                                         "none",
+		"int f() { int n = __builtin_LINE(); return n; }":                                             "a.h",
+		current + "#\"b.h\"\nint f() { return 1; }":                                                   "a.h",
+		current + "#\"b.h\"\nvoid f() { if (1) { L l = L::current(); } }":                             "a.h b.h",
+		current + "#\"b.h\"\nstruct I { int current; template <class T = int> I(T) : current() {} };": "a.h b.h",
+		current + "struct S { int a; L l{decltype(L()){L::current()}}; };":                            "any",
+		current + "struct S { using T = decltype(__builtin_source_location()); };":                    "a.h",
+		"#\"b.h\"\nS& S::operator=(S s) { check(__builtin_LINE()); return *this; }":                   "b.h",
+		"#\"b.h\"\nauto f() -> int { check(__builtin_LINE()); }":                                      "b.h",
+		current + "void f(L l = (L::current)());":                                                     "any",
+		current + "#\"b.h\"\nvoid f(I x) noexcept(noexcept(current = x.current));":                    "a.h",
+		"int f(int n = __builtin_LINE());":                                                            "any",
+		"struct S { int n = __builtin_LINE(); };":                                                     "any",
+		"template <int N = __builtin_LINE()> int f();":                                                "any",
+		current + "struct S { S(L l = L::current()); };":                                              "any",
+		current + "struct S { int a; L l{L::current()}; };":                                           "any",
+		current + "struct S { int a; L l = pick(1, {L::current()}); };":                               "any",
+		current + "void f(char c = ';', L l = decltype(L()){L::current()});":                          "any",
+		current + "void f() { struct S { int a; S(L l = L::current()); }; }":                          "any",
+		current + "void f() { auto g = [](L l = L::current()) {}; }":                                  "any",
+		current + "void f(const char* s = R\"(\n);})\", L l = L::current());":                         "any",
+		current + "void f(int n = 1'000, L l = L::current());":                                        "any",
+	} {
+		files, known := lineAskers([]byte("#\"a.h\"\n" + code + "\n"))
+		got := cmp.Or(strings.Join(slices.Sorted(maps.Keys(files)), " "), "none")
+		if !known {
+			got = "any"
+		}
+		assert.Equal(t, want, got, code)
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add("# 1 \"a.h\" 1 3\nint a = __builtin_LINE();\n#if 0\nR\"x(\n)x\"\n#endif\n# 9\nint b;\n")
+	f.Fuzz(func(t *testing.T, source string) {
+		read := textOf([]byte(source), dropSwitchedOff)
+		stub := "# 1 \"a.h\"\n"
+		if portable, ok := read.renumber([]byte(stub), true); ok {
+			back, _ := read.renumber(portable, false)
+			assert.Equal(t, stub, string(back))
+		}
+	})
+}

@@ -1,0 +1,42 @@
+// Package revision retires the records that a known fault may have made.
+//
+// Each kind of record has a revision, which is part of its key. A release that
+// fixes a fault raises the revision of each kind that the fault could reach. It
+// then never asks for the older records, in the local cache or in a shared one,
+// and keeps all others. Releases that share a cache do not overwrite each other's
+// records, and eviction removes the retired ones in time.
+package revision
+
+import (
+	"strconv"
+
+	"github.com/warpcc/warpcc/cache"
+)
+
+// The kinds of record that are no kind of step.
+const (
+	Result      = "result"
+	Fingerprint = "fingerprint"
+	LineTables  = "cicc with line tables"
+)
+
+// revisions holds each kind that was ever raised, with the faults that were the cause.
+// Other kinds are at 0, the revision of a key with no such field.
+var revisions = map[string]int{
+	// 1: any of the faults below, in any step.
+	Result: 1,
+	// 1: inputs that were not tracked, and wrappers that were taken for the compiler.
+	"host": 1, "cc1": 1, "lld": 1,
+	// 1: a cut image may be inside an output that is itself whole.
+	"fatbinary": 1, "nvlink": 1, "bundle": 1,
+	// 1: the fingerprint does not cover the columns of line tables.
+	Fingerprint: 1, LineTables: 1,
+}
+
+// Add adds the revision of a kind of record to its key.
+func Add(h *cache.Hasher, kind string) *cache.Hasher {
+	if n := revisions[kind]; n > 0 {
+		h.String("revision of "+kind, strconv.Itoa(n))
+	}
+	return h
+}

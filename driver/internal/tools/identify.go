@@ -1,0 +1,201 @@
+package tools
+
+import (
+	"bufio"
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/internal/process"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A Tool is a program together with all that decides how it behaves.
+type Tool struct {
+	Path string
+	// Parts are the files that it consists of: itself and its shared libraries.
+	Parts []string
+	// Basis is what led to those parts.
+	Basis plan.Basis
+	// Opaque says that the program is a wrapper, which may depend on more than is
+	// listed here. Only its answer to a dry run tells what it comes to.
+	Opaque bool
+
+	name     string // as it was asked for
+	indirect bool   // a script or a compiler cache has that name
+}
+
+// MayStartServer reports whether the tool's name leads to more than the tool itself.
+// A server that it starts would keep its TMPDIR, and so must not get one that is removed.
+func (t *Tool) MayStartServer() bool { return t.indirect || t.Opaque }
+
+// Command returns the command that runs the tool, with temporary files in tempDir where that is safe.
+func (t *Tool) Command(args, env []string, tempDir string, terminal bool) process.Command {
+	c := process.Command{Path: t.Path, Name: t.name, Args: args, Env: slices.Clone(env), Terminal: terminal}
+	if t.MayStartServer() {
+		c.Name, c.Env = t.Path, append(c.Env, "TMPDIR="+os.TempDir())
+	} else if tempDir != "" {
+		c.Env = append(c.Env, "TMPDIR="+tempDir)
+	}
+	return c
+}
+
+func isScript(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var start [2]byte
+	_, _ = f.Read(start[:]) // a short file is no script
+	return string(start[:]) == "#!"
+}
+
+// Identify finds a program as a step with env added to this process's
+// environment would, and lists what it consists of.
+func Identify(name string, env []string) (*Tool, error) {
+	id := identifier{Tool: &Tool{name: name}, env: slices.Concat(os.Environ(), env)}
+	if id.Path = id.program(name); id.Path == "" {
+		return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
+	}
+	return id.Tool, nil
+}
+
+type identifier struct {
+	*Tool
+	env []string
+}
+
+// program adds a program and returns its path, or "" if there is none.
+func (id identifier) program(name string) string {
+	path := name
+	if !strings.Contains(name, "/") {
+		path = id.onPath(name)
+	}
+	if path == "" || !IsRunnable(path) {
+		return ""
+	}
+	if isCacheLink(path) {
+		// A compiler cache's link stands for the next program of its name, which runs in
+		// its place: nothing is cached twice, and a cache's server cannot see the scratch folder.
+		id.Basis.Files = append(id.Basis.Files, path)
+		if _, ok := pinned(path); ok {
+			id.Basis.Files = append(id.Basis.Files, filepath.Dir(path)+"/.real/"+filepath.Base(path))
+		} else {
+			id.Basis.Variables = append(id.Basis.Variables, "PATH")
+		}
+		if next, err := Behind(path); err == nil {
+			path = next
+		} else {
+			id.Opaque = true // such as warpcc-cc, which holds every mark
+		}
+		id.indirect = true
+	}
+	id.part(path, true)
+	return path
+}
+
+// onPath searches the folders that the compiler put in front of PATH, then the
+// user's own. Only for the first does it matter which folders they are.
+func (id identifier) onPath(name string) string {
+	full, _ := Lookup(id.env, "PATH")
+	added, _ := strings.CutSuffix(full, os.Getenv("PATH"))
+	for _, dir := range filepath.SplitList(strings.TrimSuffix(added, ":")) {
+		if IsRunnable(dir + "/" + name) {
+			return dir + "/" + name
+		}
+		id.Basis.Files = append(id.Basis.Files, dir+"/"+name)
+	}
+	id.Basis.Programs = append(id.Basis.Programs, name)
+	path := Reached(name)
+	id.indirect = path != OnPath(name)
+	return path
+}
+
+func (id identifier) part(path string, isProgram bool) {
+	if slices.Contains(id.Parts, path) {
+		return
+	}
+	id.Parts = append(id.Parts, path)
+	f, err := os.Open(path)
+	if err != nil {
+		id.Opaque = true
+		return
+	}
+	defer f.Close()
+	if binary, err := elf.NewFile(f); err == nil {
+		id.Opaque = id.Opaque || isProgram && !isToolItself(path, binary)
+		id.libraries(path, binary)
+	} else {
+		id.indirect = true
+		id.script(path, f)
+	}
+}
+
+// runtimeLibraries do not decide what a compiler makes of its input, and differ
+// between machines that could otherwise share a cache.
+var runtimeLibraries = []string{
+	"ld-linux", "libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", "libgcc_s.so", "libstdc++.so",
+	"libtinfo.so", "libedit.so", "libxml2.so", "libffi.so",
+}
+
+var systemLibraryDirs = []string{
+	"/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib",
+}
+
+// libraries adds the shared libraries of a binary: most of clang is in them.
+func (id identifier) libraries(path string, binary *elf.File) {
+	needed := slices.DeleteFunc(dynamicStrings(binary, elf.DT_NEEDED), func(library string) bool { return HasAnyPrefix(library, runtimeLibraries) })
+	if len(needed) == 0 {
+		return
+	}
+	rpath, runpath := dynamicStrings(binary, elf.DT_RPATH), dynamicStrings(binary, elf.DT_RUNPATH)
+	fromEnv, _ := Lookup(id.env, "LD_LIBRARY_PATH")
+	resolved, _ := filepath.EvalSymlinks(path)
+	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(resolved), "$ORIGIN", filepath.Dir(resolved))
+	dirs := filepath.SplitList(origin.Replace(strings.Join(slices.Concat(rpath, []string{fromEnv}, runpath, systemLibraryDirs), ":")))
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
+	for _, library := range needed {
+		for _, dir := range dirs {
+			if _, err := os.Stat(dir + "/" + library); err == nil {
+				id.part(dir+"/"+library, false)
+				break
+			}
+			id.Basis.Files = append(id.Basis.Files, dir+"/"+library)
+		}
+	}
+}
+
+// dynamicStrings is DynString without reading the whole table of strings, which for a compiler is megabytes.
+func dynamicStrings(binary *elf.File, tag elf.DynTag) (found []string) {
+	offsets, _ := binary.DynValue(tag)
+	for _, offset := range offsets {
+		if link := int(binary.SectionByType(elf.SHT_DYNAMIC).Link); link < len(binary.Sections) {
+			text, _ := bufio.NewReaderSize(io.NewSectionReader(binary.Sections[link], int64(offset), 1<<20), 256).ReadString(0)
+			found = append(found, strings.TrimSuffix(text, "\x00"))
+		}
+	}
+	return found
+}
+
+// hipccFiles are what the Perl hipcc loads, relative to its own folder.
+var hipccFiles = []string{"hipcc.pl", "hipvars.pm", ".hipVersion", "../lib/.hipInfo", "../share/perl5/hipvars.pm"}
+
+// script adds what the Perl hipcc loads. No other script is known by its text.
+func (id identifier) script(path string, text io.Reader) {
+	shebang, _ := bufio.NewReader(text).ReadSlice('\n') // what is cut short names no interpreter
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil || !IsHipcc(resolved) || !bytes.Contains(shebang, []byte("perl")) {
+		id.Opaque = true
+		return
+	}
+	for _, file := range hipccFiles {
+		id.Basis.Files = append(id.Basis.Files, filepath.Dir(resolved)+"/"+file)
+	}
+	id.Basis.Programs = append(id.Basis.Programs, "nvcc") // its presence picks the platform
+}

@@ -1,0 +1,89 @@
+package warm
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// self is this very program, even if its file has been replaced since.
+const self = "/proc/self/exe"
+
+// A launch is the arguments of a keeper or a builder. JSON would not keep every byte of a name.
+type launch struct {
+	dir, entry, source, label, text string
+	path                            string
+	argv                            []string
+}
+
+func (l launch) words() []string {
+	return append([]string{l.dir, l.entry, l.source, l.label, l.text, l.path}, l.argv...)
+}
+
+func readLaunch(w []string) launch { return launch{w[0], w[1], w[2], w[3], w[4], w[5], w[6:]} }
+
+func (h home) launch(entry string, s Step) launch {
+	return launch{filepath.Dir(h.Name()), entry, s.Source, s.Label, s.Text, s.Path, append([]string{cmp.Or(s.Name, s.Path)}, s.Args...)}
+}
+
+// lasting drops the variables that differ from one build to the next and mean nothing
+// to a compiler. A parked tool never sees them, so it cannot depend on them.
+func lasting(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return strings.HasPrefix(name, "WARPCC_") ||
+			slices.Contains([]string{"_", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CARGO_MAKEFLAGS"}, name)
+	})
+}
+
+// background prepares a process that outlives the build. It is out of reach of the
+// build's signals, and its first act is to close what it has inherited.
+func background(role string, args []string, files ...*os.File) *exec.Cmd {
+	return &exec.Cmd{
+		Path: self, Args: append([]string{role}, args...), Env: lasting(os.Environ()),
+		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+}
+
+// keepNiceness gives the new session this thread's niceness. On a desktop, sessions share the
+// processors first, and a niceness would otherwise count only among the session's own processes.
+func keepNiceness() {
+	priority, _ := unix.Getpriority(unix.PRIO_PROCESS, 0) // the kernel's is 20 less the niceness
+	_ = os.WriteFile("/proc/self/autogroup", fmt.Append(nil, 20-priority), 0)
+}
+
+// firstExtra is the descriptor of the first of a command's ExtraFiles.
+const firstExtra = 3
+
+// inherited lists the descriptors beyond the standard three that a process would pass on.
+func inherited(pid int) (fds []int) {
+	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fdinfo", pid))
+	for _, entry := range entries {
+		var position, flags int
+		info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%s", pid, entry.Name()))
+		_, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags)
+		if fd, _ := strconv.Atoi(entry.Name()); err == nil && fd > unix.Stderr && flags&unix.O_CLOEXEC == 0 {
+			fds = append(fds, fd)
+		}
+	}
+	return fds
+}
+
+// scratchDescriptor is the one in plan.Scratch. Those of the base directories follow it.
+const scratchDescriptor = 100
+
+func descriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
+
+// isFolderAlias reports whether descriptor fd, which path leads to, is one of those.
+func isFolderAlias(path string, fd int) bool {
+	info, err := os.Stat(path)
+	return fd >= scratchDescriptor && err == nil && info.IsDir()
+}
