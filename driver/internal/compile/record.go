@@ -26,9 +26,12 @@ func eventOf(t task, r result, start time.Time, cause error) journal.Event {
 }
 
 // NoteUnreached counts the compile of an nvcc that warpcc sees only from below, as its host compiler.
+// CMake identifies nvcc without the launcher that its build will use, and there is nothing to fix in that.
 func NoteUnreached(s *settings.Settings, host command.Command, nvcc string, start time.Time) {
 	cause := reason.Bypass("not-reached", "the build calls "+nvcc+" by its path")
-	record(meansOf(s).memo, s.Log, eventOf(task{targets: host.Inv.Outputs()}, result{}, start, cause), 0)
+	if e := eventOf(task{targets: host.Inv.Outputs()}, result{}, start, cause); !e.IsTrial() {
+		record(meansOf(s).memo, s.Log, e, 0)
+	}
 }
 
 // record counts a call and notes it. worth is the processor time that its result stands for.

@@ -6,6 +6,8 @@ package journal
 import (
 	"encoding/json"
 	"iter"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,6 +58,21 @@ type Event struct {
 	Host    bool   `json:"host,omitempty"`   // plain C, C++ or assembler
 	Warm    bool   `json:"warm,omitempty"`   // the setting was on
 	Steps   []Step `json:"steps,omitempty"`
+}
+
+// trialMarks are in the paths at which CMake, Meson and Autoconf try out a compiler.
+var trialMarks = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerId", "/meson-private/", "/conftest."}
+
+// IsTrial reports whether the call was a configure step's, and so built no part of the project.
+func (e Event) IsTrial() bool {
+	output := ""
+	if len(e.Outputs) > 0 {
+		output = e.Outputs[0]
+	}
+	if !filepath.IsAbs(output) {
+		output = filepath.Join(e.Dir, output)
+	}
+	return slices.ContainsFunc(trialMarks, func(mark string) bool { return strings.Contains(output, mark) })
 }
 
 // A Step is one step of a call.

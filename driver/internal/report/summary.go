@@ -15,20 +15,15 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
-var (
-	// harmless are the reasons for passing through that leave nothing to gain.
-	harmless = []string{"probe", "preprocess"}
-	// checkMarks are in the paths at which CMake, Meson and Autoconf try out a compiler.
-	checkMarks = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerId", "/meson-private/", "/conftest."}
-)
+// harmless are the reasons for passing through that leave nothing to gain.
+var harmless = []string{"probe", "preprocess"}
 
 // isCompile reports whether a call was to build a part of the project.
 func isCompile(e journal.Event) bool {
 	if e.Outcome == journal.Passthrough && slices.Contains(harmless, e.Reason) || e.Outcome != journal.Passthrough && len(e.Outputs) == 0 {
 		return false
 	}
-	output := absolute(e.Dir, subject(e))
-	return !slices.ContainsFunc(checkMarks, func(mark string) bool { return strings.Contains(output, mark) })
+	return !e.IsTrial()
 }
 
 // isHit also counts a link for which no step ran but the host linker and fatbinary, as those always do.
