@@ -61,6 +61,8 @@ type Tool struct {
 	Kept bool
 	// SeesDirectory says that the working directory can reach the outputs.
 	SeesDirectory bool
+	// Released asks for the key under which the first release stored the step.
+	Released bool
 	// Revision names a narrower kind of record than the step's, where a fault reached only that.
 	Revision string
 	// Placed are the outputs that the program writes under their final names.
@@ -196,8 +198,12 @@ func (t *Tool) Findings(r steps.Result, found facts.Set, doubt error) steps.Find
 	if r.Printed() {
 		found = append(found, t.Site.World.Observe(facts.Call, facts.Display))
 	}
+	printed := slices.Concat(r.Stdout, r.Stderr)
+	if t.SeesDirectory && !t.keyedByDirectory() && NamesDirectory(printed, t.Outputs) {
+		found = append(found, t.Site.World.Observe(facts.Call, facts.Directory))
+	}
 	// A result that spells out the place of a base directory holds only there.
-	aliases, err := t.Site.Roots.Leaks(bytes.NewReader(slices.Concat(r.Stdout, r.Stderr)))
+	aliases, err := t.Site.Roots.Leaks(bytes.NewReader(printed))
 	for _, output := range t.Outputs {
 		// Preprocessed text matters only through the steps that read it.
 		if err == nil && t.Kind != plan.Preprocess {

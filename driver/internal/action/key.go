@@ -57,14 +57,18 @@ func (t *Tool) identity() (identity, error) {
 		}
 	}
 	// A base directory that is still spelled out in an argument is meant to reach the result.
-	h.Strings("arguments", t.Args)
+	byDirectory, kept := t.keyedByDirectory(), slices.Clip[[]string]
+	if t.SeesDirectory && !byDirectory {
+		kept = withoutDirectory
+	}
+	h.Strings("arguments", kept(t.Args))
 	for _, words := range t.Expansion {
-		h.String("expansion", t.Site.Roots.Portable(strings.Join(words, facts.Separator)))
+		h.String("expansion", t.Site.Roots.Portable(strings.Join(kept(words), facts.Separator)))
 	}
 	for _, path := range slices.Concat(t.Files, t.NamedFiles()) {
 		declare("file", world.Observe(facts.File, path))
 	}
-	if t.SeesDirectory {
+	if byDirectory {
 		h.String("directory", world.Observe(facts.Call, facts.Directory).Value)
 	}
 	id.key = h.Key()

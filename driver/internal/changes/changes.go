@@ -21,7 +21,8 @@ type Build struct{ Asked, Discovered facts.Set }
 
 // hasBaseDir goes by the sources, which are known by their physical paths without that setting.
 func (b Build) hasBaseDir() bool {
-	return b.Asked.Has(facts.Call, facts.Directory) && !slices.ContainsFunc(b.Asked, func(f facts.Fact) bool { return f.Kind == facts.Physical })
+	return b.Asked.Has(facts.Call, facts.Place) ||
+		b.Asked.Has(facts.Call, facts.Directory) && !slices.ContainsFunc(b.Asked, func(f facts.Fact) bool { return f.Kind == facts.Physical })
 }
 
 // maxLines keeps the upgrade of a toolkit readable.

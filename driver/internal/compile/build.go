@@ -61,10 +61,7 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 		return r, nil
 	}
 	planned, doubt := p.facts(t, world)
-	if !t.roots.InUse() && !t.cmd.Links() && dependsOnDirectory(t, p, r.Entry) {
-		planned = append(planned, world.Observe(facts.Call, facts.Directory))
-	}
-	r.Facts = append(r.Facts, planned...).Normal()
+	r.Facts = append(withDirectory(t, p, r.Entry, world), planned...).Normal()
 	if r.event.Request, r.event.Links = asked.facts.Digest().String(), t.cmd.Links(); r.event.Links {
 		r.event.Facts = keepForExplain(m.memo.Local, asked, r.Facts).String()
 		return r, nil

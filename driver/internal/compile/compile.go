@@ -155,7 +155,12 @@ func Plan(s *settings.Settings, cmd command.Command) (p *plan.Plan, err error) {
 }
 
 func taskOf(s *settings.Settings, cmd command.Command) task {
-	return task{cmd: cmd, front: compilers.Named(cmd.Compiler), roots: rootsOf(s.BaseDir, cmd), targets: targetsOf(cmd)}
+	t := task{cmd: cmd, front: compilers.Named(cmd.Compiler), roots: rootsOf(s.BaseDir, cmd), targets: targetsOf(cmd)}
+	// Among relative paths, a depfile could not be spelled back. Device code keeps the names under which the first release stored it.
+	if cmd.Plain && t.roots.InUse() && t.namesOnlyFullPaths() {
+		t.roots.Shorten()
+	}
+	return t
 }
 
 // meansOf does no I/O.

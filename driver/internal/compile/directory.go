@@ -1,43 +1,54 @@
 package compile
 
 import (
-	"bytes"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/memo"
-	"github.com/warpcc/warpcc/driver/internal/roots"
-	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
-// A result serves in any working directory unless it depends on one. Relative
-// paths need no care: their facts are checked from wherever the next call is made.
-
-// directoryOptions start the options with which a tool may write its working directory
-// where it cannot be searched for: compressed, split into parts, or as a checksum.
-var directoryOptions = []string{
-	"-g", "--gdwarf", "--gstabs", "--gen-debug", "--generate-line-info", "-lineinfo", "--debug", "--device-debug", "-debug-info-kind",
-	"-flto", "-lto", "-olto", "-dlto", "--emit-optix-ir",
-	"-fprofile", "-ftest-coverage", "-fcoverage-mapping", "-coverage", "-frecord", "-split-dwarf", "-fmemory-profile",
+// placeOf returns what a request under base directories holds of the working directory. Tools
+// are given paths that start there, but in a base directory those follow from its depth alone.
+func placeOf(t task, world *facts.Observer) facts.Fact {
+	up, inside := t.roots.Up()
+	if !inside {
+		return world.Observe(facts.Call, facts.Directory)
+	}
+	words := []string{up}
+	if !t.cmd.Plain { // a source's place reaches the ids of device code
+		for _, source := range t.cmd.Sources() {
+			words = append(words, t.roots.Locate(source))
+		}
+	}
+	return facts.Fact{Kind: facts.Call, Name: facts.Place, Value: strings.Join(words, facts.Separator)}
 }
 
-// dependsOnDirectory reports whether a task's result may hold its working directory.
+// namesOnlyFullPaths reports whether the command leads to no source or header by a relative path, as CMake's do.
+func (t task) namesOnlyFullPaths() bool {
+	return !slices.ContainsFunc(t.spellings().Folders, func(folder string) bool { return !filepath.IsAbs(folder) })
+}
+
+// withDirectory returns the facts of a task's result with its working directory, if the result may
+// hold that, and else without: a step also states it for an intermediate file that only names a source.
+func withDirectory(t task, p planned, r memo.Entry, world *facts.Observer) facts.Set {
+	here := world.Observe(facts.Call, facts.Directory)
+	others := slices.DeleteFunc(slices.Clone(r.Facts), func(f facts.Fact) bool { return f == here })
+	if t.cmd.Links() || !dependsOnDirectory(t, p, r) {
+		return others
+	}
+	return append(others, here)
+}
+
 func dependsOnDirectory(t task, p planned, r memo.Entry) bool {
-	isOption := func(word string) bool { return word != "-g0" && tools.HasAnyPrefix(word, directoryOptions) }
 	for _, s := range p.Steps {
-		if slices.ContainsFunc(slices.Concat(s.Args, slices.Concat(s.Expansion...)), isOption) {
+		if action.RecordsDirectory(s) || slices.ContainsFunc(s.Args, t.roots.KeepsName) {
 			return true
 		}
 	}
-	if r.Facts.Has(facts.Call, facts.Outputs) || t.cmd.Plain && t.cmd.Precompiles() { // the first tells of a module id made from it
-		return true
-	}
-	here := roots.New([]string{"."})
-	found, err := here.Leaks(bytes.NewReader(slices.Concat(r.Stdout, r.Stderr)))
-	for _, product := range p.products {
-		if err == nil && found == nil {
-			found, err = here.FileLeaks(product)
-		}
-	}
-	return err != nil || found != nil || !here.InUse()
+	return r.Facts.Has(facts.Call, facts.Outputs) || // which tells of a module id made from it
+		t.cmd.Plain && t.cmd.Precompiles() ||
+		action.NamesDirectory(slices.Concat(r.Stdout, r.Stderr), p.products)
 }

@@ -69,13 +69,13 @@ func (r request) key() cache.Key {
 func requestOf(t task, world *facts.Observer) request {
 	inv := t.cmd.Inv
 	words, _ := t.serial(inv.Words())
-	arguments := t.roots.Portable(strings.Join(words, facts.Separator))
+	arguments := t.roots.ForKey(strings.Join(words, facts.Separator))
 	set := facts.Set{
 		{Kind: facts.Call, Name: facts.Compiler, Value: t.roots.Portable(t.cmd.Path)},
 		{Kind: facts.Call, Name: facts.Arguments, Value: arguments},
 	}
-	if t.roots.InUse() { // tools are given paths that start there
-		set = append(set, world.Observe(facts.Call, facts.Directory))
+	if t.roots.InUse() {
+		set = append(set, placeOf(t, world))
 	}
 	if t.cmd.Own != command.None {
 		toolkit, _ := toolchain.FindToolkit(t.cmd.Toolkit)

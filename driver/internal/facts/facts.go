@@ -51,6 +51,7 @@ const (
 	Compiler  = "compiler"
 	Toolkit   = "toolkit"
 	Directory = "working directory"
+	Place     = "place under base_dir"
 	Outputs   = "outputs"
 	Display   = "display"
 	Processor = "processor"

@@ -28,6 +28,7 @@ type cicc struct {
 	*frontEnd
 	cudafe   *cudafe // nil if cicc may not start ahead
 	mayProbe bool
+	released *action.Tool // the same step, keyed as by the first release
 
 	pinning     pinning
 	ahead       *steps.Added
@@ -39,7 +40,9 @@ func newCicc(f *frontEnd, probe bool) *cicc {
 	if hasLineTables(f.Step) {
 		f.Revision = revision.LineTables
 	}
-	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step)}
+	released := action.New(f.Site, f.Step)
+	released.SeesDirectory, released.Released, released.Revision = true, true, f.Revision
+	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: released}
 }
 
 // seesLines reports whether line numbers can reach the outputs of a step, other than the markers of its stub.
@@ -78,7 +81,7 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 
 // Lookup tries the key of this very input, under which the first release stored, after that of its code.
 func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
-	key, err := c.Key(j, "step", c.Inputs)
+	key, err := c.released.Key(j, "step", c.Inputs)
 	found := c.Under(key)
 	if c.mayProbe = c.mayProbe && found.Doubt == nil; err != nil || found.Doubt != nil {
 		return found, err
@@ -180,7 +183,7 @@ func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps
 	}
 	if err != nil {
 		record = steps.Record{}
-		record.Key, err = c.Key(j, "step", c.Inputs)
+		record.Key, err = c.released.Key(j, "step", c.Inputs)
 	}
 	found.Records, found.Doubt = []steps.Record{record}, cmp.Or(found.Doubt, err)
 	if r.Outcome == journal.Fingerprint {

@@ -50,7 +50,7 @@ type frontEnd struct {
 	// replaces says that an output of the call is there already.
 	replaces bool
 
-	chose bool // warpcc chose the id, so the result is that of these outputs alone
+	chose bool // warpcc chose the id, so the result is that of these outputs in this folder alone
 }
 
 func newFrontEnd(site *action.Site, p *plan.Plan, s *plan.Step, linesFree bool) *frontEnd {
@@ -177,7 +177,8 @@ func (f *frontEnd) Discover(_ context.Context, _ *steps.Job, r steps.Result) ste
 		_ = f.Site.Memo.Local.Put(f.lastIDKey(), cache.Record{Data: id}) // without it, an edit reuses less
 	}
 	if f.chose {
-		return f.Findings(r, facts.Set{f.Site.World.Observe(facts.Call, facts.Outputs)}, nil)
+		world := f.Site.World
+		return f.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
 	}
 	return f.Findings(r, nil, nil)
 }

@@ -15,5 +15,5 @@ func ForPeople(text string) string {
 		}
 		text = strings.ReplaceAll(text, fmt.Sprint("/proc/self/fd/", firstDescriptor+i), name)
 	}
-	return text
+	return strings.ReplaceAll(text, hereAlias, "<working directory>")
 }

@@ -41,6 +41,8 @@ type Roots struct {
 	cwd  string
 	// mapped holds the aliases that the user's own prefix maps concern.
 	mapped []string
+	// below is the way from the home down to the working directory, if paths in that are shortened.
+	below string
 }
 
 // New returns the roots for dirs, which are absolute, "." or patterns. A pattern
@@ -188,9 +190,15 @@ func (r *Roots) Open(hold func(dir string, fd int) error) error {
 }
 
 // Portable replaces each root in a word by its alias.
-func (r *Roots) Portable(word string) string {
+func (r *Roots) Portable(word string) string { return r.shortened(word, "") }
+
+// shortened is Portable, but after Shorten it calls the working directory here, unless that is empty.
+func (r *Roots) shortened(word, here string) string {
 	for _, x := range r.list {
 		for _, spelling := range x.spellings {
+			if here != "" && r.below != "" && x.fd == r.home.fd {
+				word = Rename(word, spelling+r.below, here)
+			}
 			word = Rename(word, spelling, x.alias)
 		}
 	}
@@ -199,7 +207,7 @@ func (r *Roots) Portable(word string) string {
 
 // ForTool is Portable, but with a relative path wherever one is the same in every checkout.
 func (r *Roots) ForTool(word string) string {
-	word = r.Portable(word)
+	word = r.shortened(word, ".")
 	if !r.relative() {
 		return word
 	}

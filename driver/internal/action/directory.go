@@ -1,0 +1,55 @@
+package action
+
+import (
+	"bytes"
+	"os"
+	"slices"
+
+	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// The result of a call or a step serves in any working directory, unless an option records
+// that directory or an output names it. Relative paths need no care: their facts are
+// checked from wherever the next call is made.
+
+// directoryOptions start the options with which a tool may write its working directory
+// where it cannot be searched for: compressed, split into parts, or as a checksum.
+var directoryOptions = []string{
+	"-g", "--gdwarf", "--gstabs", "--gen-debug", "--generate-line-info", "-lineinfo", "--debug", "--device-debug", "-debug-info-kind",
+	"-flto", "-lto", "-olto", "-dlto", "--emit-optix-ir",
+	"-fprofile", "-ftest-coverage", "-fcoverage-mapping", "-coverage", "-frecord", "-split-dwarf", "-fmemory-profile",
+}
+
+// RecordsDirectory reports whether a step has one of those options.
+func RecordsDirectory(s *plan.Step) bool {
+	return slices.ContainsFunc(slices.Concat(s.Args, slices.Concat(s.Expansion...)), func(word string) bool {
+		return word != "-g0" && tools.HasAnyPrefix(word, directoryOptions)
+	})
+}
+
+// NamesDirectory reports whether text or one of some files may spell out the working directory.
+func NamesDirectory(text []byte, files []string) bool {
+	here := roots.New([]string{"."})
+	found, err := here.Leaks(bytes.NewReader(text))
+	for _, path := range files {
+		if err == nil && found == nil {
+			found, err = here.FileLeaks(path)
+		}
+	}
+	return err != nil || found != nil || !here.InUse()
+}
+
+// keyedByDirectory reports whether the working directory belongs in the step's key. Preprocessed text is too long to search.
+func (t *Tool) keyedByDirectory() bool {
+	return t.SeesDirectory && (t.Released || t.Kind == plan.Preprocess || RecordsDirectory(t.Step))
+}
+
+// withoutDirectory returns words less those by which clang's driver always hands on the working directory.
+func withoutDirectory(words []string) []string {
+	cwd, _ := os.Getwd()
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return word == "-fdebug-compilation-dir="+cwd || word == "-fcoverage-compilation-dir="+cwd
+	})
+}
