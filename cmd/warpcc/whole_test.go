@@ -109,11 +109,19 @@ func TestCacheOfTheFirstRelease(t *testing.T) {
 		return n
 	}
 	// An unchanged file is spared cicc and ptxas, whether or not its module id is its own.
-	for i, text := range []string{kernel(1), prelude + "template <class T> __global__ void k(T* p) { *p = 1; }\ntemplate __global__ void k(int*);\n"} {
-		u := s.unit(fmt.Sprint("k", i), text, s.nvcc)
-		require.NoError(t, released(nil, u.argv))
-		require.NoError(t, released(nil, u.argv))
-		s.build(u, "strace", "-fqq", "-o", "trace", "-e", "trace=execve")
+	// That release also keyed them by a search path that they do not use.
+	for i, c := range []struct {
+		text   string
+		behind []string
+	}{
+		{text: kernel(1)},
+		{text: prelude + "template <class T> __global__ void k(T* p) { *p = 1; }\ntemplate __global__ void k(int*);\n"},
+		{kernel(2), []string{"env", "CPATH=/nowhere"}},
+	} {
+		u, behind := s.unit(fmt.Sprint("k", i), c.text, s.nvcc), c.behind
+		require.NoError(t, released(behind, u.argv))
+		require.NoError(t, released(behind, u.argv))
+		s.build(u, slices.Concat(behind, []string{"strace", "-fqq", "-o", "trace", "-e", "trace=execve"})...)
 		trace, err := os.ReadFile(s.path("trace"))
 		require.NoError(t, err)
 		assert.Contains(t, string(trace), "/cc1plus", "results of that release are retired")

@@ -61,8 +61,6 @@ type Tool struct {
 	Kept bool
 	// SeesDirectory says that the working directory can reach the outputs.
 	SeesDirectory bool
-	// Released asks for the key under which the first release stored the step.
-	Released bool
 	// Revision names a narrower kind of record than the step's, where a fault reached only that.
 	Revision string
 	// Placed are the outputs that the program writes under their final names.
@@ -71,6 +69,9 @@ type Tool struct {
 	Optional []string
 	// Start stands in for process.Run, where the step can be warmed.
 	Start func(context.Context, process.Command) (warm.Result, error)
+
+	preprocessed bool // its input is, so it looks for no header
+	released     bool // it is keyed as by the first release
 
 	program  *tools.Tool
 	identify func() (identity, error)
@@ -96,8 +97,17 @@ func guess(kind plan.Kind) time.Duration {
 func New(site *Site, s *plan.Step) *Tool {
 	t := &Tool{Step: s, Site: site, Kept: s.Kind != plan.Link, SeesDirectory: s.Source != ""}
 	t.Placed = placedBy(s, site.Products)
+	t.preprocessed = s.Kind == plan.Cudafe || s.Kind == plan.Cicc || s.Kind == plan.Ptxas
 	t.identify = sync.OnceValues(t.identity)
 	return t
+}
+
+// AsReleased returns the step with the keys under which the first release stored it, which hold more than they need.
+func (t *Tool) AsReleased() *Tool {
+	old := *t
+	old.released, old.preprocessed = true, false
+	old.identify = sync.OnceValues(old.identity)
+	return &old
 }
 
 // Write returns the action that writes the text of a step.
@@ -199,7 +209,7 @@ func (t *Tool) Findings(r steps.Result, found facts.Set, doubt error) steps.Find
 		found = append(found, t.Site.World.Observe(facts.Call, facts.Display))
 	}
 	printed := slices.Concat(r.Stdout, r.Stderr)
-	if t.SeesDirectory && !t.keyedByDirectory() && NamesDirectory(printed, t.Outputs) {
+	if t.SeesDirectory && !t.keyedByDirectory() && Names(".", printed, t.Outputs) {
 		found = append(found, t.Site.World.Observe(facts.Call, facts.Directory))
 	}
 	// A result that spells out the place of a base directory holds only there.

@@ -2,7 +2,6 @@ package action
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,11 +39,10 @@ type Compile struct {
 	// Dated says that the result holds the time at which each file was modified.
 	Dated bool
 
-	read        []string
-	included    facts.Set
-	doubt       error
-	record      *steps.Record // under the text
-	withoutText cache.Key     // the rest of its key
+	read     []string
+	included facts.Set
+	doubt    error
+	text     *textKey // nil if no text stands for the result
 }
 
 // Run reuses the result of the same text, or compiles.
@@ -52,7 +50,7 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
-	if c.record != nil {
+	if c.text != nil {
 		if r, ok := c.reuse(ctx, j); ok {
 			return r, nil
 		}
@@ -85,14 +83,18 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 	if !c.ByText {
 		return nil
 	}
-	return c.keyByText(j, pass, ask.WithoutSearchPath(string(r.Stderr)))
+	c.text, err = c.keyByText(j, pass, ask.WithoutSearchPath(string(r.Stderr)))
+	return err
 }
 
 // Surroundings returns a key for all that the compile depends on but the content of its source and headers, if that is known.
 func (c *Compile) Surroundings() (key cache.Key, known bool) {
+	if c.doubt != nil || c.text == nil {
+		return key, false
+	}
 	others := slices.DeleteFunc(slices.Clone(c.included), func(f facts.Fact) bool { return f.Kind == facts.File && f.Value != facts.None })
-	return cache.NewHasher("surroundings").Digest("step", cache.Digest(c.withoutText)).Strings("expansion", slices.Concat(c.Expansion...)).
-		Digest("found", others.Normal().Digest()).Key(), c.doubt == nil && c.record != nil
+	return cache.NewHasher("surroundings").Digest("step", cache.Digest(c.text.withoutText)).Strings("expansion", slices.Concat(c.Expansion...)).
+		Digest("found", others.Normal().Digest()).Key(), true
 }
 
 // aside runs a preprocessor, whose words are for warpcc alone.
@@ -104,43 +106,9 @@ func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.
 	}).Wait()
 }
 
-// keyByText sets the record, unless more than the text and its layout can reach the result.
-func (c *Compile) keyByText(j *steps.Job, pass headers.Pass, warnings string) error {
-	text, ok, err := c.Site.Tracker.TextDigest(pass)
-	if !ok || err != nil {
-		return err
-	}
-	world := c.Site.World
-	isSource := func(word string) bool {
-		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
-	}
-	rest := New(c.Site, headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput))
-	rest.SeesDirectory = c.SeesDirectory
-	rest.Placed = c.Placed
-	if id, err := rest.identify(); err != nil || id.doubt != nil {
-		return cmp.Or(err, id.doubt)
-	}
-	key, err := rest.Key(j, "compile", c.Inputs)
-	h := cache.NewHasher("preprocessed").Digest("step", cache.Digest(key)).Digest("text", text).String("warnings", warnings)
-	if c.Rules != nil {
-		h.Strings("rules", c.Rules).Strings("read", c.read)
-	}
-	for _, f := range c.included {
-		if f.Kind == facts.File && headers.IsPrecompiled(f.Name) {
-			h.String("precompiled", f.Value)
-		}
-	}
-	outputs := slices.DeleteFunc(append([]string{}, c.Outputs...), func(path string) bool { return path == c.Depfile })
-	if err == nil {
-		c.withoutText = key
-		c.record = &steps.Record{Key: h.Key(), Outputs: outputs, Narrow: true}
-	}
-	return err
-}
-
 func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
 	start := time.Now()
-	entry, ok := j.Reuse(ctx, *c.record)
+	entry, ok := c.text.reuse(ctx, j)
 	if ok && c.Depend != nil {
 		_, err := c.aside(ctx, j, c.Depend)
 		ok = err == nil
@@ -161,10 +129,14 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 	printed := slices.Concat(r.Stdout, r.Stderr)
 	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))
 	// Messages may show the command line's macros.
-	if c.record != nil && r.Outcome != journal.Reused && !bytes.Contains(printed, []byte("<command")) {
+	if c.text != nil && r.Outcome != journal.Reused && !bytes.Contains(printed, []byte("<command")) {
 		own, _ := c.Lookup(ctx, j) // which succeeded before
-		c.record.Facts = slices.Clone(found.Discovered)
-		found.Records = slices.Concat(own.Records, []steps.Record{*c.record})
+		record := c.text.record(r.Printed())
+		record.Facts = slices.Clone(found.Discovered)
+		if c.text.renamed != "" && Names(c.text.renamed, printed, c.Outputs) {
+			record.Facts = append(record.Facts, c.Site.World.Observe(facts.Call, facts.Directory))
+		}
+		found.Records = slices.Concat(own.Records, []steps.Record{record})
 	}
 	found.Discovered = slices.Concat(found.Discovered, c.included, assembled)
 	return found

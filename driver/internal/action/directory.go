@@ -24,14 +24,16 @@ var directoryOptions = []string{
 
 // RecordsDirectory reports whether a step has one of those options.
 func RecordsDirectory(s *plan.Step) bool {
-	return slices.ContainsFunc(slices.Concat(s.Args, slices.Concat(s.Expansion...)), func(word string) bool {
+	return slices.ContainsFunc(wordsOf(s), func(word string) bool {
 		return word != "-g0" && tools.HasAnyPrefix(word, directoryOptions)
 	})
 }
 
-// NamesDirectory reports whether text or one of some files may spell out the working directory.
-func NamesDirectory(text []byte, files []string) bool {
-	here := roots.New([]string{"."})
+func wordsOf(s *plan.Step) []string { return slices.Concat(s.Args, slices.Concat(s.Expansion...)) }
+
+// Names reports whether text or one of some files may spell out the full path of a folder.
+func Names(folder string, text []byte, files []string) bool {
+	here := roots.New([]string{folder})
 	found, err := here.Leaks(bytes.NewReader(text))
 	for _, path := range files {
 		if err == nil && found == nil {
@@ -43,7 +45,7 @@ func NamesDirectory(text []byte, files []string) bool {
 
 // keyedByDirectory reports whether the working directory belongs in the step's key. Preprocessed text is too long to search.
 func (t *Tool) keyedByDirectory() bool {
-	return t.SeesDirectory && (t.Released || t.Kind == plan.Preprocess || RecordsDirectory(t.Step))
+	return t.SeesDirectory && (t.released || t.Kind == plan.Preprocess || RecordsDirectory(t.Step))
 }
 
 // withoutDirectory returns words less those by which clang's driver always hands on the working directory.

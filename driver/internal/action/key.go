@@ -58,7 +58,7 @@ func (t *Tool) identity() (identity, error) {
 	}
 	// A base directory that is still spelled out in an argument is meant to reach the result.
 	byDirectory, kept := t.keyedByDirectory(), slices.Clip[[]string]
-	if t.SeesDirectory && !byDirectory {
+	if !byDirectory && (t.SeesDirectory || t.preprocessed) {
 		kept = withoutDirectory
 	}
 	h.Strings("arguments", kept(t.Args))
@@ -78,11 +78,14 @@ func (t *Tool) identity() (identity, error) {
 // environment returns the variables of the key. cicc and ptxas do not read the pinned
 // time, but it is in the keys under which the first release stored their results.
 func (t *Tool) environment() facts.Set {
+	variables := slices.DeleteFunc(slices.Clone(t.Site.Variables), func(f facts.Fact) bool {
+		return t.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
+	})
 	pinned := t.Site.World.Observe(facts.Variable, headers.TimeVariable)
 	if pinned.Value == facts.None || t.Kind != plan.Cicc && t.Kind != plan.Ptxas {
-		return t.Site.Variables
+		return variables
 	}
-	return append(slices.Clip(t.Site.Variables), pinned).Normal()
+	return append(variables, pinned).Normal()
 }
 
 // Hasher starts a key of some kind for the step. Prepare must have succeeded.

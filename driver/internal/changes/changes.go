@@ -17,7 +17,10 @@ import (
 )
 
 // A Build is what one compile depended on.
-type Build struct{ Asked, Discovered facts.Set }
+type Build struct {
+	Asked, Discovered facts.Set
+	Dir               string // where it ran
+}
 
 // hasBaseDir goes by the sources, which are known by their physical paths without that setting.
 func (b Build) hasBaseDir() bool {

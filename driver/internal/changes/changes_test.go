@@ -44,8 +44,8 @@ func TestBetween(t *testing.T) {
 		{found(fact(facts.File, "specs", facts.None)), found(file("specs", "a")), "file specs appeared"},
 		{found(source, file("a/x.h", "a")), found(source, file("b/x.h", "a")), "header a/x.h is no longer read; header b/x.h is now read"},
 		{
-			Build{facts.Set{source}, facts.Set{source}},
-			Build{facts.Set{file("a.cu", "b")}, facts.Set{file("a.cu", "b"), file("new.h", "a")}},
+			Build{Asked: facts.Set{source}, Discovered: facts.Set{source}},
+			Build{Asked: facts.Set{file("a.cu", "b")}, Discovered: facts.Set{file("a.cu", "b"), file("new.h", "a")}},
 			"input a.cu changed: content 61616161 -> content 62626262",
 		},
 	} {

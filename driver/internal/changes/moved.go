@@ -40,6 +40,19 @@ func Moves(before, after Build) []Move {
 	for i, m := range moves {
 		name := "/\x01" + strconv.Itoa(i)
 		a, b = append(a, m.Old, name), append(b, m.New, name)
+		if !strings.HasPrefix(m.Old, "/proc/") && !strings.HasPrefix(m.New, "/proc/") {
+			continue
+		}
+		// Within a base directory, tools were given relative paths, and the setting needs full ones.
+		up, _, _ := strings.Cut(index(after.Asked)[topic{facts.Call, facts.Place}], facts.Separator)
+		oldAlias, oldBelow := roots.CutAlias(m.Old)
+		newAlias, newBelow := roots.CutAlias(m.New)
+		root := filepath.Join(after.Dir, up)
+		if oldAlias != newAlias || oldBelow == "" || newBelow == "" || !strings.HasPrefix(after.Dir+"/", root+"/"+newBelow+"/") {
+			return nil
+		}
+		a, b = append(a, up+oldBelow, name), append(b, up+newBelow, name)
+		moves[i] = Move{root + "/" + oldBelow, root + "/" + newBelow}
 	}
 	if len(Between(before.renamed(a), after.renamed(b))) > 0 {
 		return nil
@@ -67,13 +80,10 @@ func pathsIn(word string) []string {
 	return paths
 }
 
-// moveOf drops the names in which two paths end alike. It is zero where no base directory would help.
+// moveOf drops the names in which two paths end alike.
 func moveOf(old, now string) Move {
 	for old != now && filepath.Base(old) == filepath.Base(now) && filepath.Dir(old) != "/" && filepath.Dir(now) != "/" {
 		old, now = filepath.Dir(old), filepath.Dir(now)
-	}
-	if strings.HasPrefix(old, "/proc/") || strings.HasPrefix(now, "/proc/") { // it is under one already
-		return Move{}
 	}
 	return Move{old, now}
 }

@@ -61,7 +61,8 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 		return r, nil
 	}
 	planned, doubt := p.facts(t, world)
-	r.Facts = append(withDirectory(t, p, r.Entry, world), planned...).Normal()
+	r.Facts = append(r.Facts, planned...)
+	r.Facts = withDirectory(t, p, r.Entry, world).Normal()
 	if r.event.Request, r.event.Links = asked.facts.Digest().String(), t.cmd.Links(); r.event.Links {
 		r.event.Facts = keepForExplain(m.memo.Local, asked, r.Facts).String()
 		return r, nil

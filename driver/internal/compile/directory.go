@@ -35,11 +35,15 @@ func (t task) namesOnlyFullPaths() bool {
 // hold that, and else without: a step also states it for an intermediate file that only names a source.
 func withDirectory(t task, p planned, r memo.Entry, world *facts.Observer) facts.Set {
 	here := world.Observe(facts.Call, facts.Directory)
-	others := slices.DeleteFunc(slices.Clone(r.Facts), func(f facts.Fact) bool { return f == here })
+	r.Facts = slices.DeleteFunc(slices.Clone(r.Facts), func(f facts.Fact) bool {
+		// The dry run names a source by its full path, and the tools by the short one.
+		isSource := func(source string) bool { return f.Name == t.roots.Portable(source) }
+		return f == here || f.Kind == facts.File && t.roots.KeepsName(f.Name) && slices.ContainsFunc(t.cmd.Sources(), isSource)
+	})
 	if t.cmd.Links() || !dependsOnDirectory(t, p, r) {
-		return others
+		return r.Facts
 	}
-	return append(others, here)
+	return append(r.Facts, here)
 }
 
 func dependsOnDirectory(t task, p planned, r memo.Entry) bool {
@@ -48,7 +52,10 @@ func dependsOnDirectory(t task, p planned, r memo.Entry) bool {
 			return true
 		}
 	}
-	return r.Facts.Has(facts.Call, facts.Outputs) || // which tells of a module id made from it
+	// From another folder, the same key may mean other files than such a fact is about.
+	staysBehind := func(f facts.Fact) bool { return t.roots.KeepsName(f.Name) }
+	return slices.ContainsFunc(r.Facts, staysBehind) ||
+		r.Facts.Has(facts.Call, facts.Outputs) || // which tells of a module id made from it
 		t.cmd.Plain && t.cmd.Precompiles() ||
-		action.NamesDirectory(slices.Concat(r.Stdout, r.Stderr), p.products)
+		action.Names(".", slices.Concat(r.Stdout, r.Stderr), p.products)
 }

@@ -91,6 +91,9 @@ func requestOf(t task, world *facts.Observer) request {
 		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
 	for _, source := range t.cmd.Sources() {
+		if t.roots.KeepsName(source) {
+			source = t.roots.ForTool(source)
+		}
 		set = append(set, world.Observe(facts.File, source))
 		if !t.roots.InUse() {
 			set = append(set, world.Observe(facts.Physical, source)) // it reaches the module id

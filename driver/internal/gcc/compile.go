@@ -84,7 +84,8 @@ func (p preprocessor) step(output string, more []string) *plan.Step {
 	if isClang(s) {
 		s.Args = append(s.Args, "-Qunused-arguments")
 	} else if !p.cmd.OnlyPreprocesses() && !p.cmd.Precompiles() {
-		s.Args = append(s.Args, "-fpch-preprocess") // it then takes a precompiled header where the compile will
+		// It then takes a precompiled header where the compile will, and leaves the working directory to the key.
+		s.Args = append(s.Args, "-fpch-preprocess", "-fno-working-directory")
 	}
 	s.Args, s.Outputs = slices.Concat(s.Args, more, []string{"-E", "-o", output}), []string{output}
 	return s

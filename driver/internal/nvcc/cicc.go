@@ -40,9 +40,7 @@ func newCicc(f *frontEnd, probe bool) *cicc {
 	if hasLineTables(f.Step) {
 		f.Revision = revision.LineTables
 	}
-	released := action.New(f.Site, f.Step)
-	released.SeesDirectory, released.Released, released.Revision = true, true, f.Revision
-	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: released}
+	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: f.AsReleased()}
 }
 
 // seesLines reports whether line numbers can reach the outputs of a step, other than the markers of its stub.

@@ -3,10 +3,13 @@ package nvcc
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/roots"
@@ -17,6 +20,13 @@ import (
 const smallPTX = 32 << 10
 
 type ptxas struct{ *action.Tool }
+
+// Lookup also tries the first release's key, where that is another.
+func (p ptxas) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
+	key, err := p.Key(j, "step", p.Inputs)
+	released, errReleased := p.AsReleased().Key(j, "step", p.Inputs)
+	return p.Under(slices.Compact([]cache.Key{key, released})...), cmp.Or(err, errReleased)
+}
 
 // Run keeps PTX with line tables here, where ptxas can find its sources.
 func (p ptxas) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {

@@ -195,7 +195,7 @@ func notStored(e journal.Event) string {
 func dependencies(store *cache.Cache, e journal.Event) (changes.Build, error) {
 	asked, err := readFacts(store, e.Request)
 	discovered, errDiscovered := readFacts(store, e.Facts)
-	return changes.Build{Asked: asked, Discovered: discovered}, errors.Join(err, errDiscovered)
+	return changes.Build{Asked: asked, Discovered: discovered, Dir: e.Dir}, errors.Join(err, errDiscovered)
 }
 
 func readFacts(store *cache.Cache, id string) (facts.Set, error) {

@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Build folders at one depth in a root are alike but for their names.
+// Working directories at one depth in a root are alike but for their names: two build folders, or those of two checkouts.
 
-// hereAlias stands for the working directory in a key. It is never opened.
-const hereAlias = "/proc/self/fd/99"
+// In a key, hereAlias stands for the working directory, and above for a step up from it. Neither is ever opened.
+const hereAlias, above = "/proc/self/fd/99", "<..>"
 
 // Up returns the way from the working directory to the root that holds it, if one does.
 func (r *Roots) Up() (way string, inside bool) { return r.up(), r.cwd != "" }
@@ -24,17 +24,20 @@ func (r *Roots) Locate(path string) string {
 	return r.Portable(path)
 }
 
-// Shorten takes the name of the working directory out of the paths in it, for tools and for keys.
+// Shorten makes each path in the home take the shortest way from the working directory, for
+// tools and for keys. The names of the folders on the way down to it are then left out.
 func (r *Roots) Shorten() {
-	if r.relative() {
-		r.below = strings.TrimPrefix(r.cwd, r.home.physical)
+	for dir := r.cwd; r.relative() && dir != r.home.physical; dir = filepath.Dir(dir) {
+		r.below = append(r.below, strings.TrimPrefix(dir, r.home.physical))
 	}
 }
 
-// ForKey is Portable, but also leaves out the name that Shorten takes away.
-func (r *Roots) ForKey(text string) string { return r.shortened(text, hereAlias) }
+// ForKey is Portable, but also leaves out the names that Shorten takes away.
+func (r *Roots) ForKey(text string) string {
+	return r.shortened(text, func(up int) string { return hereAlias + strings.Repeat(above, up) })
+}
 
-// KeepsName reports whether a word for a tool holds the name that ForKey leaves out.
-func (r *Roots) KeepsName(word string) bool {
-	return r.below != "" && strings.Contains(r.Portable(word), r.home.alias+r.below)
+// KeepsName reports whether text holds one of the names that ForKey leaves out.
+func (r *Roots) KeepsName(text string) bool {
+	return r.below != nil && strings.Contains(r.Portable(text), r.home.alias+r.below[len(r.below)-1])
 }

@@ -15,5 +15,15 @@ func ForPeople(text string) string {
 		}
 		text = strings.ReplaceAll(text, fmt.Sprint("/proc/self/fd/", firstDescriptor+i), name)
 	}
-	return strings.ReplaceAll(text, hereAlias, "<working directory>")
+	return strings.NewReplacer(hereAlias, "<working directory>", above, "/..").Replace(text)
+}
+
+// CutAlias parts a path into the alias that starts it, if one does, and the way from there.
+func CutAlias(path string) (alias, below string) {
+	number, ok := strings.CutPrefix(path, "/proc/self/fd/")
+	if !ok {
+		return "", ""
+	}
+	number, below, _ = strings.Cut(number, "/")
+	return "/proc/self/fd/" + number, below
 }

@@ -41,8 +41,8 @@ type Roots struct {
 	cwd  string
 	// mapped holds the aliases that the user's own prefix maps concern.
 	mapped []string
-	// below is the way from the home down to the working directory, if paths in that are shortened.
-	below string
+	// below holds the ways from the home down to the working directory and to each folder between, if Shorten applies.
+	below []string
 }
 
 // New returns the roots for dirs, which are absolute, "." or patterns. A pattern
@@ -190,14 +190,14 @@ func (r *Roots) Open(hold func(dir string, fd int) error) error {
 }
 
 // Portable replaces each root in a word by its alias.
-func (r *Roots) Portable(word string) string { return r.shortened(word, "") }
+func (r *Roots) Portable(word string) string { return r.shortened(word, nil) }
 
-// shortened is Portable, but after Shorten it calls the working directory here, unless that is empty.
-func (r *Roots) shortened(word, here string) string {
+// shortened is Portable, but after Shorten it lets name spell the folder that is some steps above the working directory.
+func (r *Roots) shortened(word string, name func(up int) string) string {
 	for _, x := range r.list {
 		for _, spelling := range x.spellings {
-			if here != "" && r.below != "" && x.fd == r.home.fd {
-				word = Rename(word, spelling+r.below, here)
+			for up := 0; name != nil && x.fd == r.home.fd && up < len(r.below); up++ {
+				word = Rename(word, spelling+r.below[up], name(up))
 			}
 			word = Rename(word, spelling, x.alias)
 		}
@@ -207,7 +207,7 @@ func (r *Roots) shortened(word, here string) string {
 
 // ForTool is Portable, but with a relative path wherever one is the same in every checkout.
 func (r *Roots) ForTool(word string) string {
-	word = r.shortened(word, ".")
+	word = r.shortened(word, func(up int) string { return filepath.Clean(strings.Repeat("../", up)) })
 	if !r.relative() {
 		return word
 	}

@@ -1,0 +1,168 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/headers"
+	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// A textKey knows a compile by its preprocessed text, and by the options that can still reach the result.
+type textKey struct {
+	steps.Record
+	withoutText cache.Key
+	// colours are the options that are left out for changing only how messages look.
+	colours []string
+	// renamed is the folder that is left out because options give it another name, if any.
+	// A result that names it all the same holds only here.
+	renamed string
+}
+
+// keyByText returns nil if more than the text and its layout can reach the result.
+func (c *Compile) keyByText(j *steps.Job, pass headers.Pass, warnings string) (*textKey, error) {
+	text, ok, err := c.Site.Tracker.TextDigest(pass)
+	if !ok || err != nil {
+		return nil, err
+	}
+	world := c.Site.World
+	isSource := func(word string) bool {
+		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
+	}
+	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput)
+	k := &textKey{colours: dropIdle(s), renamed: mappedFolder(s, pass.Text)}
+	rest := New(c.Site, s)
+	rest.SeesDirectory, rest.Placed, rest.preprocessed = c.SeesDirectory, c.Placed, true
+	h := cache.NewHasher("preprocessed").Digest("text", text).String("warnings", warnings)
+	if cwd, _ := os.Getwd(); k.renamed != "" {
+		hideFolder(s, k.renamed)
+		h.String("below the mapped folder", strings.TrimPrefix(cwd, k.renamed))
+	}
+	if onlyDebugsElsewhere(s) {
+		rest.SeesDirectory, k.renamed = false, cmp.Or(k.renamed, ".")
+	}
+	if id, err := rest.identify(); err != nil || id.doubt != nil {
+		return nil, cmp.Or(err, id.doubt)
+	}
+	if k.withoutText, err = rest.Key(j, "compile", c.Inputs); err != nil {
+		return nil, err
+	}
+	if h.Digest("step", cache.Digest(k.withoutText)); c.Rules != nil {
+		h.Strings("rules", c.Rules).Strings("read", c.read)
+	}
+	for _, f := range c.included {
+		if f.Kind == facts.File && headers.IsPrecompiled(f.Name) {
+			h.String("precompiled", f.Value)
+		}
+	}
+	k.Record = steps.Record{Key: h.Key(), Narrow: true}
+	k.Outputs = slices.DeleteFunc(append([]string{}, c.Outputs...), func(path string) bool { return path == c.Depfile })
+	return k, nil
+}
+
+// record returns where a result belongs. One with messages holds only for these colours.
+func (k *textKey) record(printed bool) steps.Record {
+	r := k.Record
+	if printed && k.colours != nil {
+		r.Key = cache.NewHasher("coloured").Digest("text", cache.Digest(r.Key)).Strings("options", k.colours).Key()
+	}
+	return r
+}
+
+// reuse restores the result of the same text.
+func (k *textKey) reuse(ctx context.Context, j *steps.Job) (memo.Entry, bool) {
+	entry, ok := j.Reuse(ctx, k.Record)
+	if k.colours == nil || ok && len(entry.Stdout)+len(entry.Stderr) == 0 {
+		return entry, ok
+	}
+	return j.Reuse(ctx, k.record(true))
+}
+
+var (
+	colourOptions = []string{"-fdiagnostics-color", "-fno-diagnostics-color", "-fcolor-diagnostics", "-fno-color-diagnostics"}
+	linkOptions   = []string{"-L", "-Wl,"}
+)
+
+// dropIdle takes the options out of s that change no code, and returns those that colour messages.
+// One that the compiler refuses has stopped its dry run by now. LTO keeps options in the object.
+func dropIdle(s *plan.Step) (colours []string) {
+	words := wordsOf(s)
+	if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-flto") }) {
+		return nil
+	}
+	isColour := func(word string) bool { return tools.HasAnyPrefix(word, colourOptions) }
+	for _, word := range words {
+		if isColour(word) {
+			colours = append(colours, word)
+		}
+	}
+	s.Args = slices.DeleteFunc(s.Args, isColour)
+	for i := range s.Expansion {
+		s.Expansion[i] = slices.DeleteFunc(s.Expansion[i], isColour)
+	}
+	if !slices.Contains(words, "-cc1") { // clang warns that they are unused
+		s.Args = slices.DeleteFunc(s.Args, func(word string) bool { return word != "-L" && tools.HasAnyPrefix(word, linkOptions) })
+	}
+	return colours
+}
+
+// hidden stands in a key for the folder that prefix maps rename.
+const hidden = "\x00"
+
+// mappedFolder returns the one folder around the working directory that the prefix maps of s rename. Its place
+// cannot reach the result, unless a file is named by it: from elsewhere, that name would not be mapped.
+func mappedFolder(s *plan.Step, textPath string) (folder string) {
+	cwd, _ := os.Getwd()
+	for _, word := range wordsOf(s) {
+		option, value, _ := strings.Cut(word, "=")
+		if old, _, _ := strings.Cut(value, "="); strings.HasSuffix(option, "-prefix-map") && value != "" && strings.HasPrefix(cwd, old) {
+			if old == "" || folder != "" && folder != old {
+				return ""
+			}
+			folder = old
+		}
+	}
+	if folder == "" || Names(folder, nil, []string{textPath}) {
+		return ""
+	}
+	return folder
+}
+
+// hideFolder takes the place of a folder out of the prefix maps of s, and out of the directories that clang's driver hands on.
+func hideFolder(s *plan.Step, folder string) {
+	cwd, _ := os.Getwd()
+	for _, words := range append([][]string{s.Args}, s.Expansion...) {
+		for i, word := range words {
+			option, value, _ := strings.Cut(word, "=")
+			switch {
+			case strings.HasSuffix(option, "-prefix-map") && strings.HasPrefix(value, folder+"="),
+				i > 0 && words[i-1] == "--debug-prefix-map" && option == folder,
+				strings.HasSuffix(option, "-compilation-dir") && value == cwd:
+				words[i] = strings.Replace(word, folder, hidden, 1)
+			}
+		}
+	}
+}
+
+// onlyDebugsElsewhere reports whether s records its working directory only in debug records that can be searched, and under another name.
+func onlyDebugsElsewhere(s *plan.Step) bool {
+	cwd, _ := os.Getwd()
+	renames := func(word string) bool {
+		dir, isGiven := strings.CutPrefix(word, "-fdebug-compilation-dir=")
+		return isGiven && dir != cwd && !strings.HasPrefix(dir, hidden) ||
+			tools.HasAnyPrefix(word, []string{"-fdebug-prefix-map=" + hidden, "-ffile-prefix-map=" + hidden})
+	}
+	others := slices.DeleteFunc(wordsOf(s), func(word string) bool {
+		return tools.HasAnyPrefix(word, []string{"-g", "--gdwarf", "-debug-info-kind"}) && !tools.HasAnyPrefix(word, []string{"-gz", "-gsplit"})
+	})
+	return RecordsDirectory(s) && slices.ContainsFunc(others, renames) && !RecordsDirectory(&plan.Step{Args: others})
+}
