@@ -15,11 +15,12 @@ import (
 // checked from wherever the next call is made.
 
 // directoryOptions start the options with which a tool may write its working directory
-// where it cannot be searched for: compressed, split into parts, or as a checksum.
+// where it cannot be searched for: compressed, split into parts, as a checksum, or on the way to another file.
 var directoryOptions = []string{
 	"-g", "--gdwarf", "--gstabs", "--gen-debug", "--generate-line-info", "-lineinfo", "--debug", "--device-debug", "-debug-info-kind",
 	"-flto", "-lto", "-olto", "-dlto", "--emit-optix-ir",
 	"-fprofile", "-ftest-coverage", "-fcoverage-mapping", "-coverage", "-frecord", "-split-dwarf", "-fmemory-profile",
+	"-fdiagnostics-absolute-paths", "-fdiagnostics-format=sarif", "-fuse-cuid=none",
 }
 
 // RecordsDirectory reports whether a step has one of those options.

@@ -228,6 +228,9 @@ func (c Command) UsesProfiles() bool {
 
 // Anchored reports whether the true places of the command's files are part of what it makes, so that base directories do not apply.
 func (c Command) Anchored() bool {
+	if c.Inv != nil && slices.ContainsFunc(slices.Concat(c.Inv.Words(), c.HostWords()), matchesPaths) {
+		return true
+	}
 	if !c.Plain {
 		return c.Inv != nil && (c.Inv.Phase == flags.Preprocess || c.Inv.Obstacle != nil && c.UsesProfiles())
 	}

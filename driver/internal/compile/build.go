@@ -90,6 +90,9 @@ func runPlan(ctx context.Context, t task, m means, p planned, config steps.Confi
 		Wrappers: p.wrappers.answers(t), Products: p.Products,
 	}
 	out, err := steps.Run(ctx, t.front.Actions(t.cmd, p.Plan, site, take), config)
+	if t.roots.Shortens() && len(t.cmd.Depfiles()) > 0 && site.Tracker.Climbed() {
+		return out, errShortened
+	}
 	out.Stderr = append([]byte(p.Notices), out.Stderr...)
 	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
 		failure.Stderr = out.Stderr

@@ -73,7 +73,11 @@ func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int
 	t, m := taskOf(s, cmd), meansOf(s)
 	var r result
 	err = guard.Call(func() (err error) {
-		if r, err = carryOut(t, m, s.Verify, start); err == nil {
+		if r, err = carryOut(t, m, s.Verify, start); errors.Is(err, errShortened) {
+			t.roots = rootsOf(s.BaseDir, cmd)
+			r, err = carryOut(t, m, s.Verify, start)
+		}
+		if err == nil {
 			show(t.roots, r.Stdout, r.Stderr)
 		}
 		return err
@@ -156,7 +160,7 @@ func Plan(s *settings.Settings, cmd command.Command) (p *plan.Plan, err error) {
 
 func taskOf(s *settings.Settings, cmd command.Command) task {
 	t := task{cmd: cmd, front: compilers.Named(cmd.Compiler), roots: rootsOf(s.BaseDir, cmd), targets: targetsOf(cmd)}
-	// Among relative paths, a depfile could not be spelled back. Device code keeps the names under which the first release stored it.
+	// Device code keeps the names under which the first release stored it.
 	if cmd.Plain && t.roots.InUse() && t.namesOnlyFullPaths() {
 		t.roots.Shorten()
 	}

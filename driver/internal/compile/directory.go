@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -8,14 +9,16 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/memo"
+	"github.com/warpcc/warpcc/driver/plan"
 )
 
 // placeOf returns what a request under base directories holds of the working directory. Tools
 // are given paths that start there, but in a base directory those follow from its depth alone.
-func placeOf(t task, world *facts.Observer) facts.Fact {
+func placeOf(t task, world *facts.Observer) (set facts.Set) {
 	up, inside := t.roots.Up()
-	if !inside {
-		return world.Observe(facts.Call, facts.Directory)
+	// A key leads to few results, so those that are sure to differ get their own.
+	if !inside || action.RecordsDirectory(&plan.Step{Args: t.cmd.HostWords()}) {
+		set = facts.Set{world.Observe(facts.Call, facts.Directory)}
 	}
 	words := []string{up}
 	if !t.cmd.Plain { // a source's place reaches the ids of device code
@@ -23,12 +26,18 @@ func placeOf(t task, world *facts.Observer) facts.Fact {
 			words = append(words, t.roots.Locate(source))
 		}
 	}
-	return facts.Fact{Kind: facts.Call, Name: facts.Place, Value: strings.Join(words, facts.Separator)}
+	return append(set, facts.Fact{Kind: facts.Call, Name: facts.Place, Value: strings.Join(words, facts.Separator)})
 }
 
-// namesOnlyFullPaths reports whether the command leads to no source or header by a relative path, as CMake's do.
+// A depfile is spelled back from shortened paths only if no two spellings have become one. The command
+// shows most such cases, and errShortened tells of an include that makes one: the call then starts again with long paths.
+var errShortened = errors.New("a depfile cannot be spelled back from shortened paths")
+
+// namesOnlyFullPaths reports whether the command leads to its sources and headers only by full paths that never go up, as CMake's do.
 func (t task) namesOnlyFullPaths() bool {
-	return !slices.ContainsFunc(t.spellings().Folders, func(folder string) bool { return !filepath.IsAbs(folder) })
+	return !slices.ContainsFunc(t.spellings().Folders, func(folder string) bool {
+		return !filepath.IsAbs(folder) || slices.Contains(strings.Split(folder, "/"), "..")
+	})
 }
 
 // withDirectory returns the facts of a task's result with its working directory, if the result may

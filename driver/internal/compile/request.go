@@ -75,7 +75,7 @@ func requestOf(t task, world *facts.Observer) request {
 		{Kind: facts.Call, Name: facts.Arguments, Value: arguments},
 	}
 	if t.roots.InUse() {
-		set = append(set, placeOf(t, world))
+		set = append(set, placeOf(t, world)...)
 	}
 	if t.cmd.Own != command.None {
 		toolkit, _ := toolchain.FindToolkit(t.cmd.Toolkit)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/internal/facts"
@@ -75,6 +76,7 @@ func (r *replay) include(q request) {
 			}
 			// With #pragma once, gcc skips a file that equals one it has read. Nor does it list those of a precompiled header.
 			if r.read[info.ID] != "" || r.sizes[info.Size] || r.precompiled {
+				r.climbed = r.climbed || strings.Trim(dir, "./") == "" && dir != "" && slices.Contains(strings.Split(q.name, "/"), "..")
 				r.found(path)
 				r.passOver(passed, q.name)
 				passed = passed[:0]

@@ -55,6 +55,7 @@ type Tracker struct {
 	start     time.Time
 	buffer    []byte
 	constants map[string]bool // whether a source holds a string that looks like a time
+	climbed   bool
 }
 
 // NewTracker returns a tracker for passes that run after epoch. busy are the
@@ -65,6 +66,14 @@ func NewTracker(world *facts.Observer, epoch facts.Epoch, busy []string) *Tracke
 		world: world, epoch: epoch, start: time.Now(),
 		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{}, constants: map[string]bool{},
 	}
+}
+
+// Climbed reports whether an include has led up from the working directory, or from a folder above it that is
+// spelled by dots alone. In a depfile, that header looks as if it had been found through another folder.
+func (t *Tracker) Climbed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.climbed
 }
 
 type sourceFile struct {
@@ -95,7 +104,7 @@ func (t *Tracker) Track(p Pass) (facts.Set, error) {
 	defer t.mu.Unlock()
 	r := t.newReplay(p)
 	for _, stage := range []func() error{
-		r.refuseOptions, r.summarizeFiles, r.checkText, r.refuseEmbeds, r.replayIncludes, r.replayProbes, r.replayDependencies, r.checkExplained,
+		r.refuseOptions, r.summarizeFiles, r.replayIncludes, r.checkText, r.refuseEmbeds, r.replayProbes, r.replayDependencies, r.checkExplained,
 	} {
 		if err := stage(); err != nil {
 			return nil, err

@@ -32,6 +32,9 @@ func (r *Roots) Shorten() {
 	}
 }
 
+// Shortens reports whether Shorten has an effect.
+func (r *Roots) Shortens() bool { return r.below != nil }
+
 // ForKey is Portable, but also leaves out the names that Shorten takes away.
 func (r *Roots) ForKey(text string) string {
 	return r.shortened(text, func(up int) string { return hereAlias + strings.Repeat(above, up) })
@@ -39,5 +42,5 @@ func (r *Roots) ForKey(text string) string {
 
 // KeepsName reports whether text holds one of the names that ForKey leaves out.
 func (r *Roots) KeepsName(text string) bool {
-	return r.below != nil && strings.Contains(r.Portable(text), r.home.alias+r.below[len(r.below)-1])
+	return r.Shortens() && strings.Contains(r.Portable(text), r.home.alias+r.below[len(r.below)-1])
 }
