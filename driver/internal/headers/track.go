@@ -217,8 +217,16 @@ func (r *replay) replayIncludes() error {
 			}
 		}
 	}
+	// Computed names are only guessed, and none goes up unless a macro spells that.
+	climbed := r.climbed
 	r.replayComputed(computers)
+	r.climbed = climbed || r.climbed && slices.ContainsFunc(r.files, sourceFile.spellsWayUp)
 	return nil
+}
+
+func (f sourceFile) spellsWayUp() bool {
+	goesUp := func(text string) bool { return strings.Contains(text, "../") }
+	return slices.ContainsFunc(f.computed, goesUp) || slices.ContainsFunc(f.macros, func(m macro) bool { return goesUp(m.body) })
 }
 
 // alwaysAngled reports whether a computed include can only expand to <name>.
