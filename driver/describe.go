@@ -22,6 +22,8 @@ type Description struct {
 	Detail      string `json:"detail,omitempty"`
 }
 
+const asWrapper = "the program is no compiler itself: it runs as it is, and each compiler that it starts is a call of its own"
+
 // Describe asks the compiler for its plan of a call. It runs no step, and counts nothing.
 func Describe(s *settings.Settings, call Call) (*Description, error) {
 	cmd, err := commandOf(s, call)
@@ -30,13 +32,17 @@ func Describe(s *settings.Settings, call Call) (*Description, error) {
 	}
 	d := &Description{Command: append([]string{cmd.Path}, cmd.Args...)}
 	switch {
-	case cmd.Compiler == "" && !cmd.Unknown:
+	case cmd.Unknown:
+		d.Passthrough, d.Detail = "wrapper", asWrapper
+	case cmd.Compiler == "":
 		d.Passthrough, d.Detail = "no-device-code", "there is no GPU code to compile or link, and no plain source to cache"
 	case s.Disable:
 		d.Passthrough, d.Detail = "disabled", "warpcc is switched off by "+s.Source("disable")
 	default:
 		if d.Plan, err = compile.Plan(s, cmd); errors.As(err, &process.SignalError{}) || errors.As(err, &compile.RefusalError{}) {
 			return nil, err
+		} else if errors.Is(err, compile.ErrWrapper) {
+			d.Passthrough, d.Detail = "wrapper", asWrapper
 		} else if err != nil {
 			d.Passthrough, d.Detail = reason.Of(err), cmp.Or(err.Error(), "no arguments")
 		}

@@ -11,17 +11,20 @@ package driver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/warpcc/warpcc/driver/catch"
 	"github.com/warpcc/warpcc/driver/internal/command"
 	"github.com/warpcc/warpcc/driver/internal/compile"
 	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/resolve"
-	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/internal/warm"
+	"github.com/warpcc/warpcc/driver/internal/wrapper"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -42,6 +45,15 @@ type Call struct {
 	Role    Role
 	Program string
 	Args    []string
+	// Name is what a Program that was caught as it started had been told that it is called.
+	Name string
+}
+
+// Serve is the first call of a program that uses Run, which starts that program again
+// under other names. In such a process it does not return.
+func Serve() {
+	warm.Main()
+	wrapper.Main()
 }
 
 // Run carries out a call and returns its exit status. executable is warpcc's path
@@ -59,10 +71,14 @@ func Run(executable string, call Call) (status int, err error) {
 			status, err = rescue(s, call, environ, fmt.Errorf("panic: %v", cause))
 		}
 	}()
+	if call.Name != "" && !call.knowsItsPlace() {
+		return process.Become(call.asGiven(call.Program), handedBack(environ, call.Program))
+	}
 	if s, err = settings.Load(executable); err != nil {
 		return 2, err
 	}
 	s.Disable = s.Disable || tooDeep
+	loaded := os.Getenv(catch.LoaderVariable)
 	cmd, err := commandOf(s, call)
 	if err != nil {
 		return 1, err
@@ -70,26 +86,41 @@ func Run(executable string, call Call) (status int, err error) {
 	if nvcc := resolve.NVCCAbove(cmd); nvcc != "" && !s.Disable {
 		compile.NoteUnreached(s, cmd, nvcc, start)
 	}
-	if cmd.Compiler == "" && !cmd.Unknown || s.Disable && cmd.Own == command.None {
-		return process.Become(cmd.Path, cmd.Args, os.Environ())
+	if !cmd.Unknown {
+		if environ = os.Environ(); cmd.Compiler == "" || s.Disable && cmd.Own == command.None {
+			return process.Become(cmd.AsItIs(), environ)
+		}
+		if err := setEnvironment(resolve.Inside); err != nil {
+			return 1, err
+		}
+		if status, err = compile.Run(s, cmd, start); !errors.Is(err, compile.ErrWrapper) {
+			return status, err
+		}
+		if !cmd.Plain {
+			environ = append(environ, resolve.Settled)
+		}
 	}
-	if err := setEnvironment(resolve.Inside); err != nil {
-		return 1, err
-	}
-	return compile.Run(s, cmd, start)
+	return runWrapper(s, executable, cmd, loaded, environ, start)
 }
 
-// commandOf resolves a call, and gives this process the environment of its command.
-// All later stages can then take the environment for the one that the tools will see.
+// commandOf resolves a call, and gives this process the environment of its command. All later stages
+// can then take the environment for the one that the tools will see, none of which is caught again.
 func commandOf(s *settings.Settings, call Call) (command.Command, error) {
+	if err := setEnvironment(uncaught(os.Getenv(catch.LoaderVariable))); err != nil {
+		return command.Command{}, err
+	}
 	cmd, err := resolve.Command(s, call.internal())
 	if err != nil {
 		return cmd, err
 	}
-	if path, differs := tools.PathWithoutLinks(); differs && (cmd.Compiler != "" || call.Role == Shim) {
-		cmd.Env = append([]string{"PATH=" + path}, cmd.Env...)
+	if cmd.Path == call.Program {
+		cmd.Name = call.Name
 	}
 	return cmd, setEnvironment(cmd.Env...)
+}
+
+func (c Call) asGiven(path string) process.Command {
+	return process.Command{Path: path, Name: c.Name, Args: c.Args}
 }
 
 func (c Call) internal() resolve.Call {
@@ -119,5 +150,5 @@ func rescue(s *settings.Settings, call Call, environ []string, fault error) (sta
 		return 1, fmt.Errorf("%w; call the real compiler without warpcc, since %w", fault, err)
 	}
 	resolve.WarnUnchanged(fault)
-	return process.Become(path, call.Args, environ)
+	return process.Become(call.asGiven(path), handedBack(environ, path))
 }

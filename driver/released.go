@@ -9,6 +9,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/reason"
 	"github.com/warpcc/warpcc/driver/internal/report"
 	"github.com/warpcc/warpcc/driver/internal/resolve"
+	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -18,6 +19,9 @@ import (
 // StyleOfProgram reports whether a program is a GPU compiler by its name, which
 // may start with a target and end in a version, and which grammar it takes.
 func StyleOfProgram(path string) (flags.Style, bool) { return resolve.StyleOfProgram(path) }
+
+// QuotePattern returns a pattern of base_dir that fits a path.
+func QuotePattern(path string) string { return roots.QuotePattern(path) }
 
 // Hints returns the settings that say where the toolchains are.
 func Hints(s *settings.Settings) toolchain.Hints { return resolve.Hints(s) }

@@ -2,10 +2,6 @@ package driver
 
 import "github.com/warpcc/warpcc/driver/internal/warm"
 
-// ServeWarm is the first call of a program that supports the setting warm, which starts
-// that program again under other names. In such a process it does not return.
-func ServeWarm() { warm.Main() }
-
 // WarmStatus is what waits for the next edit.
 type WarmStatus = warm.Status
 

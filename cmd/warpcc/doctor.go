@@ -57,6 +57,7 @@ func (doctorCommand) Run(console *console) error {
 		c.checkRemote()
 		c.checkWarm()
 		c.checkToolchains()
+		c.checkCatching()
 		c.checkCompile()
 	}
 	if c.failures > 0 {

@@ -18,12 +18,13 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/catch"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 func main() {
-	driver.ServeWarm()
+	driver.Serve()
 	call, isCall := dispatch(os.Args[0], os.Args[1:])
 	switch {
 	case !isCall && len(os.Args) == 1:
@@ -54,6 +55,9 @@ func commandFor(option string) string {
 // dispatch reads a command line as a call of a compiler, unless it is one of
 // warpcc's own commands.
 func dispatch(program string, args []string) (call driver.Call, isCall bool) {
+	if len(args) >= 3 && args[0] == catch.Flag {
+		return driver.Call{Role: driver.Launcher, Program: args[1], Name: args[2], Args: args[3:]}, true
+	}
 	switch filepath.Base(program) {
 	case "warpcc-cc":
 		return driver.Call{Role: driver.CC, Args: args}, true

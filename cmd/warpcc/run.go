@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,12 +13,22 @@ import (
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/settings"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
 // pathOptions are those of run and of setup env.
 type pathOptions struct {
-	KeepPaths bool `help:"Set no base directories, so that __FILE__ and debug records are the bare compiler's."`
+	RelativePaths bool `xor:"paths" help:"Make the current folder a base directory, so that a second checkout hits. __FILE__ and debug records then hold relative paths."`
+	KeepPaths     bool `xor:"paths" help:"Keep the random names of pip's, uv's and conda's folders too, so that every path is the bare compiler's."`
+}
+
+func (o pathOptions) paths() setup.Paths {
+	switch {
+	case o.RelativePaths:
+		return setup.Relative
+	case o.KeepPaths:
+		return setup.Keep
+	}
+	return setup.Installers
 }
 
 type runCommand struct {
@@ -28,9 +37,9 @@ type runCommand struct {
 }
 
 func (runCommand) Help() string {
-	return `It puts links to warpcc on PATH, sets what CMake and PyTorch read unless that is set already, and ends with a summary on stderr. A build folder that is configured under it goes on using warpcc.
+	return `The build finds its own compilers, and each is handed to warpcc as it starts. A summary follows on stderr. A CMake folder that is configured under it goes on using warpcc.
 
-Unless base_dir is set or --keep-paths is given, the current folder and the temporary folders of pip, uv, scikit-build-core and conda's builders are base directories, so that a second checkout or install hits. For a file in them, __FILE__ and debug records then hold a relative path, such as ../src/a.cu, in place of the full one.`
+Outputs are those of the build alone. Only the temporary folders in which pip, uv and conda keep a build's dependencies get a fixed name, so that a second install hits.`
 }
 
 // A statusError ends warpcc as a command of the user's has ended, with no message.
@@ -52,17 +61,16 @@ func (cmd runCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	env, err := m.Environment(command, cmd.KeepPaths)
+	variables, err := m.Environment(cmd.paths(), false)
 	if err != nil {
-		fmt.Fprintln(c.stderr, "warpcc: the build runs without caching:", err)
-		return c.ended(child.Run(command))
+		fmt.Fprintln(c.stderr, "warpcc: only CMake's compiles can be cached:", err)
 	}
-	variables := slices.Concat(env.Variables, []setup.Variable{{Name: "PATH", Value: prepend(env.Bin, "PATH")}})
 	notes, errNotes := os.CreateTemp("", "warpcc-notes-")
 	if errNotes == nil {
 		defer notes.Close()
 		path, _ := filepath.Abs(notes.Name())
-		variables = append(variables, setup.Variable{Name: notesVariable, Value: prepend(path, notesVariable)})
+		outer := filepath.SplitList(os.Getenv(notesVariable))
+		variables = append(variables, setup.Variable{Name: notesVariable, Value: strings.Join(slices.Insert(outer, 0, path), ":")})
 	}
 	for _, v := range variables {
 		if err := os.Setenv(v.Name, v.Value); err != nil {
@@ -70,7 +78,7 @@ func (cmd runCommand) Run(c *console) error {
 		}
 	}
 
-	end := child.Run(env.Command)
+	end := child.Run(command)
 	if errNotes == nil {
 		calls, _ := os.ReadFile(notes.Name()) // the build may have emptied its temporary folder
 		_ = os.Remove(notes.Name())
@@ -79,11 +87,6 @@ func (cmd runCommand) Run(c *console) error {
 		}
 	}
 	return c.ended(end)
-}
-
-// prepend returns the list in a variable, with first in front.
-func prepend(first, variable string) string {
-	return strings.Join(slices.Insert(filepath.SplitList(os.Getenv(variable)), 0, first), ":")
 }
 
 // ended passes on how the build has ended.
@@ -97,33 +100,13 @@ func (c *console) ended(end child.End) error {
 
 func summary(s *settings.Settings, notes []byte) string {
 	const none = "warpcc: no compile reached warpcc"
-	text, sawHost := driver.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), notes)
-	switch {
+	switch text := driver.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), notes); {
 	case s.Disable:
 		return none + ", which is switched off by " + s.Source("disable") + "\n"
-	case text != "" && (sawHost || !s.CacheHost):
-		return text
 	case text != "":
-		return text + adviceOnPaths("CC", "CXX")
+		return text
 	case len(notes) > 0:
 		return none + ", only checks of the compiler: the command only configured a build, or found it up to date\n"
 	}
-	return none + ". The build may be up to date, clear its environment, or name its compilers by their full paths\n" +
-		cmp.Or(adviceOnPaths("CC", "CXX", "NVCC", "CUDACXX"),
-			"warpcc: if there was work to do, a build folder from before has to be configured afresh under \"warpcc run\", and a Makefile may take NVCC='warpcc nvcc'\n")
-}
-
-// adviceOnPaths names those of the variables that lead a build past the links on PATH.
-// A launcher in them is no remedy, since PyTorch gives CC to nvcc as one program.
-func adviceOnPaths(variables ...string) string {
-	var remedies []string
-	for _, name := range variables {
-		if path := os.Getenv(name); filepath.IsAbs(path) && !toolchain.IsWrapper(path) {
-			remedies = append(remedies, name+"="+shellWords(filepath.Base(path)))
-		}
-	}
-	if len(remedies) == 0 {
-		return ""
-	}
-	return "warpcc: a compiler that is called by its full path is not cached. With its folder on PATH, set " + strings.Join(remedies, " ") + "\n"
+	return none + ". The build may be up to date, or clear its environment; \"warpcc doctor\" names compilers that cannot be caught\n"
 }

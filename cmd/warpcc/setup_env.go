@@ -17,7 +17,6 @@ type setupEnvCommand struct {
 type envFormat struct {
 	line  string
 	quote func(string) string
-	path  string // what stands for the PATH so far; empty if that has to be spelled out
 }
 
 func (cmd setupEnvCommand) Run(c *console) error {
@@ -27,30 +26,25 @@ func (cmd setupEnvCommand) Run(c *console) error {
 		}
 	}
 	format := map[string]envFormat{
-		"sh":     {"export %s=%s\n", setup.Quote, `:"$PATH"`},
-		"fish":   {"set -gx %s %s\n", quoteBy(`'`), ` $PATH`},
-		"docker": {"ENV %s=%s\n", quoteBy(`"`, `$`, `\$`), `:$PATH`},
-		"github": {"%s=%s\n", func(text string) string { return text }, ""},
+		"sh":     {"export %s=%s\n", setup.Quote},
+		"fish":   {"set -gx %s %s\n", quoteBy(`'`)},
+		"docker": {"ENV %s=%s\n", quoteBy(`"`, `$`, `\$`)},
+		"github": {"%s=%s\n", func(text string) string { return text }},
 	}[cmd.Format]
 
 	m, err := thisMachine()
 	if err != nil {
 		return err
 	}
-	env, err := m.Environment(nil, cmd.KeepPaths)
+	variables, err := m.Environment(cmd.paths(), cmd.Format == "docker")
 	if err != nil {
-		return err
-	}
-	path := format.quote(env.Bin) + format.path
-	if format.path == "" {
-		path = prepend(env.Bin, "PATH")
+		return fmt.Errorf(`%w, or use "warpcc setup shims"`, err)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, format.line, "PATH", path)
-	for _, v := range env.Variables {
+	for _, v := range variables {
 		fmt.Fprintf(&text, format.line, v.Name, format.quote(v.Value))
 	}
-	if strings.Count(text.String(), "\n") != 1+len(env.Variables) {
+	if strings.Count(text.String(), "\n") != len(variables) {
 		return fmt.Errorf("a path has a line break, which cannot be printed as a setting: rename it, or use %q", "warpcc run")
 	}
 	_, err = io.WriteString(c.stdout, text.String())

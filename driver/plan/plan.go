@@ -69,6 +69,8 @@ type Step struct {
 	Files    []string `json:"files,omitempty"`
 	// Expansion holds the commands that a host compiler's driver makes of Args.
 	Expansion [][]string `json:"-"`
+	// Wrapped says that Tool is a wrapper which may do more than start that driver. It always runs, and is asked nothing.
+	Wrapped bool `json:"wrapped,omitempty"`
 }
 
 // A Product is an intermediate file that becomes one of the call's outputs.

@@ -34,6 +34,7 @@ type Settings struct {
 	Features     []string
 	Toolchain    string   // a TOML file of features
 	BaseDir      []string // absolute, perhaps with wildcards, or "." for the working directory
+	FixedNames   bool
 
 	Remote           string
 	RemoteReadOnly   bool

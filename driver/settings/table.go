@@ -27,6 +27,7 @@ func (s *Settings) table() []setting {
 		{"features", list{&s.Features, ",", asWritten}},
 		{"toolchain", text{&s.Toolchain, asPath}},
 		{"base_dir", list{&s.BaseDir, ":", asRoot}},
+		{"fixed_names", toggle{&s.FixedNames}},
 		{"remote", address{&s.Remote, "grpc grpcs http https s3 redis rediss file"}},
 		{"remote_readonly", toggle{&s.RemoteReadOnly}},
 		{"remote_instance", text{&s.RemoteInstance, asWritten}},

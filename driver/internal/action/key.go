@@ -53,7 +53,7 @@ func (t *Tool) identity() (identity, error) {
 		if answer, answered := t.Site.Wrappers[name]; answered {
 			h.String("answer", answer.Value)
 		} else if tool.Opaque {
-			id.doubt = fmt.Errorf("%s is a wrapper, and shows no compiler behind it", tool.Path)
+			id.doubt = fmt.Errorf("%s is a wrapper, and runs for its steps", tool.Path)
 		}
 	}
 	// A base directory that is still spelled out in an argument is meant to reach the result.

@@ -49,11 +49,30 @@ func (s *Source) lists() headers.Lists {
 
 // Run runs the step with the options that make it list the files it reads.
 func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	if s.Wrapped {
+		return s.runWrapped(ctx, j)
+	}
 	return s.Execute(ctx, j, s.lists().Ask(s.Step))
+}
+
+// runWrapped names intermediate files by their true paths, since a wrapper may close descriptors, as Python does.
+func (s *Source) runWrapped(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	folder, err := os.Readlink(plan.Scratch)
+	if err != nil {
+		return steps.Result{}, err
+	}
+	step := s.Clone()
+	for i, arg := range step.Args {
+		step.Args[i] = strings.ReplaceAll(arg, plan.Scratch+"/", folder+"/")
+	}
+	return s.Execute(ctx, j, step)
 }
 
 // Discover states the files that were read, and those that were looked for in vain.
 func (s *Source) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
+	if s.Wrapped {
+		return s.Tool.Discover(ctx, j, r)
+	}
 	included, err := s.included(ctx, j)
 	assembled, errAssembled := s.assembled()
 	return s.Findings(r, slices.Concat(included, assembled, s.quoted(r.Stderr)), errors.Join(err, errAssembled))

@@ -21,7 +21,7 @@ type expansion struct {
 func ExpandHost(ask Func, p *plan.Plan) error {
 	answers := map[string]*expansion{}
 	for _, s := range p.Steps {
-		if s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil {
+		if s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil || s.Wrapped {
 			continue
 		}
 		// The passes of one call differ only in macros, so one answer serves them all.

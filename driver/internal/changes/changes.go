@@ -39,7 +39,7 @@ func Between(before, after Build) []string {
 		appeared(before.Discovered, after.Discovered),
 	)
 	if before.hasBaseDir() != after.hasBaseDir() {
-		lines = append([]string{"base_dir applied to only one of the two builds; `warpcc run` sets it unless it is given --keep-paths"}, lines...)
+		lines = append([]string{"base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"}, lines...)
 	}
 	if len(lines) == 0 && len(before.Discovered) > 0 && len(after.Discovered) > 0 {
 		lines = slices.Concat(

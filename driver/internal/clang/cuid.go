@@ -52,7 +52,7 @@ func cuidOf(cmd command.Command, with frontend.Means, n int) string {
 		}
 	}
 	for _, source := range cmd.Sources() {
-		if with.Roots.InUse() { // the files of two projects can then have the same names
+		if with.Roots.Moves() { // the files of two projects can then have the same names
 			h.String("source", with.Roots.Locate(source)).String("text", with.World.Observe(facts.File, source).Value)
 		} else { // as clang does
 			h.String("source", with.World.Observe(facts.Physical, source).Value)

@@ -5,6 +5,7 @@ package command
 import (
 	"slices"
 
+	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -13,6 +14,7 @@ import (
 // A Command is a real program with its arguments.
 type Command struct {
 	Path string
+	Name string // what it is told that it is called, if not Path
 	Args []string
 	// Env holds the changes to the environment that go with them: NAME=value, or NAME to unset it.
 	Env []string
@@ -20,7 +22,7 @@ type Command struct {
 	Compiler string
 	// Plain says that it compiles C, C++ or assembler with gcc or clang, and no GPU code.
 	Plain bool
-	// Unknown says that the program has no front end but is given a compile, and so may be a wrapper.
+	// Unknown says that the program is no compiler, and so may be a wrapper of one.
 	Unknown bool
 	Own     Work
 	// Toolkit says where to look for CUDA and ROCm, and LinkerWrapper is the setting.
@@ -42,6 +44,11 @@ const (
 	DeviceLink        // it is nvcc's -dlink, for objects that clang made
 	CompleteLink      // it is a host link of objects that lack their device link
 )
+
+// AsItIs returns the run of the real program that leaves all to it.
+func (c Command) AsItIs() process.Command {
+	return process.Command{Path: c.Path, Name: c.Name, Args: c.Args}
+}
 
 // Values returns the values of the options with these names.
 func (c Command) Values(names ...string) []string {

@@ -79,7 +79,7 @@ func admitSteps(cmd command.Command, p *plan.Plan) error {
 	}
 	for _, s := range p.Steps {
 		args := s.Args
-		if s.Kind == plan.Host {
+		if s.Kind == plan.Host && !s.Wrapped {
 			args = s.Expansion[0][1:]
 		} else if s.Kind != plan.Cc1 {
 			continue

@@ -1,7 +1,9 @@
 package compile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,7 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/journal"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/reason"
-	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/internal/wrapper"
 	"github.com/warpcc/warpcc/driver/plan"
@@ -26,31 +28,76 @@ import (
 // a wrapper in the host compiler's place comes to. Their results are stored under a
 // second key, which adds the answers to the request and is looked up after asking.
 
-// hostWrappers holds the commands that each wrapper among the tools gave to a real
-// compiler. A wrapper that showed none has one with no Path.
+// hostWrappers holds the commands that each wrapper among the tools gave to a real compiler.
+// One that has done more than that, whatever it was asked, has none.
 type hostWrappers map[string][]hostCall
 
 type hostCall struct {
 	wrapper.Call
-	// change is the wrapper's doing: the variables that tools read, the compiler, and more arguments.
+	// change is the wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
 	change string
 }
 
-// ask puts a question to the wrapper of that name.
-func (w hostWrappers) ask(ctx context.Context, name string, question process.Command) (string, error) {
-	answer, err := wrapper.Ask(ctx, question, func(wrapper.Call) (nothing wrapper.Outcome, _ error) { return nothing, nil })
-	if err != nil {
-		return "", &steps.ToolError{Result: process.Result{Stderr: []byte(answer.Text)}, Cause: err}
-	}
-	var call wrapper.Call
-	if len(answer.Calls) == 1 {
-		call = answer.Calls[0]
-	}
+// ask puts a question, which names files, to the wrapper of that name.
+func (w hostWrappers) ask(ctx context.Context, name string, question process.Command, files ...string) (string, error) {
+	call, err := wrapper.Ask(ctx, question, files...)
 	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
-		return "", reason.Bypass("side-files", name+" sets "+pairs[0])
+		err = errors.New("it sets " + pairs[0])
+	}
+	if err != nil {
+		w[name] = nil
+		return "", reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())
 	}
 	w[name] = append(w[name], hostCall{call, changeOf(question, call)})
-	return answer.Text, nil
+	return call.Answer, nil
+}
+
+// examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
+// than start the compiler, they all run as the bare compiler would run them.
+func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) {
+	hostSteps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *plan.Step) bool {
+		return s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil
+	})
+	isPlain := map[string]bool{} // a tool that is no wrapper is not identified twice
+	for _, s := range hostSteps {
+		if calls, asked := w[s.Tool]; isPlain[s.Tool] || asked && calls == nil {
+			continue
+		}
+		if tool, err := tools.Identify(s.Tool, p.Env); err != nil || !tool.Opaque {
+			isPlain[s.Tool] = true
+		} else if err := w.askAbout(ctx, tool, s, p.Env); err != nil {
+			p.Basis.Doubt = err.Error()
+		}
+	}
+	for _, s := range hostSteps {
+		calls, asked := w[s.Tool]
+		s.Wrapped = asked && calls == nil
+		if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return product.From == s.Value("-o") }); i >= 0 && s.Wrapped && s.Kind == plan.Host {
+			s.Set("-o", p.Products[i].To) // it may write more files beside the object
+		}
+	}
+}
+
+// askAbout asks about a step, and about the -S by which its assembler may be run apart.
+func (w hostWrappers) askAbout(ctx context.Context, tool *tools.Tool, s *plan.Step, env []string) error {
+	s = s.Clone()
+	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
+		s.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
+		if err := os.WriteFile(s.Args[i], nil, 0o600); err != nil {
+			w[s.Tool] = nil
+			return err
+		}
+	}
+	about := func() error {
+		_, err := w.ask(ctx, s.Tool, tool.Command(append(slices.Clip(s.Args), "-###"), env, "", false), s.Source, s.Value("-o"))
+		return err
+	}
+	i := slices.Index(s.Args, "-c")
+	if err := about(); err != nil || i < 0 {
+		return err
+	}
+	s.Args[i] = "-S"
+	return about()
 }
 
 func changeOf(question process.Command, call wrapper.Call) string {
@@ -66,16 +113,22 @@ func changeOf(question process.Command, call wrapper.Call) string {
 		}
 	}
 	added := slices.DeleteFunc(slices.Clone(call.Args), func(arg string) bool { return slices.Contains(question.Args, arg) })
-	return strings.Join(slices.Concat(slices.Compact(words), []string{call.Path}, added), facts.Separator)
+	words = slices.Concat(slices.Compact(words), []string{call.Path}, added)
+	for _, arg := range question.Args {
+		if !slices.Contains(call.Args, arg) {
+			words = append(words, "without "+arg)
+		}
+	}
+	return strings.Join(words, facts.Separator)
 }
 
 func matching(env, prefixes []string) []string {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(env)), func(pair string) bool { return !tools.HasAnyPrefix(pair, prefixes) })
 }
 
-// behind returns the compiler that a wrapper runs, if it showed one each time.
+// behind returns the compiler that a wrapper runs, if that is all it does.
 func (w hostWrappers) behind(name string) (wrapper.Call, bool) {
-	if len(w[name]) == 0 || slices.ContainsFunc(w[name], func(call hostCall) bool { return call.Path == "" }) {
+	if len(w[name]) == 0 {
 		return wrapper.Call{}, false
 	}
 	return w[name][len(w[name])-1].Call, true
@@ -95,12 +148,13 @@ func (w hostWrappers) locate(p *plan.Plan) {
 }
 
 // leaveAssembler reports whether running the assembler apart gives what each wrapper would: it
-// does nothing after the compiler, and does not change which assembler that is.
+// does the same for every step, and does not change which assembler that is.
 func (w hostWrappers) leaveAssembler(p *plan.Plan) bool {
 	env := slices.Concat(os.Environ(), p.Env)
 	libraries := func(env []string) string { value, _ := tools.Lookup(env, "LD_LIBRARY_PATH"); return value }
-	for name := range w {
-		if call, ok := w.behind(name); !ok || !call.Last || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
+	for name, calls := range w {
+		differs := func(call hostCall) bool { return call.change != calls[0].change }
+		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
 			return false
 		}
 	}
@@ -179,8 +233,9 @@ func foresee(t task) (f foresight) {
 		return f // the command behind it will be asked about
 	}
 	start, wrappers := time.Now(), hostWrappers{}
-	question := host.Command([]string{"-x", "c++", "-c", os.DevNull, "-o", plan.ProbeObject, "-###"}, append(env, "LC_ALL=C"), "", false)
-	text, err := wrappers.ask(context.Background(), name, question)
+	source := cmp.Or(append(t.cmd.Sources(), os.DevNull)...) // a wrapper may have options for one source
+	question := host.Command([]string{"-x", "c++", "-c", source, "-o", plan.ProbeObject, "-###"}, append(env, "LC_ALL=C"), "", false)
+	text, err := wrappers.ask(context.Background(), name, question, source, plan.ProbeObject)
 	out, errRead := ask.ReadDriver(text)
 	call, seen := wrappers.behind(name)
 	if err != nil || errRead != nil || !seen {

@@ -67,6 +67,9 @@ type result struct {
 // A RefusalError is an error for which the real compiler is no remedy.
 type RefusalError struct{ error }
 
+// ErrWrapper says that a command's program has a compiler's name and is none. Nothing has been run or counted.
+var ErrWrapper = errors.New("the program is no compiler itself")
+
 // Run carries out a command, and returns its exit status. It does not return if
 // the real compiler takes over this process, nor if a signal ends it.
 func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int, err error) {
@@ -74,7 +77,7 @@ func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int
 	var r result
 	err = guard.Call(func() (err error) {
 		if r, err = carryOut(t, m, s.Verify, start); errors.Is(err, errShortened) {
-			t.roots = rootsOf(s.BaseDir, cmd)
+			t.roots = rootsOf(s, cmd)
 			r, err = carryOut(t, m, s.Verify, start)
 		}
 		if err == nil {
@@ -85,8 +88,8 @@ func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int
 	if stopped, ok := errors.AsType[process.SignalError](err); ok {
 		return process.Die(stopped.Signal), nil
 	}
-	if errors.Is(err, errWrapped) {
-		return unwrap(s, t, m, start)
+	if errors.Is(err, ErrWrapper) {
+		return 1, err
 	}
 	record(m.memo, s.Log, eventOf(t, r, start, err), r.Took)
 	if err != nil {
@@ -97,9 +100,6 @@ func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int
 
 // carryOut makes the task's outputs.
 func carryOut(t task, m means, verifies bool, start time.Time) (r result, err error) {
-	if t.cmd.Unknown {
-		return r, errWrapped
-	}
 	if err := admit(t.cmd, t.targets); err != nil {
 		if m, err = withoutCache(t.cmd, m, err); err != nil {
 			return r, err
@@ -133,9 +133,6 @@ func carryOut(t task, m means, verifies bool, start time.Time) (r result, err er
 
 // Plan returns the steps that Run would take.
 func Plan(s *settings.Settings, cmd command.Command) (p *plan.Plan, err error) {
-	if cmd.Unknown {
-		return planBehind(s, cmd)
-	}
 	t, m := taskOf(s, cmd), meansOf(s)
 	if _, err := withoutCache(cmd, m, admit(cmd, t.targets)); err != nil {
 		return nil, err
@@ -150,18 +147,16 @@ func Plan(s *settings.Settings, cmd command.Command) (p *plan.Plan, err error) {
 		}
 		return err
 	})
-	if errors.Is(err, errWrapped) {
-		return planBehind(s, cmd)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
 func taskOf(s *settings.Settings, cmd command.Command) task {
-	t := task{cmd: cmd, front: compilers.Named(cmd.Compiler), roots: rootsOf(s.BaseDir, cmd), targets: targetsOf(cmd)}
+	t := task{cmd: cmd, front: compilers.Named(cmd.Compiler), roots: rootsOf(s, cmd), targets: targetsOf(cmd)}
 	// Device code keeps the names under which the first release stored it.
-	if cmd.Plain && t.roots.InUse() && t.namesOnlyFullPaths() {
+	if cmd.Plain && t.roots.Moves() && t.namesOnlyFullPaths() {
 		t.roots.Shorten()
 	}
 	return t
@@ -224,6 +219,7 @@ func inScratch(r *roots.Roots, work func(context.Context, *scratch.Dir) error) (
 		return err
 	}
 	defer dir.Close()
+	defer r.Close()
 	if err := r.Open(dir.Hold); err != nil {
 		return err
 	}

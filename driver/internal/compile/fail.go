@@ -30,7 +30,7 @@ func fail(t task, pool *slots.Pool, cause error) (status int, err error) {
 	case cmd.Own == command.None && errors.As(cause, &stepsError{}):
 		return rerun(t, pool)
 	case cmd.Own == command.None, cmd.Own == command.CompleteLink && !cmd.SurelyNeedsDeviceLink():
-		return process.Become(cmd.Path, cmd.Args, os.Environ())
+		return process.Become(cmd.AsItIs(), os.Environ())
 	}
 	// No compiler can do this work, so what a dry run has said is all that the user gets.
 	if failure, ok := errors.AsType[*steps.ToolError](cause); ok {
@@ -108,7 +108,7 @@ func rerun(t task, pool *slots.Pool) (status int, err error) {
 	})
 	if err == nil {
 		args, env := t.serial(t.cmd.Args)
-		_, err = process.Run(ctx, process.Command{Path: t.cmd.Path, Args: args, Env: env, Attached: true})
+		_, err = process.Run(ctx, process.Command{Path: t.cmd.Path, Name: t.cmd.Name, Args: args, Env: env, Attached: true})
 		release()
 	}
 	stop()
@@ -120,7 +120,7 @@ func rerun(t task, pool *slots.Pool) (status int, err error) {
 	case err == nil:
 		return 0, nil
 	case !ok:
-		return process.Become(t.cmd.Path, t.cmd.Args, os.Environ())
+		return process.Become(t.cmd.AsItIs(), os.Environ())
 	case !exit.Exited():
 		return 128 + int(exit.Sys().(syscall.WaitStatus).Signal()), nil
 	}

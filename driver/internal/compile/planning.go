@@ -36,7 +36,7 @@ func planOf(ctx context.Context, t task, world *facts.Observer) (p planned, err 
 		return p, err
 	}
 	if p.compiler.Opaque && t.cmd.Own == command.None {
-		return p, errWrapped
+		return p, ErrWrapper
 	}
 	p.wrappers = hostWrappers{}
 	run := func(env []string, name string, args ...string) (string, error) {
@@ -53,9 +53,13 @@ func planOf(ctx context.Context, t task, world *facts.Observer) (p planned, err 
 		return p, err
 	}
 	relocate(t.roots, t.cmd.Inv, p.Plan)
+	start := time.Now()
+	if p.wrappers.examine(ctx, p.Plan); len(p.wrappers) > 0 {
+		p.asked = append(p.asked, dryRunSince(start))
+	}
 	err = ask.ExpandHost(run, p.Plan)
 	p.wrappers.locate(p.Plan)
-	if err == nil {
+	if err == nil && t.roots.Moves() {
 		err = relocateGCC(t, run, p.Plan)
 	}
 	return p, err
@@ -76,7 +80,7 @@ func askTool(ctx context.Context, compiler string, wrappers hostWrappers, env []
 			return "", err
 		}
 		if question = tool.Command(args, env, "", false); tool.Opaque && slices.Contains(args, plan.ProbeObject) {
-			return wrappers.ask(ctx, name, question)
+			return wrappers.ask(ctx, name, question, plan.ProbeObject)
 		}
 	}
 	answer, err := process.Run(ctx, question)

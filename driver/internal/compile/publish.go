@@ -89,6 +89,9 @@ func (t task) publishFiles(products []string) error {
 
 // localDepfile returns a stored depfile as the compiler would spell it for this call.
 func (t task) localDepfile(text string) string {
+	if !t.roots.Moves() {
+		return t.roots.ActualEscaped(text, t.spellings().Escape)
+	}
 	stored, _, _ := strings.Cut(text, ": ")
 	stored = strings.TrimSuffix(stored, " ")
 	target := t.cmd.Inv.DepTarget(filepath.Base(stored))

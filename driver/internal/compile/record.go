@@ -34,6 +34,11 @@ func NoteUnreached(s *settings.Settings, host command.Command, nvcc string, star
 	}
 }
 
+// NoteUncaught counts the call of a wrapper whose compilers cannot be caught.
+func NoteUncaught(s *settings.Settings, cause error, start time.Time) {
+	record(meansOf(s).memo, s.Log, eventOf(task{}, result{}, start, reason.Bypass("wrapper", cause.Error())), 0)
+}
+
 // record counts a call and notes it. worth is the processor time that its result stands for.
 func record(m *memo.Memo, logPath string, e journal.Event, worth time.Duration) {
 	defer func() { _ = recover() }() // no fault in keeping the books may fail a build

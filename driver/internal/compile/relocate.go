@@ -8,6 +8,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/command"
 	"github.com/warpcc/warpcc/driver/internal/roots"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -17,31 +18,47 @@ var verbatimOptions = []string{
 	"-fprofile-instrument-path", "-fprofile-instr-generate", "-fprofile-generate", "-fprofile-dir", "-fmemory-profile=",
 }
 
-// rootsOf returns the base directories of a command.
-func rootsOf(dirs []string, cmd command.Command) *roots.Roots {
-	if len(dirs) == 0 || cmd.Inv == nil || cmd.Anchored() {
+// rootsOf returns the base directories of a command, or else the folders of installers that it names.
+func rootsOf(s *settings.Settings, cmd command.Command) *roots.Roots {
+	if len(s.BaseDir) == 0 && !s.FixedNames || cmd.Inv == nil || cmd.Anchored() {
 		return roots.New(nil)
 	}
 	words := append(cmd.Inv.Words(), cmd.Path)
 	for _, name := range []string{"PATH", "NVCC_CCBIN", "LD_LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"} {
 		words = append(words, os.Getenv(name))
 	}
-	r := roots.New(dirs, words...)
-	r.Respect(prefixMaps(cmd.Inv))
+	if len(s.BaseDir) > 0 {
+		r := roots.New(s.BaseDir, words...)
+		r.Respect(prefixMaps(cmd.Inv))
+		return r
+	}
+	r := roots.Installed(words...)
+	if r.InUse() && keepsName(r, cmd) { // the program would see both names
+		return roots.New(nil)
+	}
 	return r
 }
 
-// relocate takes the location of the base directories out of the steps.
+// keepsName reports whether an option puts the true name of a root into the program.
+func keepsName(r *roots.Roots, cmd command.Command) bool {
+	return slices.ContainsFunc(relocated(r, slices.Concat(cmd.Inv.Words(), cmd.HostWords())), func(word string) bool { return r.Portable(word) != word })
+}
+
+// relocate takes the location of the roots out of the steps.
 func relocate(r *roots.Roots, inv *flags.Invocation, p *plan.Plan) {
 	if !r.InUse() {
 		return
 	}
-	p.Env = append(p.Env, "PWD="+r.Directory(prefixMaps(inv, "-ffile-prefix-map", "-fdebug-prefix-map")))
+	if r.Moves() {
+		p.Env = append(p.Env, "PWD="+r.Directory(prefixMaps(inv, "-ffile-prefix-map", "-fdebug-prefix-map")))
+	}
 	for _, s := range p.Steps {
 		if s.Kind == plan.Link {
 			continue
 		}
-		s.Args, s.Source = relocated(r, s.Args), r.ForTool(s.Source)
+		if s.Args, s.Source = relocated(r, s.Args), r.ForTool(s.Source); !r.Moves() {
+			continue
+		}
 		// nvcc resolves links for this name, which in a sandbox lead out of the root.
 		s.Set("--orig_src_path_name", s.Value("--orig_src_file_name"))
 		first := 0

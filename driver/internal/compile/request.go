@@ -74,7 +74,7 @@ func requestOf(t task, world *facts.Observer) request {
 		{Kind: facts.Call, Name: facts.Compiler, Value: t.roots.Portable(t.cmd.Path)},
 		{Kind: facts.Call, Name: facts.Arguments, Value: arguments},
 	}
-	if t.roots.InUse() {
+	if t.roots.Moves() {
 		set = append(set, placeOf(t, world)...)
 	}
 	if t.cmd.Own != command.None {
@@ -95,7 +95,7 @@ func requestOf(t task, world *facts.Observer) request {
 			source = t.roots.ForTool(source)
 		}
 		set = append(set, world.Observe(facts.File, source))
-		if !t.roots.InUse() {
+		if !t.roots.Moves() {
 			set = append(set, world.Observe(facts.Physical, source)) // it reaches the module id
 		}
 	}

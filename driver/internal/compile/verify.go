@@ -68,10 +68,11 @@ func verify(ctx context.Context, t task, m means, dir *scratch.Dir, ours memo.En
 			return process.Run(ctx, process.Command{Path: t.cmd.Path, Args: args, Terminal: true})
 		}
 	}
-	difference := differs(t.targets, ours, again, judge)
-	if difference != nil && isBare && ctx.Err() == nil && (errors.Is(difference, compare.ErrOpaque) || ours.Facts.Has(facts.Call, facts.Outputs)) {
-		// The bare compiler's random names are in its LTO IR, and their lengths can move code and data.
-		difference = differs(t.targets, ours, inSteps, judge)
+	difference := differs(t, ours, again, judge)
+	// The bare compiler's random names are in its LTO IR, and their lengths can move code and data. It also sees an installer's own.
+	hasOtherNames := errors.Is(difference, compare.ErrOpaque) || ours.Facts.Has(facts.Call, facts.Outputs) || t.roots.InUse()
+	if difference != nil && isBare && ctx.Err() == nil && hasOtherNames {
+		difference = differs(t, ours, inSteps, judge)
 	}
 	if difference != nil && !errors.Is(difference, compare.ErrOpaque) {
 		for _, target := range t.targets {
@@ -88,8 +89,8 @@ func verify(ctx context.Context, t task, m means, dir *scratch.Dir, ours memo.En
 }
 
 // differs compares our outputs and diagnostics with those of another compile.
-func differs(targets []string, ours memo.Entry, compile func() (process.Result, error), judge func(target int) error) error {
-	for _, target := range targets {
+func differs(t task, ours memo.Entry, compile func() (process.Result, error), judge func(target int) error) error {
+	for _, target := range t.targets {
 		_ = os.Remove(target) // an archiver would add to it
 	}
 	reference, err := compile()
@@ -97,14 +98,15 @@ func differs(targets []string, ours memo.Entry, compile func() (process.Result, 
 		return fmt.Errorf("the compiler failed where warpcc did not: %w\n%s", err, reference.Stderr)
 	}
 	var undecided error
-	for i, target := range targets {
+	for i, target := range t.targets {
 		if err := judge(i); errors.Is(err, compare.ErrOpaque) {
 			undecided = err
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
 	}
-	return cmp.Or(compare.Diagnostics(ours.Stderr, reference.Stderr), compare.Diagnostics(ours.Stdout, reference.Stdout), undecided)
+	shown := func(text []byte) []byte { return []byte(t.roots.Actual(string(text))) }
+	return cmp.Or(compare.Diagnostics(shown(ours.Stderr), shown(reference.Stderr)), compare.Diagnostics(shown(ours.Stdout), shown(reference.Stdout)), undecided)
 }
 
 // reference returns the arguments with which the bare compiler gives the task's result.
@@ -114,7 +116,7 @@ func reference(t task, world *facts.Observer) (args []string, ok bool) {
 	if t.front.Reference != nil {
 		args, ok = t.front.Reference(t.cmd, frontend.Means{World: world, Roots: t.roots})
 	}
-	return args, ok && !t.roots.InUse() && t.cmd.Own == command.None
+	return args, ok && !t.roots.Moves() && t.cmd.Own == command.None
 }
 
 func copyTo(path string, perm os.FileMode, from string) error {

@@ -207,12 +207,12 @@ func (o *Observer) value(kind Kind, name string) string {
 			return strconv.FormatInt(st.Mtim.Sec, 10)
 		}
 	case Physical:
-		path, _ := filepath.EvalSymlinks(name)
+		path, _ := filepath.EvalSymlinks(o.roots.Actual(name))
 		if !filepath.IsAbs(path) {
 			cwd, _ := unix.Getwd()
 			path = filepath.Join(cwd, path)
 		}
-		return path
+		return o.roots.Portable(path)
 	case Program:
 		return o.roots.Portable(tools.Reached(name))
 	case Variable:

@@ -35,8 +35,8 @@ type Command struct {
 	Terminal bool
 	// Attached gives the tool this process's own streams, so that the result holds no output.
 	Attached bool
-	// Stdout and Stderr, if both are set, take the tool's output in place of the result.
-	Stdout, Stderr *os.File
+	// Extra, if set, is the tool's descriptor 3.
+	Extra *os.File
 }
 
 // A Result is what a tool printed and used.
@@ -85,8 +85,8 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if c.Attached {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	}
-	if c.Stderr != nil {
-		cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr
+	if c.Extra != nil {
+		cmd.ExtraFiles = []*os.File{c.Extra}
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}
 	cmd.WaitDelay = grace
@@ -135,13 +135,13 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	return result, nil
 }
 
-// Become replaces this process by a program. It returns only if that cannot be run.
-func Become(path string, args, environ []string) (status int, err error) {
-	err = unix.Exec(path, append([]string{path}, args...), environ)
+// Become replaces this process by a program, with just the variables of environ. It returns only if that cannot be run.
+func Become(c Command, environ []string) (status int, err error) {
+	err = unix.Exec(c.Path, append([]string{cmp.Or(c.Name, c.Path)}, c.Args...), environ)
 	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, which a shell or make would run
-		err = unix.Exec("/bin/sh", append([]string{"sh", path}, args...), environ)
+		err = unix.Exec("/bin/sh", append([]string{"sh", c.Path}, c.Args...), environ)
 	}
-	return 127, fmt.Errorf("cannot run %s: %w", path, err)
+	return 127, fmt.Errorf("cannot run %s: %w", c.Path, err)
 }
 
 // Die ends this process by a signal that it had caught. It returns the status to exit with if that fails.

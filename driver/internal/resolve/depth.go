@@ -22,6 +22,11 @@ const insideVariable = "WARPCC_INSIDE"
 // Inside is the variable that tells a host compiler that it is part of a compile which warpcc has in hand.
 const Inside = insideVariable + "=1"
 
+const settledVariable = "WARPCC_SETTLED"
+
+// Settled is the variable that tells the compiler behind a wrapper that the settings have already changed its command.
+const Settled = settledVariable + "=1"
+
 // Depth counts this call. It returns the variable that tells all that the call starts, and whether it is too deep to be cached.
 func Depth() (variable string, tooDeep bool, err error) {
 	depth, _ := strconv.Atoi(os.Getenv(DepthVariable)) // unset in the outermost call

@@ -8,6 +8,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/command"
 	"github.com/warpcc/warpcc/driver/internal/compilers"
 	"github.com/warpcc/warpcc/driver/internal/gcc"
+	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -19,14 +20,18 @@ const nvccVariable = "_NVVM_BRANCH_"
 
 // asPlain hands a command with no GPU code to the front end of plain compiles, if it is one to be cached.
 func asPlain(s *settings.Settings, cmd command.Command) command.Command {
-	if s.CacheHost && gcc.Takes(cmd) && !isInside() {
+	if s.CacheHost && gcc.Takes(cmd) && !IsInside(os.Environ()) {
 		cmd.Plain, cmd.Compiler = true, gcc.FrontEnd.Name
 	}
 	return cmd
 }
 
-// isInside reports whether this call is a step of another compile.
-func isInside() bool { return os.Getenv(insideVariable) != "" || os.Getenv(nvccVariable) != "" }
+// IsInside reports whether a call with this environment is a step of another compile.
+func IsInside(environ []string) bool {
+	inside, _ := tools.Lookup(environ, insideVariable)
+	branch, _ := tools.Lookup(environ, nvccVariable)
+	return inside+branch != ""
+}
 
 // NVCCAbove returns the nvcc that the build has called past warpcc, if a command is the last step of its compile.
 func NVCCAbove(cmd command.Command) string {

@@ -83,6 +83,10 @@ func Command(s *settings.Settings, call Call) (command.Command, error) {
 		if cmd = parsed(cmd); isHost || cmd.Style == flags.Clang && !cmd.ConcernsGPU() && !linksChangedObjects(s, call.Role, cmd) {
 			return asPlain(s, cmd), nil
 		}
+		if os.Getenv(settledVariable) != "" {
+			cmd.Compiler = compilers.OfStyle(cmd.Style).Name
+			return cmd, nil
+		}
 	case Compiler:
 		cmd.Style = styleOfArguments(s, call.Args)
 		cmd = parsed(cmd)

@@ -58,7 +58,7 @@ func (r *Roots) Prerequisites(text string, call Spellings) string {
 		}
 		local.WriteString(word)
 	}
-	return r.actual(local.String()+rules.String(), call.Escape)
+	return r.ActualEscaped(local.String()+rules.String(), call.Escape)
 }
 
 // cutFolder finds the longest of folders at the start of path, and returns what it maps to.

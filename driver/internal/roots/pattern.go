@@ -20,6 +20,11 @@ func isPattern(dir string) bool {
 	return strings.ContainsAny(dir, `*?[\`) && !isFolder(dir)
 }
 
+// QuotePattern returns a pattern that fits a path.
+func QuotePattern(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `:`, `?`).Replace(path) // a colon would end an entry of base_dir
+}
+
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

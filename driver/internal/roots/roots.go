@@ -4,6 +4,8 @@
 // checkout. Keys and records name files by alias. Tools are given relative paths
 // for the root that holds the working directory, and aliases for the others.
 // Whatever still spells out a root is found by Leaks and tied to that location.
+//
+// The folders of installers are roots of a milder kind, whose alias is a name like their own: see [Installed].
 package roots
 
 import (
@@ -43,6 +45,8 @@ type Roots struct {
 	mapped []string
 	// below holds the ways from the home down to the working directory and to each folder between, if Shorten applies.
 	below []string
+	// links lead to the folders of installers. With any, there is no other root.
+	links []*link
 }
 
 // New returns the roots for dirs, which are absolute, "." or patterns. A pattern
@@ -117,6 +121,9 @@ func within(path, dir string) bool { return path == dir || strings.HasPrefix(pat
 // InUse reports whether there is any root.
 func (r *Roots) InUse() bool { return len(r.list) > 0 }
 
+// Moves reports whether the roots are base directories, which change the paths in outputs by more than a random name.
+func (r *Roots) Moves() bool { return r.InUse() && r.links == nil }
+
 // A Map is a prefix map: it names a folder, and what stands for it in __FILE__ and in debug records.
 type Map struct{ Old, New string }
 
@@ -140,7 +147,7 @@ func (x root) isBelow(prefix string) bool {
 func (r *Roots) Translate(m Map) []Map {
 	maps := []Map{{r.Portable(m.Old), m.New}}
 	for _, x := range r.list {
-		if x.isBelow(m.Old) {
+		if x.isBelow(m.Old) && (r.Moves() || !strings.HasPrefix(x.alias, m.Old)) {
 			maps = append(maps, Map{x.alias, m.New + x.spellings[0][len(m.Old):]})
 		}
 	}
@@ -179,8 +186,11 @@ func (r *Roots) Directory(debugMaps []Map) string {
 	return WorkingDirectory
 }
 
-// Open makes the aliases real for this process and those that it starts.
+// Open makes the aliases real for this process and those that it starts, until Close.
 func (r *Roots) Open(hold func(dir string, fd int) error) error {
+	if !r.Moves() {
+		return r.openLinks(hold)
+	}
 	for _, x := range r.list {
 		if err := hold(x.physical, x.fd); err != nil {
 			return err
@@ -224,13 +234,14 @@ func (r *Roots) ForTool(word string) string {
 
 // Actual undoes Portable, for this checkout.
 func (r *Roots) Actual(text string) string {
-	return r.actual(text, func(path string) string { return path })
+	return r.ActualEscaped(text, func(path string) string { return path })
 }
 
-func (r *Roots) actual(text string, escape func(string) string) string {
+// ActualEscaped is Actual for text in which paths are escaped.
+func (r *Roots) ActualEscaped(text string, escape func(string) string) string {
 	for _, x := range r.list {
-		if strings.Contains(text, x.alias) {
-			text = strings.ReplaceAll(text, x.alias, escape(x.spellings[0]))
+		if alias := escape(x.alias); strings.Contains(text, alias) {
+			text = strings.ReplaceAll(text, alias, escape(x.spellings[0]))
 		}
 	}
 	return text

@@ -3,8 +3,6 @@ package tools
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
 // Behind returns the program for which a compiler cache's link stands: the one that
@@ -35,14 +33,4 @@ func pinned(link string) (path string, ok bool) {
 	dir, name := filepath.Split(link)
 	path, err := os.Readlink(dir + ".real/" + name)
 	return path, dir != "" && err == nil && IsReal(path)
-}
-
-// PathWithoutLinks returns PATH less the folders of "warpcc run". A compiler that is started
-// with it finds its own tools, so none of them is cached again, and no result depends on the links.
-func PathWithoutLinks() (path string, differs bool) {
-	isLinks := func(dir string) bool { return strings.Contains(dir, "/warpcc-links/") }
-	if path = os.Getenv("PATH"); !isLinks(path) {
-		return path, false
-	}
-	return strings.Join(slices.DeleteFunc(filepath.SplitList(path), isLinks), ":"), true
 }

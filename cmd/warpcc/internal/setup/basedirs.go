@@ -3,13 +3,16 @@ package setup
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver"
 )
 
 // movingFolders are those that package builders name anew for each build. A base directory
 // is known by its place in the list, so a new one goes at the end.
 var movingFolders = []string{
-	"**/" + linksName + "/*",
+	"/",                     // keeps a place
 	"**/pip-build-env-*",    // pip's isolated environment
 	"**/pip-req-build-*",    // its copy of a repository or an archive
 	"**/pip-install-*/*",    // a source distribution, unpacked by pip install
@@ -23,8 +26,8 @@ var movingFolders = []string{
 	"**/rattler-build_*",    // rattler-build's
 }
 
-// baseDirs returns the base directories for a build that starts in the working directory.
-func baseDirs() []string {
+// baseDirs returns the user's own base directories, and then those for a build that starts in the working directory.
+func baseDirs(own []string) []string {
 	cwd, _ := os.Getwd()
 	// Python resolves links in some of its temporary paths, and the working directory has none.
 	temp, _ := filepath.Abs(os.TempDir())
@@ -35,16 +38,14 @@ func baseDirs() []string {
 	// These are the names of Python's tempfile: scikit-build-core builds in one, and so does an editable install.
 	const python = "/tmp????????"
 	dirs := append([]string{
-		literally(cwd), quotePattern(physical) + python, quotePattern(temp) + python, quotePattern(physical) + python + ".build-*",
+		literally(cwd), driver.QuotePattern(physical) + python, driver.QuotePattern(temp) + python, driver.QuotePattern(physical) + python + ".build-*",
 	}, movingFolders...)
 	if os.Getenv("CONDA_BUILD") != "" { // inside a recipe, wherever its builder works
 		dirs = append(dirs, literally(os.Getenv("BUILD_PREFIX")), literally(os.Getenv("PREFIX")))
 	}
-	return dirs
+	isOwn := func(dir string) bool { return slices.Contains(own, dir) } // as in a run inside another
+	return slices.Concat(own, slices.DeleteFunc(dirs, isOwn))
 }
-
-// quotePattern returns a pattern that fits a path. A colon would end the entry.
-var quotePattern = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `:`, `?`).Replace
 
 // literally returns the entry for one folder. The root keeps the place of one that is missing, and is never a base directory.
 func literally(dir string) string {
@@ -52,7 +53,7 @@ func literally(dir string) string {
 	case dir == "":
 		return "/"
 	case strings.Contains(dir, ":"):
-		return quotePattern(dir)
+		return driver.QuotePattern(dir)
 	}
 	return dir
 }

@@ -23,7 +23,7 @@ type Shims struct {
 // exists, since build systems and hipcc take a name on PATH as proof of that.
 func (m Machine) Shims(dir string) Shims {
 	s := Shims{Folder: newFolder(dir), Path: []string{dir}}
-	compilers := m.compilersOnPath()
+	compilers := m.CompilersOnPath()
 	if t, err := toolchain.FindToolkit(driver.Hints(m.Settings)); err == nil && compilers["nvcc"] == "" {
 		compilers["nvcc"] = t.NVCC
 	}
@@ -34,15 +34,15 @@ func (m Machine) Shims(dir string) Shims {
 	if nvcc := compilers["nvcc"]; filepath.Base(nvcc) == "nvcc" {
 		m.standInToolkit(s.Folder, "cuda", nvcc)
 		s.Path = []string{filepath.Join(dir, "cuda", "bin"), dir}
-		if sameFile(nvccOfFindCUDA(nvcc, nil), nvcc) {
+		if sameFile(nvccOfFindCUDA(nvcc), nvcc) {
 			s.FindCUDA = filepath.Join(dir, "cuda", "bin", "nvcc")
 		}
 	}
 	return s
 }
 
-// compilersOnPath returns, by name, the real compilers that PATH leads to.
-func (m Machine) compilersOnPath() map[string]string {
+// CompilersOnPath returns, by name, the real compilers that PATH leads to.
+func (m Machine) CompilersOnPath() map[string]string {
 	compilers := map[string]string{}
 	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 		programs, _ := os.ReadDir(folder) // PATH may name folders that do not exist

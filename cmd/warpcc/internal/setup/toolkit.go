@@ -84,34 +84,14 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// nvccAt returns the real nvcc of the first of some toolkits that has one, or else otherwise.
-func nvccAt(otherwise string, toolkits ...string) string {
-	for _, root := range toolkits {
-		if root == "" {
-			continue
-		}
-		if t, err := toolchain.FindToolkit(toolchain.Hints{CUDAPath: root}); err == nil {
-			return t.NVCC
-		}
-	}
-	return otherwise
-}
-
-// nvccOfFindCUDA returns the nvcc that CMake's FindCUDA would choose, given the one on PATH and CMake's arguments.
-func nvccOfFindCUDA(onPath string, args []string) string {
-	var named string
-	for _, arg := range args {
-		if name, value, _ := strings.Cut(arg, "="); strings.Contains(name, "CUDA_TOOLKIT_ROOT_DIR") {
-			named = value
-		} else if strings.Contains(arg, "CUDA_TOOLKIT_ROOT_DIR") {
-			return "" // the choice is the user's, and cannot be read here
+// nvccOfFindCUDA returns the nvcc that CMake's FindCUDA would choose, given the one on PATH.
+func nvccOfFindCUDA(onPath string) string {
+	for _, name := range []string{"CUDA_TOOLKIT_ROOT", "CUDA_PATH", "CUDA_BIN_PATH"} {
+		if root := os.Getenv(name); root != "" {
+			if t, err := toolchain.FindToolkit(toolchain.Hints{CUDAPath: root}); err == nil {
+				return t.NVCC
+			}
 		}
 	}
-	if named != "" {
-		return nvccAt("", named)
-	}
-	if onPath == "" {
-		onPath = nvccAt("", "/usr/local/cuda", "/opt/cuda")
-	}
-	return nvccAt(onPath, os.Getenv("CUDA_TOOLKIT_ROOT"), os.Getenv("CUDA_PATH"), os.Getenv("CUDA_BIN_PATH"))
+	return onPath
 }

@@ -1,0 +1,252 @@
+// Hands each compiler that starts to warpcc. glibc's loader runs this inside every dynamic program,
+// before it loads that program's libraries, because LD_AUDIT names it: see rtld-audit(7).
+//
+// Its rules:
+//   - It wraps no function and prints nothing. Where anything fails, the program goes on.
+//   - It goes by names, which is quick. warpcc looks at the content, and runs what is no compiler.
+//   - A program that would notice it runs without it.
+//
+// Variables outlive a release of warpcc, so their names and the command line below do not change.
+// After an edit, run "go generate" in the folder above.
+
+#include "kernel.h"
+
+#define LIBRARY "/warpcc-catch.so"
+#define WARPCC "WARPCC_CATCH="    // the program to execute
+#define WRAPPER "WARPCC_WRAPPER=" // the path of one that warpcc has handed back
+
+// Each list is of words that end in a zero byte, and ends with an empty one.
+static const char compilers[] = "nvcc\0hipcc\0clang\0clang++\0amdclang\0amdclang++\0cc\0c++\0gcc\0g++\0";
+static const char compile_options[] = "-c\0-dc\0-dlink\0-S\0-E\0-M\0-MM\0-ptx\0-cubin\0-fatbin\0";
+static const char caches[] = "warpcc\0ccache\0sccache\0"; // whose links have compilers' names
+// These start programs that are being examined, or that may not find the library and would say so.
+static const char keep_out[] = "valgrind\0gdb\0cuda-gdb\0rocgdb\0lldb\0qemu\0chroot\0bwrap\0proot\0apptainer\0singularity\0enroot\0";
+
+static const char **environment;
+static const char *program = ""; // its path, as execve was given it
+static const char *loader;       // in memory; none if it was itself executed, and has taken its options out of argv
+static char binary[PATH_MAX];    // the file that runs: links are resolved, and a script has its interpreter
+static int listed;               // withdraw has found the library in LD_AUDIT, so a restart will not load it
+
+// after returns the rest of a text that starts with prefix.
+static const char *after(const char *text, const char *prefix) {
+  while (*prefix)
+    if (*text++ != *prefix++) return 0;
+  return text;
+}
+
+static int equal(const char *a, const char *b) { return (a = after(a, b)) && !*a; }
+
+static const char *next(const char *text) {
+  while (*text++) {}
+  return text;
+}
+
+static int has(const char *characters, char c) {
+  while (*characters && *characters != c) characters++;
+  return *characters;
+}
+
+static const char *base(const char *path) {
+  for (const char *c = path; *c; c++)
+    if (*c == '/') path = c + 1;
+  return path;
+}
+
+static const char *variable(const char *prefix) {
+  const char *value = 0;
+  for (const char **pair = environment; *pair && !value; pair++) value = after(*pair, prefix);
+  return value;
+}
+
+// withdraw takes the library out of LD_AUDIT for all that this process starts.
+// The loader may still be reading the variable, so nothing in it moves: it skips empty entries.
+static void withdraw(void) {
+  char *list = (char *)variable("LD_AUDIT="), *c;
+  if (!list) return;
+  for (char *entry = c = list; *c; c++) {
+    const char *end = after(c, LIBRARY);
+    if (*c == ':') entry = c + 1;
+    if (end && (!*end || *end == ':'))
+      for (listed = 1; entry < end;) *entry++ = ':';
+  }
+  for (c = list; *c == ':';) c++;
+  if (*c) return;
+  char *name = list - (sizeof "LD_AUDIT=" - 1); // even an empty list makes a loader prepare for auditing
+  name[0] = 'N', name[1] = 'O', *list = 0;
+}
+
+static int is_elf(const char *path) {
+  char magic[2];
+  long file = open_file(path), size = read_at(file, magic, sizeof magic, 0);
+  close_file(file);
+  return size == sizeof magic && magic[0] == 0x7f && magic[1] == 'E';
+}
+
+// Which programs are compilers
+
+enum likeness {
+  UNLIKE,
+  SIMILAR, // nvcc.real, clang++_original, and also clang-tidy
+  SAME,    // a target may come before the name, and a version after it
+};
+
+// likeness says how a file's name compares with those in a list.
+static enum likeness likeness(const char *name, const char *list) {
+  enum likeness best = UNLIKE;
+  for (const char *part = name; *part; part++) {
+    if (part > name && !has("-._", part[-1])) continue;
+    for (const char *known = list, *rest; *known; known = next(known)) {
+      if (!(rest = after(part, known)) || (*rest && !has("-._0123456789", *rest))) continue;
+      for (rest += *rest == '-'; has(".0123456789", *rest);) rest++;
+      if (!*rest && (part == name || part[-1] == '-')) return SAME;
+      best = SIMILAR;
+    }
+  }
+  return best;
+}
+
+static int compiles(const char **args) {
+  for (; *args; args++)
+    for (const char *option = compile_options; *option; option = next(option))
+      if (equal(*args, option)) return 1;
+  return 0;
+}
+
+// builds is false for what warpcc would only pass on: a question such as --version, a check of Autoconf, a pass of clang.
+static int builds(const char **args) {
+  int operands = 0;
+  if (*args && after(*args, "-cc1")) return 0;
+  for (; *args; args++) {
+    if (after(base(*args), "conftest.")) return 0;
+    operands += **args != '-' || after(*args, "--options-file") || after(*args, "-optf");
+  }
+  return operands;
+}
+
+// has_room reports whether Go's runtime can start within the limit of address space.
+static int has_room(void) {
+  unsigned long long limits[2];
+  return call(PRLIMIT, 0, RLIMIT_AS, 0, limits) == 0 && limits[0] >= 3ULL << 29;
+}
+
+// hand_over executes "warpcc --caught PROGRAM ARGV...", if this is a compiler with work to do.
+static void hand_over(int argc, const char **argv) {
+  const char *warpcc = variable(WARPCC), *wrapper = variable(WRAPPER);
+  enum likeness called = likeness(base(program), compilers), real = likeness(base(binary), compilers);
+  if ((!called && !real) || !warpcc || (wrapper && equal(wrapper, program)) || likeness(base(binary), caches)) return;
+  if (!is_elf(program)) {
+    // A script runs, and its compiler is caught. Only hipcc is known well enough to be spared on a hit.
+    if (!equal(base(program), "hipcc")) return;
+    for (; argc && !equal(*argv, program); argc--) argv++;
+  }
+  if (!argc || !loader || (called != SAME && real != SAME && !compiles(argv + 1))) return;
+  if (!builds(argv + 1) || !has_room()) {
+    withdraw(); // its own tools are no compiles of the build
+    return;
+  }
+  const char *args[argc + 4];
+  args[0] = warpcc, args[1] = "--caught", args[2] = program;
+  for (int i = 0; i <= argc; i++) args[i + 3] = argv[i];
+  execute(warpcc, args, environment);
+}
+
+// Which programs would notice
+//
+// For an audit library, the loader lays out thread-local storage before it has seen the program's libraries. Those
+// that need a fixed place in it must then fit in a small reserve, and gcc's libtsan and liblsan, and jemalloc, do not.
+
+// What glibc adds to that reserve for each audit library, of which this one uses nothing. libc and libgomp fit.
+enum { SPARE_TLS = 288, TLS_ALIGNMENT = 64 };
+
+static word needed_tls;
+static int loaded;   // the libraries that the program starts with
+static int scouting; // this process is a copy, made to see what those need
+
+// restart executes the program again without the library.
+static void restart(void) {
+  char chunk[PATH_MAX];
+  long file = open_file("/proc/self/cmdline"), size = 0, count = 0; // which also has the options of a loader called by hand
+  for (long n; (n = read_at(file, chunk, sizeof chunk, size)) > 0; size += n)
+    for (long i = 0; i < n; i++) count += !chunk[i];
+  char text[size + 1];
+  const char *args[count + 1], *arg = text;
+  int whole = count && read_at(file, text, size, 0) == size;
+  close_file(file);
+  if (!whole) return;
+  for (long i = 0; i < count; i++, arg = next(arg)) args[i] = arg;
+  args[count] = 0;
+  withdraw();
+  if (listed) execute(is_elf(program) && loader ? program : binary, args, environment);
+}
+
+// fixed_tls returns how much of the reserve a library takes.
+static word fixed_tls(const struct link_map *library) {
+#ifndef __aarch64__ // whose GNU linker does not set the flag
+  const struct tagged *entry = library->dynamic;
+  while (entry && entry->tag && entry->tag != DT_FLAGS) entry++;
+  if (!entry || !entry->tag || !(entry->value & DF_STATIC_TLS)) return 0;
+#endif
+  struct elf_header header;
+  struct elf_segment segments[32];
+  long file = open_file(library->name), size = 0;
+  if (read_at(file, &header, sizeof header, 0) == sizeof header) size = read_at(file, segments, sizeof segments, header.segments_at);
+  close_file(file);
+  for (long i = 0; i < size / (long)sizeof *segments && i < header.segments; i++)
+    if (segments[i].type == PT_TLS) return segments[i].alignment > TLS_ALIGNMENT ? SPARE_TLS + 1 : segments[i].size;
+  return 0;
+}
+
+// can_decline reports whether the loader lets a library go. Before glibc 2.30 it crashes, and lacks the message for that.
+static int can_decline(void) {
+  const struct elf_header *header = (const void *)loader;
+  for (int i = 0; header && i < header->segments; i++) {
+    const struct elf_segment *segment = (const struct elf_segment *)(loader + header->segments_at) + i;
+    for (word at = 0; segment->type == PT_LOAD && at < segment->file_size; at++)
+      if (after(loader + segment->address + at, "la_version returned zero")) return 1;
+  }
+  return 0;
+}
+
+// scout lets a copy of this process load the libraries. It returns true in the copy.
+static int scout(void) {
+  long copy = call(CLONE, CLONE_UNTRACED, 0, 0, 0); // it sends no signal when it ends
+  if (copy == 0) {
+    close_file(1), close_file(2);
+    return scouting = 1;
+  }
+  int status = -1;
+  while (copy > 0 && call(WAIT4, copy, &status, WAIT_ALL, 0) == -EINTR) {}
+  if (status != 0) restart();
+  return 0;
+}
+
+// What the loader calls, in this order
+
+__attribute__((constructor)) static void enter(int argc, const char **argv, const char **envp) {
+  const char **end = environment = envp;
+  while (*end++) {}
+  for (const struct tagged *entry = (const void *)end; entry->tag; entry++) {
+    if (entry->tag == AT_EXECFN) program = (const char *)entry->value;
+    if (entry->tag == AT_BASE) loader = (const char *)entry->value;
+  }
+  if (call(READLINKAT, AT_FDCWD, "/proc/self/exe", binary, sizeof binary - 1) < 0) return; // warpcc needs /proc too
+  if (likeness(base(program), keep_out) == SAME || after(base(program), "qemu-")) withdraw();
+  if (after(base(binary), "libc.so") || after(base(binary), "libc-")) restart(); // run for its version, it fails an assertion of the loader
+  hand_over(argc, argv);
+}
+
+// The library stays, to see what is loaded. But before glibc 2.35, which has version 2, that slows every call between libraries.
+unsigned la_version(unsigned version) { return version >= 2 ? 2 : !can_decline() || scout(); }
+
+unsigned la_objopen(const struct link_map *library, long, word *) {
+  if (loaded || !has(library->name, '/') || (needed_tls += fixed_tls(library)) <= SPARE_TLS) return 0;
+  if (scouting) leave(1);
+  restart();
+  return 0;
+}
+
+void la_activity(word *, unsigned state) {
+  loaded |= state == LA_ACT_CONSISTENT;
+  if (loaded && scouting) leave(0);
+}

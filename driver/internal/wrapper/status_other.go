@@ -1,7 +1,0 @@
-//go:build !amd64
-
-package wrapper
-
-import "errors"
-
-func setStatus(int, int) (<-chan error, error) { return nil, errors.ErrUnsupported }
