@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ import (
 
 func main() {
 	driver.Serve()
+	// A program that another thread executes loses its signal for the parent's death, and tracers lose the program.
+	runtime.LockOSThread()
 	call, isCall := dispatch(os.Args[0], os.Args[1:])
 	switch {
 	case !isCall && len(os.Args) == 1:

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -66,6 +65,9 @@ func places(cacheDir string, forAll bool) []place {
 // Install makes sure that the library is in a place from which the loader takes it, and returns
 // its entry for [LoaderVariable]. forAll says that other users may get that variable.
 func Install(cacheDir string, forAll bool) (library string, err error) {
+	if libraries()["."] == nil {
+		return "", errors.New("compilers are caught only on x86-64 and arm64")
+	}
 	var faults []string
 	for _, p := range places(cacheDir, forAll) {
 		if library, err = p.install(); err == nil {
@@ -98,7 +100,7 @@ func (p place) install() (library string, err error) {
 	if p.public && !isPublic(dir) { // as under a strict umask
 		return "", fs.ErrPermission
 	}
-	return library, try(library)
+	return library, mapForExecution(filepath.Join(dir, libraryName))
 }
 
 // platform is empty where the kernel names none, and the loader would therefore refuse the name.
@@ -148,13 +150,16 @@ func write(path string, content []byte) error {
 	return cmp.Or(err, os.Chmod(path, 0o644))
 }
 
-// try asks the loader, which alone knows of a noexec mount or a security policy.
-func try(library string) error {
-	shell := exec.Command("/bin/sh", "-c", ":")
-	shell.Env = []string{LoaderVariable + "=" + library}
-	said, err := shell.CombinedOutput()
-	if len(said) > 0 {
-		return errors.New(strings.TrimSpace(string(said)))
+// mapForExecution does what the loader will, which a noexec mount or a security policy may refuse.
+func mapForExecution(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
 	}
-	return err
+	defer f.Close()
+	mapped, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
+	if err != nil {
+		return &fs.PathError{Op: "execute", Path: path, Err: err}
+	}
+	return unix.Munmap(mapped)
 }

@@ -60,10 +60,16 @@ func Moves(before, after Build) []Move {
 	return moves
 }
 
-// words returns the compiler and its arguments.
+// words returns the compiler, its arguments, and the real paths of its sources.
 func (b Build) words() []string {
 	asked := index(b.Asked)
-	return strings.Split(asked[topic{facts.Call, facts.Compiler}]+facts.Separator+asked[topic{facts.Call, facts.Arguments}], facts.Separator)
+	words := strings.Split(asked[topic{facts.Call, facts.Compiler}]+facts.Separator+asked[topic{facts.Call, facts.Arguments}], facts.Separator)
+	for _, f := range b.Asked {
+		if f.Kind == facts.Physical {
+			words = append(words, f.Value)
+		}
+	}
+	return words
 }
 
 // directory returns the working directory, if the build depended on it.

@@ -38,15 +38,20 @@ type hostCall struct {
 	change string
 }
 
+// doesMore is the error of a wrapper that was not seen to do nothing but start the compiler.
+type doesMore struct{ error }
+
+func (d doesMore) Unwrap() error { return d.error }
+
 // ask puts a question, which names files, to the wrapper of that name.
 func (w hostWrappers) ask(ctx context.Context, name string, question process.Command, files ...string) (string, error) {
 	call, err := wrapper.Ask(ctx, question, files...)
-	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
-		err = errors.New("it sets " + pairs[0])
-	}
 	if err != nil {
 		w[name] = nil
-		return "", reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())
+		return "", doesMore{reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())}
+	}
+	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
+		return "", reason.Bypass("side-files", name+" sets "+pairs[0])
 	}
 	w[name] = append(w[name], hostCall{call, changeOf(question, call)})
 	return call.Answer, nil
@@ -54,7 +59,7 @@ func (w hostWrappers) ask(ctx context.Context, name string, question process.Com
 
 // examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
 // than start the compiler, they all run as the bare compiler would run them.
-func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) {
+func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
 	hostSteps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *plan.Step) bool {
 		return s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil
 	})
@@ -65,8 +70,10 @@ func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) {
 		}
 		if tool, err := tools.Identify(s.Tool, p.Env); err != nil || !tool.Opaque {
 			isPlain[s.Tool] = true
-		} else if err := w.askAbout(ctx, tool, s, p.Env); err != nil {
+		} else if err := w.askAbout(ctx, tool, s, p.Env); errors.As(err, &doesMore{}) {
 			p.Basis.Doubt = err.Error()
+		} else if err != nil {
+			return err
 		}
 	}
 	for _, s := range hostSteps {
@@ -76,6 +83,7 @@ func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) {
 			s.Set("-o", p.Products[i].To) // it may write more files beside the object
 		}
 	}
+	return nil
 }
 
 // askAbout asks about a step, and about the -S by which its assembler may be run apart.
@@ -84,7 +92,6 @@ func (w hostWrappers) askAbout(ctx context.Context, tool *tools.Tool, s *plan.St
 	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
 		s.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
 		if err := os.WriteFile(s.Args[i], nil, 0o600); err != nil {
-			w[s.Tool] = nil
 			return err
 		}
 	}

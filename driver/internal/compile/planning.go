@@ -54,7 +54,9 @@ func planOf(ctx context.Context, t task, world *facts.Observer) (p planned, err 
 	}
 	relocate(t.roots, t.cmd.Inv, p.Plan)
 	start := time.Now()
-	if p.wrappers.examine(ctx, p.Plan); len(p.wrappers) > 0 {
+	if err := p.wrappers.examine(ctx, p.Plan); err != nil {
+		return p, err
+	} else if len(p.wrappers) > 0 {
 		p.asked = append(p.asked, dryRunSince(start))
 	}
 	err = ask.ExpandHost(run, p.Plan)

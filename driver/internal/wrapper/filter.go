@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -23,6 +24,9 @@ func Main() {
 
 func becomeWatched(path string, argv []string) error {
 	const watcher = 3
+	if processor == 0 {
+		return errors.ErrUnsupported
+	}
 	runtime.LockOSThread() // the filter is this thread's, which alone outlives exec
 	unix.CloseOnExec(watcher)
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {

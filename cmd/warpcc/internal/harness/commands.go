@@ -15,6 +15,7 @@ import (
 // A run is what one script remembers between commands.
 type run struct {
 	traced   bool
+	wrapped  bool      // a compiler was caught behind the last traced command
 	programs []program // that the last traced command started
 }
 

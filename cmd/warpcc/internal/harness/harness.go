@@ -120,6 +120,10 @@ func setup(env *testscript.Env, c toolbox.Compiler, bin string) error {
 		return err
 	}
 	env.Defer(func() { os.RemoveAll(state) })
+	// For root, warpcc would put its library into /usr/local if others could not reach the home.
+	if err := os.Chmod(state, 0o755); err != nil {
+		return err
+	}
 	for _, name := range []string{"HOME", "TMPDIR", "SCRATCH"} {
 		dir := filepath.Join(state, strings.ToLower(name))
 		if err := os.Mkdir(dir, 0o755); err != nil {

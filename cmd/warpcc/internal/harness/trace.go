@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/warpcc/warpcc/driver/catch"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -24,6 +25,9 @@ type program struct {
 }
 
 func (p program) String() string { return p.name + " " + p.args }
+
+// isCaught reports whether the program is warpcc, in the place of one that was starting.
+func (p program) isCaught() bool { return len(p.argv) >= 3 && p.argv[0] == catch.Flag }
 
 var execveLine = regexp.MustCompile(`(?m)execve\("([^"]*)", \["(?:[^"\\]|\\.)*"(?:, "(.*)")?\]`)
 
@@ -73,9 +77,24 @@ func (r *run) trace(ts *testscript.TestScript, argv []string) outcome {
 	if len(programs) == 0 {
 		ts.Fatalf("strace did not see %s start:\n%s", argv[0], result.stderr)
 	}
-	r.traced = true
-	r.programs = slices.DeleteFunc(programs[1:], func(p program) bool { return p.name == "warpcc" || p.name == "warpcc-remote" })
+	r.traced, r.wrapped = true, slices.ContainsFunc(programs, program.isCaught)
+	r.programs = slices.DeleteFunc(withoutCaught(programs[1:]), func(p program) bool { return p.name == "warpcc" || p.name == "warpcc-remote" })
 	return result
+}
+
+// withoutCaught leaves out each program that became warpcc before it had begun.
+func withoutCaught(programs []program) []program {
+	var kept []program
+	for _, p := range programs {
+		for i := len(kept) - 1; i >= 0 && p.isCaught(); i-- {
+			if kept[i].name == filepath.Base(p.argv[1]) && slices.Equal(kept[i].argv, p.argv[3:]) {
+				kept = slices.Delete(kept, i, i+1)
+				break
+			}
+		}
+		kept = append(kept, p)
+	}
+	return kept
 }
 
 func parseTrace(log string) []program {
@@ -130,7 +149,11 @@ func namesProgram(ts *testscript.TestScript, glob string) bool {
 
 // ranAsGiven reports whether a program got the arguments of a command, as the real compiler does from a fallback.
 func (r *run) ranAsGiven(command []string) bool {
-	return slices.ContainsFunc(r.programs, func(p program) bool {
+	programs := r.programs
+	if r.wrapped { // a wrapper always gets them
+		programs = programs[1:]
+	}
+	return slices.ContainsFunc(programs, func(p program) bool {
 		return slices.Equal(flags.WithoutThreads(p.argv), flags.WithoutThreads(command[1:]))
 	})
 }

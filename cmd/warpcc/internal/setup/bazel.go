@@ -118,7 +118,13 @@ func (m Machine) settingsFile(compiler, cudaPath string) string {
 	s.Compiler, s.CUDAPath = compiler, cudaPath
 	s.BaseDir = []string{"."} // each action has a new working directory
 	always := []string{"dir", "compiler", "cuda_path", "base_dir"}
-	return generated + tomlOf(s, func(key, source string) bool { return source != "default" || slices.Contains(always, key) })
+	var text strings.Builder
+	for _, e := range s.Entries() {
+		if e.Value != `""` && (e.Source != "default" || slices.Contains(always, e.Key)) {
+			fmt.Fprintf(&text, "%s = %s\n", e.Key, e.Value)
+		}
+	}
+	return generated + text.String()
 }
 
 func (m Machine) withoutCredentials() settings.Settings {
@@ -130,17 +136,6 @@ func (m Machine) withoutCredentials() settings.Settings {
 		s.Executor = ""
 	}
 	return s
-}
-
-// tomlOf returns a line for each setting that has a value and is wanted.
-func tomlOf(s settings.Settings, wanted func(key, source string) bool) string {
-	var text strings.Builder
-	for _, e := range s.Entries() {
-		if e.Value != `""` && wanted(e.Key, e.Source) {
-			fmt.Fprintf(&text, "%s = %s\n", e.Key, e.Value)
-		}
-	}
-	return text.String()
 }
 
 const libraryFile = generated + `cc_library(
