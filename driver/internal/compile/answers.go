@@ -34,8 +34,14 @@ type hostWrappers map[string][]hostCall
 
 type hostCall struct {
 	wrapper.Call
-	// change is the wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
-	change string
+	change change
+}
+
+// A change is a wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
+// Open MPI's is another for -E than for -c.
+type change struct {
+	preprocesses bool
+	words        string
 }
 
 // doesMore is the error of a wrapper that was not seen to do nothing but start the compiler.
@@ -107,7 +113,7 @@ func (w hostWrappers) askAbout(ctx context.Context, tool *tools.Tool, s *plan.St
 	return about()
 }
 
-func changeOf(question process.Command, call wrapper.Call) string {
+func changeOf(question process.Command, call wrapper.Call) change {
 	var words []string
 	given := slices.Concat(os.Environ(), question.Env)
 	for _, pair := range matching(slices.Concat(given, call.Env), append(slices.Clip(toolVariables), "LD_LIBRARY_PATH=")) {
@@ -126,7 +132,7 @@ func changeOf(question process.Command, call wrapper.Call) string {
 			words = append(words, "without "+arg)
 		}
 	}
-	return strings.Join(words, facts.Separator)
+	return change{slices.Contains(question.Args, "-E"), strings.Join(words, facts.Separator)}
 }
 
 func matching(env, prefixes []string) []string {
@@ -155,29 +161,39 @@ func (w hostWrappers) locate(p *plan.Plan) {
 }
 
 // leaveAssembler reports whether running the assembler apart gives what each wrapper would: it
-// does the same for every step, and does not change which assembler that is.
+// does the same for -S as for -c, and does not change which assembler that is.
 func (w hostWrappers) leaveAssembler(p *plan.Plan) bool {
 	env := slices.Concat(os.Environ(), p.Env)
 	libraries := func(env []string) string { value, _ := tools.Lookup(env, "LD_LIBRARY_PATH"); return value }
-	for name, calls := range w {
-		differs := func(call hostCall) bool { return call.change != calls[0].change }
-		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
+	for name := range w {
+		compiles := slices.DeleteFunc(w.changes(name), func(c change) bool { return c.preprocesses })
+		if call, ok := w.behind(name); !ok || len(compiles) > 1 || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
 			return false
 		}
 	}
 	return true
 }
 
+// changes returns the different things that a wrapper has done, in the order in which it first did.
+func (w hostWrappers) changes(name string) (all []change) {
+	for _, call := range w[name] {
+		if !slices.Contains(all, call.change) {
+			all = append(all, call.change)
+		}
+	}
+	return all
+}
+
 // answers states what each wrapper comes to.
 func (w hostWrappers) answers(t task) map[string]facts.Fact {
 	answers := map[string]facts.Fact{}
-	for name, calls := range w {
-		var changes []string
-		for _, call := range calls {
-			changes = append(changes, call.change)
+	for name := range w {
+		var words []string
+		for _, c := range w.changes(name) {
+			words = append(words, c.words)
 		}
-		if _, ok := w.behind(name); ok {
-			answers[name] = callFact(t, "the command behind "+name, slices.Compact(changes))
+		if words != nil {
+			answers[name] = callFact(t, "the command behind "+name, slices.Compact(words))
 		}
 	}
 	return answers
@@ -219,11 +235,12 @@ func (p planned) answers(t task) facts.Set {
 func (t task) isNative() bool { return t.front.Native != nil && t.front.Native(t.cmd) }
 
 // A foresight is the answer of a host compiler's wrapper that was asked before the compiler,
-// and so makes a hit cost one dry run of that wrapper alone. It is a part of the request.
+// and so makes a hit cost only the dry runs of that wrapper. It is a part of the request.
 type foresight struct {
-	path, change string
-	facts        facts.Set
-	asked        journal.Step
+	path    string
+	changes []change
+	facts   facts.Set
+	asked   journal.Step
 }
 
 // foresee asks the host compiler that the command seems to mean, if that is a wrapper.
@@ -239,13 +256,20 @@ func foresee(t task) (f foresight) {
 	if compiler, err := tools.Identify(t.cmd.Path, nil); err != nil || compiler.Opaque {
 		return f // the command behind it will be asked about
 	}
-	start, wrappers := time.Now(), hostWrappers{}
-	source := cmp.Or(append(t.cmd.Sources(), os.DevNull)...) // a wrapper may have options for one source
-	question := host.Command([]string{"-x", "c++", "-c", source, "-o", plan.ProbeObject, "-###"}, append(env, "LC_ALL=C"), "", false)
-	text, err := wrappers.ask(context.Background(), name, question, source, plan.ProbeObject)
-	out, errRead := ask.ReadDriver(text)
-	call, seen := wrappers.behind(name)
-	if err != nil || errRead != nil || !seen {
+	start, source := time.Now(), cmp.Or(append(t.cmd.Sources(), os.DevNull)...) // a wrapper may have options for one source
+	about := func(phase string) []hostCall {
+		w := hostWrappers{}
+		question := host.Command([]string{"-x", "c++", phase, source, "-o", plan.ProbeObject, "-###"}, append(slices.Clip(env), "LC_ALL=C"), "", false)
+		_, _ = w.ask(context.Background(), name, question, source, plan.ProbeObject) // the plan will tell why there is no call
+		return w[name]
+	}
+	preprocessing := make(chan []hostCall)
+	go func() { preprocessing <- about("-E") }()
+	compiling := about("-c")
+	wrappers := hostWrappers{name: append(<-preprocessing, compiling...)}
+	call, _ := wrappers.behind(name)
+	out, err := ask.ReadDriver(call.Answer)
+	if err != nil || len(wrappers[name]) < 2 {
 		return f
 	}
 	// These show what is behind the added arguments: an option file, or this processor.
@@ -255,7 +279,7 @@ func foresee(t task) (f foresight) {
 		words = slices.Concat(words, []string{tools.Find(expanded[0], call.Env)}, slices.DeleteFunc(expanded[1:], isTemporary))
 	}
 	return foresight{
-		path: host.Path, change: wrappers[name][0].change,
+		path: host.Path, changes: wrappers.changes(name),
 		facts: facts.Set{wrappers.answers(t)[name], digestFact(t, "the host compiler's dry run", words)},
 		asked: dryRunSince(start),
 	}
@@ -264,7 +288,7 @@ func foresee(t task) (f foresight) {
 // explains reports whether the plan has no wrapper but the one foreseen, and that did the same for each step.
 func (f foresight) explains(p planned) bool {
 	for name, calls := range p.wrappers {
-		if tools.Find(name, slices.Concat(os.Environ(), p.Env)) != f.path || slices.ContainsFunc(calls, func(call hostCall) bool { return call.change != f.change }) {
+		if tools.Find(name, slices.Concat(os.Environ(), p.Env)) != f.path || slices.ContainsFunc(calls, func(call hostCall) bool { return !slices.Contains(f.changes, call.change) }) {
 			return false
 		}
 	}

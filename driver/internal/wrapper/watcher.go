@@ -64,6 +64,8 @@ func (w *watcher) watch(socket int, stop func()) (objection error) {
 		return errUnwatched
 	}
 	defer unix.Close(listener)
+	// From Linux 6.6, the two sides then take turns on one processor, which is several times quicker.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		waits := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}, {Fd: int32(socket), Events: unix.POLLIN}}
 		if _, err := unix.Poll(waits, -1); errors.Is(err, unix.EINTR) {
