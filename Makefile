@@ -63,7 +63,7 @@ dist: build
 		mkdir -p $$dir/completions; \
 		GOOS=linux GOARCH=$$arch go build -trimpath -ldflags="-s -w -X main.version=$(VERSION)" -o $$dir/ ./cmd/...; \
 		for shell in bash zsh fish; do .build/warpcc completion $$shell >$$dir/completions/warpcc.$$shell; done; \
-		cp -R README.md docs $$dir; \
+		cp -R README.md CHANGELOG.md docs $$dir; \
 		tar -C .build/dist --sort=name --owner=0 --group=0 --numeric-owner -czf $$dir.tar.gz $$name; \
 		rm -r $$dir; \
 	done

@@ -60,8 +60,8 @@ type Event struct {
 	Steps   []Step `json:"steps,omitempty"`
 }
 
-// trialMarks are in the paths at which CMake, Meson and Autoconf try out a compiler.
-var trialMarks = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerId", "/meson-private/", "/conftest."}
+// trialMarks are in the paths at which CMake, Meson, Autoconf and config.guess try out a compiler.
+var trialMarks = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerId", "/meson-private/", "/conftest.", "/output.obj", "/dummy.o"}
 
 // IsTrial reports whether the call was a configure step's, and so built no part of the project.
 func (e Event) IsTrial() bool {
