@@ -33,17 +33,17 @@ type change struct {
 	words        string
 }
 
-// doesMore is the error of a wrapper that was not seen to do nothing but start the compiler.
-type doesMore struct{ error }
+// A busyError is that of a wrapper that was not seen to do nothing but start the compiler.
+type busyError struct{ error }
 
-func (d doesMore) Unwrap() error { return d.error }
+func (b busyError) Unwrap() error { return b.error }
 
 // ask puts a question, which names files, to the wrapper of that name.
 func (w hostWrappers) ask(ctx context.Context, name string, question process.Command, files ...string) (string, error) {
 	call, err := wrapper.Ask(ctx, question, files...)
 	if err != nil {
 		w[name] = nil
-		return "", doesMore{reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())}
+		return "", busyError{reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())}
 	}
 	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
 		return "", reason.Bypass("side-files", name+" sets "+pairs[0])
@@ -65,7 +65,7 @@ func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
 		}
 		if tool, err := tools.Identify(s.Tool, p.Env); err != nil || !tool.Opaque {
 			isPlain[s.Tool] = true
-		} else if err := w.askAbout(ctx, tool, s, p.Env); errors.As(err, &doesMore{}) {
+		} else if err := w.askAbout(ctx, tool, s, p.Env); errors.As(err, &busyError{}) {
 			p.Basis.Doubt = err.Error()
 		} else if err != nil {
 			return err

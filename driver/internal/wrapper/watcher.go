@@ -20,18 +20,18 @@ var errUnwatched = errors.New("this system does not let it be watched")
 
 // A request is the kernel's struct seccomp_notif: a system call that waits for a decision.
 type request struct {
-	id         uint64
-	pid, flags uint32
-	number     int32
-	processor  uint32
-	address    uint64
-	args       [6]uint64
+	id        uint64
+	pid, _    uint32
+	number    int32
+	processor uint32
+	_         uint64
+	args      [6]uint64
 }
 
 // A response is its struct seccomp_notif_resp.
 type response struct {
 	id    uint64
-	value int64
+	_     int64
 	errno int32
 	flags uint32
 }
