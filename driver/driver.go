@@ -23,6 +23,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/resolve"
+	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/internal/warm"
 	"github.com/warpcc/warpcc/driver/internal/wrapper"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -71,7 +72,7 @@ func Run(executable string, call Call) (status int, err error) {
 			status, err = rescue(s, call, environ, fmt.Errorf("panic: %v", cause))
 		}
 	}()
-	if call.Name != "" && !call.knowsItsPlace() {
+	if call.Name != "" && (!call.knowsItsPlace() || tools.IsWrapper(call.Program)) {
 		return process.Become(call.asGiven(call.Program), handedBack(environ, call.Program))
 	}
 	if s, err = settings.Load(executable); err != nil {

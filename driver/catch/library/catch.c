@@ -18,7 +18,7 @@
 // Each list is of words that end in a zero byte, and ends with an empty one.
 static const char compilers[] = "nvcc\0hipcc\0clang\0clang++\0amdclang\0amdclang++\0cc\0c++\0gcc\0g++\0";
 static const char compile_options[] = "-c\0-dc\0-dlink\0-S\0-E\0-M\0-MM\0-ptx\0-cubin\0-fatbin\0";
-static const char caches[] = "warpcc\0ccache\0sccache\0"; // whose links have compilers' names
+static const char look_alikes[] = "cc1\0warpcc\0ccache\0sccache\0"; // the links of caches have compilers' names
 // These start programs that are being examined, or that may not find the library and would say so.
 static const char keep_out[] = "valgrind\0gdb\0cuda-gdb\0rocgdb\0lldb\0qemu\0chroot\0bwrap\0proot\0apptainer\0singularity\0enroot\0";
 
@@ -124,24 +124,24 @@ static int builds(const char **args) {
   return operands;
 }
 
-// has_room reports whether Go's runtime can start within the limit of address space.
-static int has_room(void) {
+// has_room reports whether Go's runtime can start within a limit of memory.
+static int has_room(int resource) {
   unsigned long long limits[2];
-  return call(PRLIMIT, 0, RLIMIT_AS, 0, limits) == 0 && limits[0] >= 3ULL << 29;
+  return call(PRLIMIT, 0, resource, 0, limits) == 0 && limits[0] >= 3ULL << 29;
 }
 
 // hand_over executes "warpcc --caught PROGRAM ARGV...", if this is a compiler with work to do.
 static void hand_over(int argc, const char **argv) {
   const char *warpcc = variable(WARPCC), *wrapper = variable(WRAPPER);
   enum likeness called = likeness(base(program), compilers), real = likeness(base(binary), compilers);
-  if ((!called && !real) || !warpcc || (wrapper && equal(wrapper, program)) || likeness(base(binary), caches)) return;
+  if ((!called && !real) || !warpcc || (wrapper && equal(wrapper, program)) || likeness(base(binary), look_alikes)) return;
   if (!is_elf(program)) {
     // A script runs, and its compiler is caught. Only hipcc is known well enough to be spared on a hit.
     if (!equal(base(program), "hipcc")) return;
     for (; argc && !equal(*argv, program); argc--) argv++;
   }
   if (!argc || !loader || (called != SAME && real != SAME && !compiles(argv + 1))) return;
-  if (!builds(argv + 1) || !has_room()) {
+  if (!builds(argv + 1) || !has_room(RLIMIT_AS) || !has_room(RLIMIT_DATA)) {
     withdraw(); // its own tools are no compiles of the build
     return;
   }
@@ -180,21 +180,51 @@ static void restart(void) {
   if (listed) execute(is_elf(program) && loader ? program : binary, args, environment);
 }
 
-// fixed_tls returns how much of the reserve a library takes.
-static word fixed_tls(const struct link_map *library) {
-#ifndef __aarch64__ // whose GNU linker does not set the flag
-  const struct tagged *entry = library->dynamic;
-  while (entry && entry->tag && entry->tag != DT_FLAGS) entry++;
-  if (!entry || !entry->tag || !(entry->value & DF_STATIC_TLS)) return 0;
+// any_entry reports whether one of the entries in a library's sections of some type passes a test. Without sections, it may.
+static int any_entry(long file, const struct elf_header *header, unsigned type, int (*test)(const void *)) {
+  struct elf_section section;
+  word entries[3 * 256]; // a whole number of symbols or relocations
+  for (int i = 0; i < header->sections; i++) {
+    if (read_at(file, &section, sizeof section, header->sections_at + i * sizeof section) != sizeof section) return 1;
+    for (word at = 0; section.type == type && section.entry_size && at < section.size; at += sizeof entries) {
+      long size = read_at(file, entries, section.size - at < sizeof entries ? section.size - at : sizeof entries, section.offset + at);
+      for (long j = 0; j < size; j += section.entry_size)
+        if (test((const char *)entries + j)) return 1;
+    }
+  }
+  return !header->sections;
+}
+
+static int exports_tls(const void *entry) {
+  const struct elf_symbol *symbol = entry;
+  return (symbol->kind & 15) == STT_TLS && symbol->section && symbol->kind >> 4;
+}
+
+#ifdef __aarch64__ // whose GNU linker sets no flag
+static int is_fixed(const void *entry) { return (unsigned)((const struct elf_relocation *)entry)->kind == R_AARCH64_TLS_TPREL; }
+
+static int fixes_own_tls(const struct link_map *, long file, const struct elf_header *header) { return any_entry(file, header, SHT_RELA, is_fixed); }
+#else
+static int fixes_own_tls(const struct link_map *library, long, const struct elf_header *) {
+  for (const struct tagged *entry = library->dynamic; entry && entry->tag; entry++)
+    if (entry->tag == DT_FLAGS) return entry->value & DF_STATIC_TLS;
+  return 0;
+}
 #endif
+
+// fixed_tls returns how much of the reserve a library may take. A variable that it exports gets a fixed place if the
+// program uses it. The rest of the reserve has room for small ones.
+static word fixed_tls(const struct link_map *library) {
   struct elf_header header;
   struct elf_segment segments[32];
   long file = open_file(library->name), size = 0;
+  word needed = 0;
   if (read_at(file, &header, sizeof header, 0) == sizeof header) size = read_at(file, segments, sizeof segments, header.segments_at);
-  close_file(file);
   for (long i = 0; i < size / (long)sizeof *segments && i < header.segments; i++)
-    if (segments[i].type == PT_TLS) return segments[i].alignment > TLS_ALIGNMENT ? SPARE_TLS + 1 : segments[i].size;
-  return 0;
+    if (segments[i].type == PT_TLS) needed = segments[i].alignment > TLS_ALIGNMENT ? SPARE_TLS + 1 : segments[i].size;
+  if (needed && !fixes_own_tls(library, file, &header) && (needed <= SPARE_TLS || !any_entry(file, &header, SHT_DYNSYM, exports_tls))) needed = 0;
+  close_file(file);
+  return needed;
 }
 
 // can_decline reports whether the loader lets a library go. Before glibc 2.30 it crashes, and lacks the message for that.
@@ -231,7 +261,7 @@ __attribute__((constructor)) static void enter(int argc, const char **argv, cons
     if (entry->tag == AT_BASE) loader = (const char *)entry->value;
   }
   if (call(READLINKAT, AT_FDCWD, "/proc/self/exe", binary, sizeof binary - 1) < 0) return; // warpcc needs /proc too
-  if (likeness(base(program), keep_out) == SAME || after(base(program), "qemu-")) withdraw();
+  if (likeness(base(program), keep_out)) withdraw();
   if (after(base(binary), "libc.so") || after(base(binary), "libc-")) restart(); // run for its version, it fails an assertion of the loader
   hand_over(argc, argv);
 }

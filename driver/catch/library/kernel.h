@@ -31,7 +31,8 @@ static long kernel(long number, word a, word b, word c, word d) { // the fifth a
 #define call(number, a, b, c, d) kernel(number, (word)(a), (word)(b), (word)(c), (word)(d))
 
 enum {
-  AT_FDCWD = -100, O_CLOEXEC = 02000000, EINTR = 4, RLIMIT_AS = 9, CLONE_UNTRACED = 0x800000, WAIT_ALL = 0x40000000, PATH_MAX = 4096,
+  AT_FDCWD = -100, O_CLOEXEC = 02000000, EINTR = 4, RLIMIT_DATA = 2, RLIMIT_AS = 9, CLONE_UNTRACED = 0x800000, WAIT_ALL = 0x40000000,
+  PATH_MAX = 4096, SHT_RELA = 4, SHT_DYNSYM = 11, STT_TLS = 6, R_AARCH64_TLS_TPREL = 1030,
   AT_BASE = 7, AT_EXECFN = 31, PT_LOAD = 1, PT_TLS = 7, DT_FLAGS = 30, DF_STATIC_TLS = 0x10, LA_ACT_CONSISTENT = 0,
 };
 
@@ -45,7 +46,7 @@ struct elf_header {
   unsigned version;
   word entry, segments_at, sections_at;
   unsigned flags;
-  unsigned short size, segment_size, segments;
+  unsigned short size, segment_size, segments, section_size, sections;
 };
 
 struct elf_segment {
@@ -59,6 +60,24 @@ struct elf_segment {
 #endif
   word alignment;
 };
+
+struct elf_section {
+  unsigned name, type;
+  word flags, address, offset, size;
+  unsigned link, info;
+  word alignment, entry_size;
+};
+
+struct elf_symbol {
+  unsigned name;
+#if __SIZEOF_LONG__ == 4
+  word value, size;
+#endif
+  unsigned char kind, other;
+  unsigned short section;
+};
+
+struct elf_relocation { word offset, kind; };
 
 static long open_file(const char *path) { return call(OPENAT, AT_FDCWD, path, O_CLOEXEC, 0); }
 static void close_file(long file) { call(CLOSE, file, 0, 0, 0); }

@@ -55,7 +55,7 @@ func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	return s.Execute(ctx, j, s.lists().Ask(s.Step))
 }
 
-// runWrapped names intermediate files by their true paths, since a wrapper may close descriptors, as Python does.
+// runWrapped names all files by their true paths, since a wrapper may close descriptors, as Python does.
 func (s *Source) runWrapped(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	folder, err := os.Readlink(plan.Scratch)
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *Source) runWrapped(ctx context.Context, j *steps.Job) (steps.Result, er
 	}
 	step := s.Clone()
 	for i, arg := range step.Args {
-		step.Args[i] = strings.ReplaceAll(arg, plan.Scratch+"/", folder+"/")
+		step.Args[i] = strings.ReplaceAll(s.Site.Roots.Actual(arg), plan.Scratch+"/", folder+"/")
 	}
 	return s.Execute(ctx, j, step)
 }

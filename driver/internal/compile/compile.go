@@ -42,11 +42,10 @@ import (
 
 // A task is an admitted command. It does not change.
 type task struct {
-	cmd      command.Command
-	front    *frontend.FrontEnd
-	roots    *roots.Roots
-	targets  []string // the files that it writes
-	foreseen foresight
+	cmd     command.Command
+	front   *frontend.FrontEnd
+	roots   *roots.Roots
+	targets []string // the files that it writes
 }
 
 // means are the caches, servers and limits that the settings give a call.
@@ -105,13 +104,7 @@ func carryOut(t task, m means, verifies bool, start time.Time) (r result, err er
 			return r, err
 		}
 	}
-	if r = restore(t, m); r.event.Outcome != journal.Hit {
-		if t.foreseen = foresee(t); t.foreseen.facts != nil {
-			r = restore(t, m)
-			r.event.Steps = []journal.Step{t.foreseen.asked}
-		}
-	}
-	if r.event.Outcome == journal.Hit && !verifies {
+	if r = restore(t, m); r.event.Outcome == journal.Hit && !verifies {
 		return r, nil
 	}
 	err = inScratch(t.roots, func(ctx context.Context, dir *scratch.Dir) (err error) {

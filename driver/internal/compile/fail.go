@@ -58,7 +58,9 @@ func (t task) judge(p planned, out steps.Outcome, cause error) error {
 	}
 	// A file that is not found may have been lost by warpcc's own spelling of its base directory.
 	ownDoing := t.roots.InUse() && bytes.Contains(failure.Own, []byte("fatal error")) || lacksResources(failure.Own)
-	if t.cmd.Own == command.None && (t.front.Final == nil || ownDoing || !t.front.Final(t.cmd, failure)) {
+	// A wrapper that does more has run as under the bare compiler, and must not do it twice.
+	wrapped := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped && s.Kind == plan.Host && failure.Kind == string(s.Kind) })
+	if t.cmd.Own == command.None && (ownDoing || !wrapped && (t.front.Final == nil || !t.front.Final(t.cmd, failure))) {
 		return cause
 	}
 	// The steps before have written their outputs. One that fails may still write a depfile.

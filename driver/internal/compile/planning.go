@@ -82,7 +82,7 @@ func askTool(ctx context.Context, compiler string, wrappers hostWrappers, env []
 			return "", err
 		}
 		if question = tool.Command(args, env, "", false); tool.Opaque && slices.Contains(args, plan.ProbeObject) {
-			return wrappers.ask(ctx, name, question, plan.ProbeObject)
+			return wrappers.ask(ctx, name, question)
 		}
 	}
 	answer, err := process.Run(ctx, question)

@@ -102,7 +102,7 @@ func requestOf(t task, world *facts.Observer) request {
 	for _, file := range inv.OptionFiles {
 		set = append(set, optionFile(t.roots, world, file))
 	}
-	return request{append(set, t.foreseen.facts...), history}
+	return request{set, history}
 }
 
 // optionFile states an option file's content, less the location of the roots.

@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/guard"
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/reason"
 	"github.com/warpcc/warpcc/driver/internal/scratch"
@@ -18,91 +20,146 @@ import (
 )
 
 // hostWrappers holds the commands that each wrapper among the tools gave to a real compiler.
-// One that has done more than that, whatever it was asked, has none.
+// One that may do more than that has none.
 type hostWrappers map[string][]hostCall
 
 type hostCall struct {
 	wrapper.Call
-	change change
+	// change is the wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
+	change string
 }
 
-// A change is a wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
-// Open MPI's is another for -E than for -c.
-type change struct {
-	preprocesses bool
-	words        string
-}
-
-// A busyError is that of a wrapper that was not seen to do nothing but start the compiler.
-type busyError struct{ error }
-
-func (b busyError) Unwrap() error { return b.error }
-
-// ask puts a question, which names files, to the wrapper of that name.
-func (w hostWrappers) ask(ctx context.Context, name string, question process.Command, files ...string) (string, error) {
+// callOf puts a question, which names files, to a wrapper.
+func callOf(ctx context.Context, question process.Command, files ...string) (hostCall, error) {
 	call, err := wrapper.Ask(ctx, question, files...)
-	if err != nil {
-		w[name] = nil
-		return "", busyError{reason.Bypass("wrapper", name+" may do more than start the compiler: "+err.Error())}
-	}
+	return hostCall{call, changeOf(question, call)}, err
+}
+
+// add notes a call of the wrapper of that name.
+func (w hostWrappers) add(name string, call hostCall) error {
 	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
-		return "", reason.Bypass("side-files", name+" sets "+pairs[0])
+		return reason.Bypass("side-files", name+" sets "+pairs[0])
 	}
-	w[name] = append(w[name], hostCall{call, changeOf(question, call)})
-	return call.Answer, nil
+	w[name] = append(w[name], call)
+	return nil
+}
+
+// ask returns the answer of a wrapper that has been examined.
+func (w hostWrappers) ask(ctx context.Context, name string, question process.Command) (string, error) {
+	call, err := callOf(ctx, question, plan.ProbeObject)
+	if err != nil {
+		return "", reason.Bypass("wrapper", doesMore(name, err))
+	}
+	return call.Answer, w.add(name, call)
+}
+
+func doesMore(name string, what error) string {
+	return name + " may do more than start the compiler: " + what.Error()
 }
 
 // examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
 // than start the compiler, they all run as the bare compiler would run them.
 func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
-	hostSteps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *plan.Step) bool {
-		return s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil
-	})
-	isPlain := map[string]bool{} // a tool that is no wrapper is not identified twice
-	for _, s := range hostSteps {
-		if calls, asked := w[s.Tool]; isPlain[s.Tool] || asked && calls == nil {
-			continue
-		}
-		if tool, err := tools.Identify(s.Tool, p.Env); err != nil || !tool.Opaque {
-			isPlain[s.Tool] = true
-		} else if err := w.askAbout(ctx, tool, s, p.Env); errors.As(err, &busyError{}) {
-			p.Basis.Doubt = err.Error()
-		} else if err != nil {
-			return err
+	byTool := map[string][]*plan.Step{}
+	for _, s := range p.Steps {
+		if (s.Kind == plan.Host || s.Kind == plan.Preprocess) && s.Expansion == nil {
+			byTool[s.Tool] = append(byTool[s.Tool], s)
 		}
 	}
-	for _, s := range hostSteps {
-		calls, asked := w[s.Tool]
-		s.Wrapped = asked && calls == nil
-		if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return product.From == s.Value("-o") }); i >= 0 && s.Wrapped && s.Kind == plan.Host {
-			s.Set("-o", p.Products[i].To) // it may write more files beside the object
+	for name, steps := range byTool {
+		tool, err := tools.Identify(name, p.Env)
+		if err != nil || !tool.Opaque {
+			continue
+		}
+		calls, err := askAbout(ctx, tool, p, steps)
+		if w[name] = nil; err != nil {
+			p.Basis.Doubt = doesMore(name, err)
+			runAsTheyAre(p, steps)
+			continue
+		}
+		for _, call := range calls {
+			if err := w.add(name, call); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// askAbout asks about a step, and about the -S by which its assembler may be run apart.
-func (w hostWrappers) askAbout(ctx context.Context, tool *tools.Tool, s *plan.Step, env []string) error {
-	s = s.Clone()
-	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
-		s.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
-		if err := os.WriteFile(s.Args[i], nil, 0o600); err != nil {
-			return err
+// askAbout returns a wrapper's call for each step. It must do the same for every form in which the step may run.
+func askAbout(ctx context.Context, tool *tools.Tool, p *plan.Plan, steps []*plan.Step) ([]hostCall, error) {
+	answers := make([][]func() (hostCall, error), len(steps))
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	for i, s := range steps {
+		forms, err := formsOf(p, s)
+		if err != nil {
+			return nil, err
+		}
+		for _, form := range forms {
+			answer := sync.OnceValues(func() (call hostCall, err error) {
+				err = guard.Call(func() (err error) {
+					call, err = callOf(ctx, tool.Command(append(form.Args, "-###"), p.Env, "", false), s.Source, form.Value("-o"))
+					return err
+				})
+				return call, err
+			})
+			answers[i] = append(answers[i], answer)
+			asking.Go(func() { _, _ = answer() })
 		}
 	}
-	about := func() error {
-		_, err := w.ask(ctx, s.Tool, tool.Command(append(slices.Clip(s.Args), "-###"), env, "", false), s.Source, s.Value("-o"))
-		return err
+	calls := make([]hostCall, len(steps))
+	for i := range steps {
+		for n, answer := range answers[i] {
+			call, err := answer()
+			if err != nil {
+				return nil, err
+			} else if n > 0 && call.change != calls[i].change {
+				return nil, errors.New("its options depend on the output")
+			}
+			calls[i] = call
+		}
 	}
-	i := slices.Index(s.Args, "-c")
-	if err := about(); err != nil || i < 0 {
-		return err
-	}
-	s.Args[i] = "-S"
-	return about()
+	return calls, nil
 }
 
-func changeOf(question process.Command, call wrapper.Call) change {
+// formsOf returns a step as the bare compiler would run it, as it is planned, and with the -S by which its assembler may be run apart.
+func formsOf(p *plan.Plan, s *plan.Step) ([]*plan.Step, error) {
+	planned := s.Clone()
+	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
+		planned.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
+		if err := os.WriteFile(planned.Args[i], nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	if !s.Has("-c") {
+		return []*plan.Step{planned}, nil
+	}
+	bare, apart := planned.Clone(), planned.Clone()
+	writeInPlace(p, bare)
+	apart.Args[slices.Index(apart.Args, "-c")] = "-S"
+	return []*plan.Step{bare, planned, apart}, nil
+}
+
+// writeInPlace makes a host step name its object as the user did.
+func writeInPlace(p *plan.Plan, s *plan.Step) {
+	if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return product.From == s.Value("-o") }); i >= 0 {
+		s.Set("-o", p.Products[i].To)
+	}
+}
+
+// runAsTheyAre makes the steps of a wrapper run as under the bare compiler: always, in turn, and with the object's own name.
+func runAsTheyAre(p *plan.Plan, steps []*plan.Step) {
+	for i, s := range steps {
+		if s.Wrapped = true; s.Kind == plan.Host {
+			writeInPlace(p, s)
+		} else if i > 0 {
+			s.Inputs = append(s.Inputs, steps[i-1].Outputs[0])
+		}
+	}
+}
+
+func changeOf(question process.Command, call wrapper.Call) string {
 	var words []string
 	given := slices.Concat(os.Environ(), question.Env)
 	for _, pair := range matching(slices.Concat(given, call.Env), append(slices.Clip(toolVariables), "LD_LIBRARY_PATH=")) {
@@ -121,7 +178,7 @@ func changeOf(question process.Command, call wrapper.Call) change {
 			words = append(words, "without "+arg)
 		}
 	}
-	return change{slices.Contains(question.Args, "-E"), strings.Join(words, facts.Separator)}
+	return strings.Join(words, facts.Separator)
 }
 
 func matching(env, prefixes []string) []string {
@@ -150,39 +207,32 @@ func (w hostWrappers) locate(p *plan.Plan) {
 }
 
 // leaveAssembler reports whether running the assembler apart gives what each wrapper would: it
-// does the same for -S as for -c, and does not change which assembler that is.
+// does nothing but start the compiler, and does not change which assembler that is.
 func (w hostWrappers) leaveAssembler(p *plan.Plan) bool {
 	env := slices.Concat(os.Environ(), p.Env)
 	libraries := func(env []string) string { value, _ := tools.Lookup(env, "LD_LIBRARY_PATH"); return value }
-	for name := range w {
-		compiles := slices.DeleteFunc(w.changes(name), func(c change) bool { return c.preprocesses })
-		if call, ok := w.behind(name); !ok || len(compiles) > 1 || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
+	for name, calls := range w {
+		// The assembler's arguments are those of the last question, which lacks the step's macros.
+		differs := func(call hostCall) bool {
+			return !slices.Contains(call.Args, "-E") && call.change != calls[len(calls)-1].change
+		}
+		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || tools.Find("as", call.Env) != tools.Find("as", env) || libraries(call.Env) != libraries(env) {
 			return false
 		}
 	}
 	return true
 }
 
-// changes returns the different things that a wrapper has done, in the order in which it first did.
-func (w hostWrappers) changes(name string) (all []change) {
-	for _, call := range w[name] {
-		if !slices.Contains(all, call.change) {
-			all = append(all, call.change)
-		}
-	}
-	return all
-}
-
 // answers states what each wrapper comes to.
 func (w hostWrappers) answers(t task) map[string]facts.Fact {
 	answers := map[string]facts.Fact{}
-	for name := range w {
-		var words []string
-		for _, c := range w.changes(name) {
-			words = append(words, c.words)
+	for name, calls := range w {
+		var changes []string
+		for _, call := range calls {
+			changes = append(changes, call.change)
 		}
-		if words != nil {
-			answers[name] = callFact(t, "the command behind "+name, slices.Compact(words))
+		if changes != nil {
+			answers[name] = callFact(t, "the command behind "+name, slices.Compact(changes))
 		}
 	}
 	return answers

@@ -29,8 +29,6 @@ type FrontEnd struct {
 	// Actions returns the graph that carries out a plan.
 	Actions func(command.Command, *plan.Plan, *action.Site, Shortcuts) []steps.Action
 
-	// Host guesses the host compiler of a command, and the variables that it is looked for with. Optional.
-	Host func(command.Command) (name string, env []string)
 	// Native reports whether a command is for the GPUs at hand, which only its plan names. Optional.
 	Native func(command.Command) bool
 	// Serial takes the compiler's own parallelism out of some of a command's words. env does so for its variables. Optional.

@@ -9,8 +9,6 @@
 package nvcc
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,7 +33,6 @@ var FrontEnd = frontend.FrontEnd{
 		"LLVMC_FLAGS=", "LLVMDIS_FLAGS=", "NVDISASM_FLAGS=", "compiler-bindir=",
 	},
 	DepfileEscapes: []string{" ", `\ `},
-	Host:           hostCompiler,
 	Native:         native,
 	Repeats:        func(cmd command.Command, _ *plan.Plan) bool { return !cmd.NamesObject() }, // side files hold times and temporary names
 	Serial:         serial,
@@ -50,11 +47,6 @@ func planOf(cmd command.Command, with frontend.Means) (*plan.Plan, error) {
 	return dryrun.Plan(func(more []string, tool string, args ...string) (string, error) {
 		return with.Ask(slices.Concat(more, env), tool, args...)
 	}, cmd.Path, args, cmd.Links())
-}
-
-// hostCompiler counts on the profile to put nvcc's own folder first on PATH, as NVIDIA's and Debian's do.
-func hostCompiler(cmd command.Command) (name string, env []string) {
-	return dryrun.Host(cmd.Args), []string{"PATH=" + filepath.Dir(cmd.Path) + ":" + os.Getenv("PATH")}
 }
 
 func native(cmd command.Command) bool {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
 )
 
 var errUnwatched = errors.New("this system does not let it be watched")
@@ -194,6 +195,10 @@ func (w *watcher) started(p proc) error {
 		return errors.New("it takes what the compiler prints")
 	case !is(".", "cwd"):
 		return errors.New("it changes folder")
+	case !is(plan.Scratch, "fd/"+filepath.Base(plan.Scratch)):
+		return errors.New("it closes descriptors")
+	case p.umask() != proc("/proc/self").umask():
+		return errors.New("it changes the umask")
 	case !is(call.Path, "exe"): // a compiler finds its parts by its name
 		return errors.New("it calls the compiler by another name")
 	case slices.ContainsFunc(call.Args, func(arg string) bool { return strings.Contains(arg, "/dev/fd/") }):
@@ -212,6 +217,13 @@ func (p proc) link(name string) string {
 }
 
 func (p proc) streams() [2]string { return [2]string{p.link("fd/1"), p.link("fd/2")} }
+
+func (p proc) umask() string {
+	status, _ := os.ReadFile(string(p) + "/status")
+	_, rest, _ := strings.Cut(string(status), "\nUmask:")
+	mask, _, _ := strings.Cut(rest, "\n")
+	return mask
+}
 
 func (p proc) files() map[string]bool {
 	files := map[string]bool{}

@@ -30,7 +30,7 @@ type Call struct {
 	Answer string
 }
 
-// Ask puts a question to a wrapper. files are the input and the output that it names.
+// Ask puts a question to a wrapper, while the scratch folder is open. files are the input and the output that it names.
 // Ask fails unless the wrapper does nothing but start one compiler, which succeeds.
 func Ask(ctx context.Context, question process.Command, files ...string) (Call, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
