@@ -25,7 +25,6 @@ static const char keep_out[] = "valgrind\0gdb\0cuda-gdb\0rocgdb\0lldb\0qemu\0chr
 static const char **environment;
 static const char *program = ""; // its path, as execve was given it
 static const char *loader;       // in memory; none if it was itself executed, and has taken its options out of argv
-static char binary[PATH_MAX];    // the file that runs: links are resolved, and a script has its interpreter
 static int listed;               // withdraw has found the library in LD_AUDIT, so a restart will not load it
 
 // after returns the rest of a text that starts with prefix.
@@ -40,6 +39,11 @@ static int equal(const char *a, const char *b) { return (a = after(a, b)) && !*a
 static const char *next(const char *text) {
   while (*text++) {}
   return text;
+}
+
+static int starts_with_any(const char *text, const char *list) {
+  while (*list && !after(text, list)) list = next(list);
+  return *list;
 }
 
 static int has(const char *characters, char c) {
@@ -74,6 +78,13 @@ static void withdraw(void) {
   if (*c) return;
   char *name = list - (sizeof "LD_AUDIT=" - 1); // even an empty list makes a loader prepare for auditing
   name[0] = 'N', name[1] = 'O', *list = 0;
+}
+
+// find_binary names the file that runs: links are resolved, and a script has its interpreter.
+static int find_binary(char path[PATH_MAX]) {
+  long size = call(READLINKAT, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+  if (size > 0) path[size] = 0;
+  return size > 0;
 }
 
 static int is_elf(const char *path) {
@@ -113,12 +124,12 @@ static int compiles(const char **args) {
   return 0;
 }
 
-// builds is false for what warpcc would only pass on: a question such as --version, a check of Autoconf, a pass of clang.
+// builds is false for what warpcc would only pass on: a question such as --version, a check of Autoconf or config.guess, a pass of clang.
 static int builds(const char **args) {
   int operands = 0;
   if (*args && after(*args, "-cc1")) return 0;
   for (; *args; args++) {
-    if (after(base(*args), "conftest.")) return 0;
+    if (after(base(*args), "conftest.") || (equal(base(*args), "dummy.c") && after(*args, "/tmp/cg"))) return 0;
     operands += **args != '-' || after(*args, "--options-file") || after(*args, "-optf");
   }
   return operands;
@@ -131,7 +142,7 @@ static int has_room(int resource) {
 }
 
 // hand_over executes "warpcc --caught PROGRAM ARGV...", if this is a compiler with work to do.
-static void hand_over(int argc, const char **argv) {
+static void hand_over(const char *binary, int argc, const char **argv) {
   const char *warpcc = variable(WARPCC), *wrapper = variable(WRAPPER);
   enum likeness called = likeness(base(program), compilers), real = likeness(base(binary), compilers);
   if ((!called && !real) || !warpcc || (wrapper && equal(wrapper, program)) || likeness(base(binary), look_alikes)) return;
@@ -156,8 +167,11 @@ static void hand_over(int argc, const char **argv) {
 // For an audit library, the loader lays out thread-local storage before it has seen the program's libraries. Those
 // that need a fixed place in it must then fit in a small reserve, and gcc's libtsan and liblsan, and jemalloc, do not.
 
-// What glibc adds to that reserve for each audit library, of which this one uses nothing. libc and libgomp fit.
-enum { SPARE_TLS = 288, TLS_ALIGNMENT = 64 };
+// glibc adds 288 bytes to that reserve for each audit library, of which this one uses nothing. libc takes half, and libgomp fits in the rest.
+enum { SPARE_TLS = 144, SMALL_TLS = 256, TLS_ALIGNMENT = 64 };
+
+// These take no more of it. A configure script starts thousands of programs that load no other, so they are not read.
+static const char modest[] = "libc.so\0libm.so\0libdl.so\0libpthread.so\0librt.so\0ld-linux\0libselinux.so\0libpcre\0libacl.so\0libattr.so\0libtinfo.so\0";
 
 static word needed_tls;
 static int loaded;   // the libraries that the program starts with
@@ -165,7 +179,7 @@ static int scouting; // this process is a copy, made to see what those need
 
 // restart executes the program again without the library.
 static void restart(void) {
-  char chunk[PATH_MAX];
+  char chunk[PATH_MAX], binary[PATH_MAX];
   long file = open_file("/proc/self/cmdline"), size = 0, count = 0; // which also has the options of a loader called by hand
   for (long n; (n = read_at(file, chunk, sizeof chunk, size)) > 0; size += n)
     for (long i = 0; i < n; i++) count += !chunk[i];
@@ -173,7 +187,7 @@ static void restart(void) {
   const char *args[count + 1], *arg = text;
   int whole = count && read_at(file, text, size, 0) == size;
   close_file(file);
-  if (!whole) return;
+  if (!whole || !find_binary(binary)) return;
   for (long i = 0; i < count; i++, arg = next(arg)) args[i] = arg;
   args[count] = 0;
   withdraw();
@@ -215,14 +229,15 @@ static int fixes_own_tls(const struct link_map *library, long, const struct elf_
 // fixed_tls returns how much of the reserve a library may take. A variable that it exports gets a fixed place if the
 // program uses it. The rest of the reserve has room for small ones.
 static word fixed_tls(const struct link_map *library) {
+  if (starts_with_any(base(library->name), modest)) return 0;
   struct elf_header header;
   struct elf_segment segments[32];
   long file = open_file(library->name), size = 0;
   word needed = 0;
   if (read_at(file, &header, sizeof header, 0) == sizeof header) size = read_at(file, segments, sizeof segments, header.segments_at);
   for (long i = 0; i < size / (long)sizeof *segments && i < header.segments; i++)
-    if (segments[i].type == PT_TLS) needed = segments[i].alignment > TLS_ALIGNMENT ? SPARE_TLS + 1 : segments[i].size;
-  if (needed && !fixes_own_tls(library, file, &header) && (needed <= SPARE_TLS || !any_entry(file, &header, SHT_DYNSYM, exports_tls))) needed = 0;
+    if (segments[i].type == PT_TLS) needed = segments[i].alignment > TLS_ALIGNMENT ? SMALL_TLS + 1 : segments[i].size;
+  if (needed && !fixes_own_tls(library, file, &header) && (needed <= SMALL_TLS || !any_entry(file, &header, SHT_DYNSYM, exports_tls))) needed = 0;
   close_file(file);
   return needed;
 }
@@ -260,10 +275,11 @@ __attribute__((constructor)) static void enter(int argc, const char **argv, cons
     if (entry->tag == AT_EXECFN) program = (const char *)entry->value;
     if (entry->tag == AT_BASE) loader = (const char *)entry->value;
   }
-  if (call(READLINKAT, AT_FDCWD, "/proc/self/exe", binary, sizeof binary - 1) < 0) return; // warpcc needs /proc too
+  char binary[PATH_MAX];
+  if (!find_binary(binary)) return; // warpcc needs /proc too
   if (likeness(base(program), keep_out)) withdraw();
   if (after(base(binary), "libc.so") || after(base(binary), "libc-")) restart(); // run for its version, it fails an assertion of the loader
-  hand_over(argc, argv);
+  hand_over(binary, argc, argv);
 }
 
 // The library stays, to see what is loaded. But before glibc 2.35, which has version 2, that slows every call between libraries.

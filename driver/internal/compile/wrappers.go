@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -86,59 +87,51 @@ func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-// askAbout returns a wrapper's call for each step. It must do the same for every form in which the step may run.
+// askAbout returns a wrapper's calls for some steps. It must do the same for every form in which a step may run.
 func askAbout(ctx context.Context, tool *tools.Tool, p *plan.Plan, steps []*plan.Step) ([]hostCall, error) {
-	answers := make([][]func() (hostCall, error), len(steps))
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	for i, s := range steps {
-		forms, err := formsOf(p, s)
+	var forms []*plan.Step
+	for _, s := range steps {
+		more, err := formsOf(p, s)
 		if err != nil {
 			return nil, err
 		}
-		for _, form := range forms {
-			answer := sync.OnceValues(func() (call hostCall, err error) {
-				err = guard.Call(func() (err error) {
-					call, err = callOf(ctx, tool.Command(append(form.Args, "-###"), p.Env, "", false), s.Source, form.Value("-o"))
-					return err
-				})
-				return call, err
+		forms = append(forms, more...)
+	}
+	calls, errs := make([]hostCall, len(forms)), make([]error, len(forms))
+	var asking sync.WaitGroup
+	for i, s := range forms {
+		asking.Go(func() {
+			errs[i] = guard.Call(func() (err error) {
+				calls[i], err = callOf(ctx, tool.Command(append(s.Args, "-###"), p.Env, "", false), s.Source, s.Value("-o"))
+				return err
 			})
-			answers[i] = append(answers[i], answer)
-			asking.Go(func() { _, _ = answer() })
+		})
+	}
+	asking.Wait()
+	for i := 1; i < len(forms); i++ {
+		if errs[i] == nil && forms[i].Has("-S") && calls[i].change != calls[i-1].change {
+			errs[i] = errors.New("its options depend on the output")
 		}
 	}
-	calls := make([]hostCall, len(steps))
-	for i := range steps {
-		for n, answer := range answers[i] {
-			call, err := answer()
-			if err != nil {
-				return nil, err
-			} else if n > 0 && call.change != calls[i].change {
-				return nil, errors.New("its options depend on the output")
-			}
-			calls[i] = call
-		}
-	}
-	return calls, nil
+	return calls, cmp.Or(errs...)
 }
 
-// formsOf returns a step as the bare compiler would run it, as it is planned, and with the -S by which its assembler may be run apart.
+// formsOf returns a step as the bare compiler would run it, and a compile also as warpcc may: with -S, into the scratch folder.
 func formsOf(p *plan.Plan, s *plan.Step) ([]*plan.Step, error) {
-	planned := s.Clone()
+	bare := s.Clone()
 	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
-		planned.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
-		if err := os.WriteFile(planned.Args[i], nil, 0o600); err != nil {
+		bare.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
+		if err := os.WriteFile(bare.Args[i], nil, 0o600); err != nil {
 			return nil, err
 		}
 	}
 	if !s.Has("-c") {
-		return []*plan.Step{planned}, nil
+		return []*plan.Step{bare}, nil
 	}
-	bare, apart := planned.Clone(), planned.Clone()
-	writeInPlace(p, bare)
+	apart := bare.Clone()
 	apart.Args[slices.Index(apart.Args, "-c")] = "-S"
-	return []*plan.Step{bare, planned, apart}, nil
+	writeInPlace(p, bare)
+	return []*plan.Step{bare, apart}, nil
 }
 
 // writeInPlace makes a host step name its object as the user did.

@@ -63,16 +63,19 @@ var harmless = slices.Concat(harmlessHere, []uint32{
 // filter returns the program by which the kernel lets harmless calls pass, and asks about all others.
 func filter() []unix.SockFilter {
 	const (
-		load, jumpIfEqual, end = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
-		numberAt, processorAt  = 0, 4
+		load, jumpIfEqual, end         = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+		jumpIfSet                      = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
+		numberAt, processorAt, flagsAt = 0, 4, 40
 	)
+	// So glibc spells fstat, for every file that a program loads.
+	fstat := []unix.SockFilter{{Code: jumpIfEqual, K: unix.SYS_NEWFSTATAT, Jf: 2}, {Code: load, K: flagsAt}, {Code: jumpIfSet, K: unix.AT_EMPTY_PATH, Jt: 1}}
 	code := []unix.SockFilter{
 		{Code: load, K: processorAt},
-		{Code: jumpIfEqual, K: processor, Jf: uint8(1 + len(harmless))},
+		{Code: jumpIfEqual, K: processor, Jf: uint8(1 + len(harmless) + len(fstat))},
 		{Code: load, K: numberAt},
 	}
 	for i, number := range harmless {
-		code = append(code, unix.SockFilter{Code: jumpIfEqual, K: number, Jt: uint8(len(harmless) - i)})
+		code = append(code, unix.SockFilter{Code: jumpIfEqual, K: number, Jt: uint8(len(harmless) - i + len(fstat))})
 	}
-	return append(code, unix.SockFilter{Code: end, K: unix.SECCOMP_RET_USER_NOTIF}, unix.SockFilter{Code: end, K: unix.SECCOMP_RET_ALLOW})
+	return slices.Concat(code, fstat, []unix.SockFilter{{Code: end, K: unix.SECCOMP_RET_USER_NOTIF}, {Code: end, K: unix.SECCOMP_RET_ALLOW}})
 }

@@ -1,7 +1,6 @@
 package wrapper
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -49,8 +48,8 @@ type watcher struct {
 }
 
 func newWatcher(files []string) *watcher {
-	self, _ := os.Executable() // which starts the wrapper, and need not be read
-	w := &watcher{drivers: map[string]bool{self: false}}
+	own, _ := os.Executable() // which starts the wrapper, and need not be read
+	w := &watcher{drivers: map[string]bool{own: false}}
 	for _, file := range files {
 		w.names = append(w.names, filepath.Base(file))
 	}
@@ -118,11 +117,11 @@ var lookAtPathFrom = []int32{unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_FACCE
 
 // judge returns an error unless a system call is the compiler's, or can have no effect.
 func (w *watcher) judge(r request) error {
-	p := proc("/proc/" + strconv.Itoa(int(r.pid)))
+	p := proc(r.pid)
 	if w.inherited == nil {
 		w.inherited, w.streams = p.files(), p.streams()
 	}
-	if p == w.compiler {
+	if w.call != nil && p == w.compiler {
 		return nil
 	}
 	if w.isCompiler(p) {
@@ -177,7 +176,7 @@ func (w *watcher) isCompiler(p proc) bool {
 		return false
 	}
 	if !known {
-		driver := tools.DriverOf(string(p) + "/exe")
+		driver := tools.DriverOf(p.path("exe"))
 		w.drivers[program] = driver == tools.GCC || driver == tools.Clang
 	}
 	return w.drivers[program]
@@ -187,7 +186,7 @@ func (w *watcher) isCompiler(p proc) bool {
 func (w *watcher) started(p proc) error {
 	words, env := p.list("cmdline"), p.list("environ")
 	call := &Call{Path: tools.Find(words[0], env), Args: words[1:], Env: env}
-	is := func(path, name string) bool { return tools.SameFile(path, string(p)+"/"+name) }
+	is := func(path, name string) bool { return tools.SameFile(path, p.path(name)) }
 	switch {
 	case w.call != nil:
 		return errors.New("it starts a compiler twice")
@@ -197,7 +196,7 @@ func (w *watcher) started(p proc) error {
 		return errors.New("it changes folder")
 	case !is(plan.Scratch, "fd/"+filepath.Base(plan.Scratch)):
 		return errors.New("it closes descriptors")
-	case p.umask() != proc("/proc/self").umask():
+	case p.umask() != self.umask():
 		return errors.New("it changes the umask")
 	case !is(call.Path, "exe"): // a compiler finds its parts by its name
 		return errors.New("it calls the compiler by another name")
@@ -206,54 +205,4 @@ func (w *watcher) started(p proc) error {
 	}
 	w.call, w.compiler = call, p
 	return nil
-}
-
-// A proc is the folder of a process in /proc. One that is gone has nothing in it.
-type proc string
-
-func (p proc) link(name string) string {
-	target, _ := os.Readlink(string(p) + "/" + name)
-	return target
-}
-
-func (p proc) streams() [2]string { return [2]string{p.link("fd/1"), p.link("fd/2")} }
-
-func (p proc) umask() string {
-	status, _ := os.ReadFile(string(p) + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nUmask:")
-	mask, _, _ := strings.Cut(rest, "\n")
-	return mask
-}
-
-func (p proc) files() map[string]bool {
-	files := map[string]bool{}
-	entries, _ := os.ReadDir(string(p) + "/fd")
-	for _, entry := range entries {
-		files[p.link("fd/"+entry.Name())] = true
-	}
-	return files
-}
-
-// list reads a file of words that each end in a zero byte.
-func (p proc) list(name string) []string {
-	data, _ := os.ReadFile(string(p) + "/" + name)
-	words := strings.Split(string(data), "\x00")
-	return words[:len(words)-1]
-}
-
-const unreadable = "\x00"
-
-// text returns a string from the memory of the process.
-func (p proc) text(address uint64) string {
-	memory, err := unix.Open(string(p)+"/mem", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return unreadable
-	}
-	defer unix.Close(memory)
-	var buffer [unix.PathMax]byte
-	n, _ := unix.Pread(memory, buffer[:], int64(address))
-	if text, _, whole := bytes.Cut(buffer[:max(n, 0)], []byte{0}); whole {
-		return string(text)
-	}
-	return unreadable
 }
