@@ -277,7 +277,7 @@ __attribute__((constructor)) static void enter(int argc, const char **argv, cons
   }
   char binary[PATH_MAX];
   if (!find_binary(binary)) return; // warpcc needs /proc too
-  if (likeness(base(program), keep_out)) withdraw();
+  if (likeness(base(binary), keep_out) || likeness(base(program), keep_out) == SAME) withdraw();
   if (after(base(binary), "libc.so") || after(base(binary), "libc-")) restart(); // run for its version, it fails an assertion of the loader
   hand_over(binary, argc, argv);
 }
