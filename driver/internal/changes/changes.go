@@ -22,8 +22,8 @@ type Build struct {
 	Dir               string // where it ran
 }
 
-// hasBaseDir goes by the sources, which are known by their physical paths without that setting.
-func (b Build) hasBaseDir() bool {
+// HasBaseDir goes by the sources, which are known by their physical paths without that setting.
+func (b Build) HasBaseDir() bool {
 	return b.Asked.Has(facts.Call, facts.Place) ||
 		b.Asked.Has(facts.Call, facts.Directory) && !slices.ContainsFunc(b.Asked, func(f facts.Fact) bool { return f.Kind == facts.Physical })
 }
@@ -38,7 +38,7 @@ func Between(before, after Build) []string {
 		changed(without(before.Discovered, before.Asked), after.Discovered, nounOfFile),
 		appeared(before.Discovered, after.Discovered),
 	)
-	if before.hasBaseDir() != after.hasBaseDir() {
+	if before.HasBaseDir() != after.HasBaseDir() {
 		lines = append([]string{"base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"}, lines...)
 	}
 	if len(lines) == 0 && len(before.Discovered) > 0 && len(after.Discovered) > 0 {

@@ -2,6 +2,8 @@ package compile
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,6 +35,10 @@ func (p planned) answers(t task) facts.Set {
 		if s.Arch != "" && !slices.Contains(archs, s.Arch) {
 			archs = append(archs, s.Arch)
 		}
+	}
+	// gcc hands on an option file in one of a random name. The request has the user's, but not one that a wrapper adds.
+	if !slices.ContainsFunc(set, func(f facts.Fact) bool { return strings.Contains(f.Value, facts.Separator+"@") }) {
+		words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "@"+filepath.Clean(os.TempDir())+"/cc") })
 	}
 	if t.isNative() {
 		set = append(set, callFact(t, "the native architectures", archs))

@@ -22,7 +22,11 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 		after, errAfter := dependencies(store, e)
 		if err == nil && errAfter == nil && notStored(old) == "" {
 			if moves := changes.Moves(before, after); len(moves) > 0 {
-				return causeOfMoves(moves, e.Dir), true
+				c = causeOfMoves(moves)
+				if len(moves) == 1 && !after.HasBaseDir() && strings.HasPrefix(e.Dir+"/", moves[0].New+"/") {
+					c.remedy += "; or build each checkout from that folder with `warpcc run --relative-paths`, which makes __FILE__ relative"
+				}
+				return c, true
 			}
 		}
 		// An earlier build of this very output tells more than any other's.
@@ -33,7 +37,7 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 	return c, false
 }
 
-func causeOfMoves(moves []changes.Move, dir string) (c cause) {
+func causeOfMoves(moves []changes.Move) (c cause) {
 	var settings []string
 	where := "in both builds"
 	for _, m := range moves {
@@ -45,11 +49,7 @@ func causeOfMoves(moves []changes.Move, dir string) (c cause) {
 			settings = append(settings, m.Setting())
 		}
 	}
-	var option string
-	if len(moves) == 1 && strings.HasPrefix(dir+"/", moves[0].New+"/") {
-		option = "`warpcc run --relative-paths` from that folder in both builds, which makes __FILE__ relative, or with "
-	}
-	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with %sWARPCC_BASE_DIR='%s' %s, after any base directories that are set already",
-		option, strings.ReplaceAll(strings.Join(settings, ":"), "'", `'\''`), where)
+	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with WARPCC_BASE_DIR='%s' %s, after any base directories that are set already",
+		strings.ReplaceAll(strings.Join(settings, ":"), "'", `'\''`), where)
 	return c
 }
