@@ -150,6 +150,7 @@ var clangOptions = table{
 	{"-fapinotes", "", family, readsUnseen},
 	{"-fthinlto-index", "", family, readsUnseen},
 	{"-fuse-cuid=random", "", family, readsUnseen},
+	{"-fuse-cuid=none", "", family, readsUnseen}, // names are then made of the source's inode
 	{"--config-", "", family, readsUnseen},
 	{"-ivfsoverlay", "", separate | joined, readsUnseen},
 	{"-vfsoverlay", "--vfsoverlay", separate | joined, readsUnseen},

@@ -32,7 +32,7 @@ func inFolder(t *testing.T, files map[string]string) {
 }
 
 func TestTablesSpellEachOptionOnce(t *testing.T) {
-	for _, tbl := range []table{nvccOptions, clangOptions, hostOptions, passedOptions, assemblerOptions, cudaToolOptions, llvmOptions} {
+	for _, tbl := range []table{nvccOptions, clangOptions, hostOptions, gccOptions, passedOptions, assemblerOptions, cudaToolOptions, llvmOptions} {
 		var seen []string
 		for _, o := range tbl {
 			assert.NotZero(t, o.form&(commas-1), o.spelling)

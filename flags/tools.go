@@ -33,6 +33,8 @@ var passedOptions = table{
 	{"-diagnostic-log-file", "", family, writesMore},
 	{"-emit-pch", "", family, writesMore},
 	{"-emit-module", "", family, writesMore},
+	{"-record-command-line", "", separate, writesMore},
+	{"-dwarf-debug-flags", "", separate, writesMore},
 	{"-load", "", bare, readsUnseen},
 	{"-plugin", "", bare, readsUnseen},
 	{"-add-plugin", "", bare, readsUnseen},
@@ -46,7 +48,6 @@ var hostOptions = table{
 	{"-fprofile-generate", "", bare | equals, writesMore},
 	{"-fcondition-coverage", "", bare | equals, writesMore},
 	{"-fpath-coverage", "", bare | equals, writesMore},
-	{"-da", "", bare, writesMore},
 	{"-fprofile-use", "", bare | equals, readsUnseen},
 	{"-fauto-profile", "", bare | equals, readsUnseen},
 	{"-fbranch-probabilities", "", bare | equals, readsUnseen},
@@ -58,8 +59,25 @@ var hostOptions = table{
 	{"-grecord-gcc-switches", "", bare, plain},
 }
 
+// gccOptions come before those for gcc's compiler proper, to which clang's "-d" options are unknown.
+var gccOptions = table{
+	{"-d", "", family, writesMore},
+	{"-dumpbase", "", separate, plain},
+	{"-dumpbase-ext", "", separate, plain},
+	{"-dumpdir", "", separate, plain},
+	{"-dA", "", bare, plain},
+	{"-dD", "", bare, plain},
+	{"-dI", "", bare, plain},
+	{"-dN", "", bare, plain},
+	{"-dP", "", bare, plain},
+	{"-dU", "", bare, plain},
+	{"-dp", "", bare, plain},
+	{"-fcompare-debug", "", family, reports},
+}
+
 var assemblerOptions = table{
 	{"-a", "", family, writesMore},
+	{"-a32", "-a64", bare, plain},
 	{"-MD", "--MD", value, writesMore},
 	{"-o", "", value, writesMore},
 	{"--statistics", "", bare, reports},
@@ -122,16 +140,27 @@ func findPassed(style Style, tool role, word string) match {
 // driversOwn are the options by which a compiler's driver tells the compiler proper what to write.
 var driversOwn = []string{"-o", "-E", "-S", "-dependency-file", "-MT", "-MP"}
 
-// ObstacleInStep returns the first obstacle among the arguments that a driver gives
-// gcc's or clang's compiler proper, or nil. They show what a script, a variable or
-// a configuration file has added to a command of the style.
-func ObstacleInStep(style Style, args []string) *Obstacle {
-	for i := 0; i < len(args); i++ {
-		m := findPassed(style, toCompiler, args[i])
-		if m.option != nil && m.role.obstacle() != "" && !slices.Contains(driversOwn, m.spelling) {
-			return &Obstacle{Reason: m.role.obstacle(), Argument: args[i]}
+// ObstacleInStep returns the first obstacle, other than those that are known, in the commands that gcc's or clang's driver
+// starts, or nil. They show what a script, a variable or a configuration file has added to a command of the style.
+func ObstacleInStep(style Style, commands [][]string, known func(word string) bool) *Obstacle {
+	for _, words := range commands {
+		tool := toCompiler
+		switch {
+		case indexFor(words) == nil:
+			return &Obstacle{Reason: readsUnseen.obstacle(), Argument: "the program " + words[0]}
+		case IsAssembler(words[0]):
+			tool = toAssembler
 		}
-		i += m.following()
+		for i := 1; i < len(words); i++ {
+			m := gccOptions.find(words[i])
+			if m.option == nil || !IsGCCProper(words[0]) {
+				m = findPassed(style, tool, words[i])
+			}
+			if m.option != nil && m.role.obstacle() != "" && !slices.Contains(driversOwn, m.spelling) && !known(words[i]) {
+				return &Obstacle{Reason: m.role.obstacle(), Argument: words[i]}
+			}
+			i += m.following()
+		}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -15,7 +16,7 @@ const randomMark = "RANDOM"
 type namePatterns struct {
 	nvccTemp, tempArch, clangTemp, scratch *regexp.Regexp
 	idHead, idTail, idLengths              *regexp.Regexp
-	ptxHash, numbered                      *regexp.Regexp
+	ptxHash, numbered, cuid                *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() namePatterns {
@@ -32,6 +33,7 @@ var patterns = sync.OnceValue(func() namePatterns {
 		idTail:    regexp.MustCompile(`^_[0-9a-f]{8}_(\d+)`),
 		idLengths: regexp.MustCompile(`(__nv_static_)\d+(_\w*?` + randomMark + `)|` +
 			`\d+((?:__device_stub_|__wrapper__device_stub_|def_module_id_str|__cudaRegisterLinkedBinary_|__fatbinwrap_)\w*?` + randomMark + `)`),
+		cuid:    regexp.MustCompile(`(__hip_(?:cuid|gpubin_handle|fatbin))_[0-9a-f]+`),
 		ptxHash: regexp.MustCompile(`(nv_debug_ptx_txt)\.\d+`),
 	}
 })
@@ -49,7 +51,13 @@ func stableNames(data []byte) []byte {
 	return withoutRandomIDs(data)
 }
 
-func stableName(name string) string { return string(stableNames([]byte(name))) }
+// stableName also drops the hash of clang's -cuid from the symbols that a HIP object has for its own device code.
+func stableName(name string) string {
+	if strings.Contains(name, "__hip_") {
+		name = patterns().cuid.ReplaceAllString(name, "$1")
+	}
+	return string(stableNames([]byte(name)))
+}
 
 // withoutClangTemps reduces /tmp/a-1f2e3d.s, /tmp/a-1f2e3d/a.s and warpcc's
 // /proc/self/fd/100/1_a.s to a.s. Such names reach only diagnostics and the notes of ptxas.

@@ -9,6 +9,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Scratch is the folder of a call's intermediate files, as its steps spell it.
@@ -141,6 +143,17 @@ func (s *Step) Clone() *Step {
 
 // String names the step for people: its kind, and its architecture if it has one.
 func (s *Step) String() string { return strings.TrimSpace(string(s.Kind) + " " + s.Arch) }
+
+// Effects judges the options that the step's programs receive.
+func (s *Step) Effects() flags.Effects {
+	switch {
+	case s.Expansion != nil:
+		return flags.EffectsOf(s.Expansion...)
+	case s.Tool == "", s.Kind == Link:
+		return nil
+	}
+	return flags.EffectsOf(append([]string{s.Tool}, s.Args...))
+}
 
 // Has reports whether one of the step's arguments is among options.
 func (s *Step) Has(options ...string) bool {

@@ -19,14 +19,11 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // errMismatch says that the placeholder did not stand for the real fatbin text.
 var errMismatch = errors.New("the fatbin's C text is not of the expected form")
-
-// obstacles start the options of gcc's compiler proper with which assembly text
-// is not the whole result, or with which the array's length reaches the code.
-var obstacles = []string{"-flto", "-fsanitize=address", "-fsanitize=hwaddress", "-gsplit-dwarf", "-gstabs", "-gctf", "-gbtf", "-fprofile", "-ftest-coverage"}
 
 // Last returns p with each host compile split in two, where that gives the same object.
 func Last(p *plan.Plan) *plan.Plan {
@@ -74,10 +71,7 @@ func assemblesApart(host *plan.Step) bool {
 	if len(host.Expansion) != 2 || filepath.Base(host.Expansion[0][0]) != "cc1plus" || !slices.Contains(host.Expansion[1], plan.ProbeAssembly) {
 		return false
 	}
-	return !slices.ContainsFunc(host.Expansion[0], func(arg string) bool {
-		return slices.ContainsFunc(obstacles, func(obstacle string) bool { return strings.HasPrefix(arg, obstacle) }) ||
-			strings.HasPrefix(arg, "-fsanitize=") && strings.Contains(arg, "address")
-	})
+	return !host.Effects().May(flags.WholeUnit)
 }
 
 // fatbinOf returns the path of the binary that a placeholder stands for. It has no

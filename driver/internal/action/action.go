@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/warm"
 	"github.com/warpcc/warpcc/driver/internal/whole"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A Site is what the actions of one plan have in common.
@@ -49,14 +51,34 @@ type Site struct {
 	// Wrappers holds what each wrapper among the tools has been seen to come to.
 	Wrappers map[string]facts.Fact
 
-	programs shared[*tools.Tool]
-	paths    shared[ask.SearchPath]
+	programs   shared[*tools.Tool]
+	paths      shared[ask.SearchPath]
+	assemblers shared[bool] // whether each is GNU's
+	forgone    sync.Map
+}
+
+// Forgo notes, for explain, what keeps the call from a shortcut. With no cause it does nothing.
+func (s *Site) Forgo(shortcut, cause string) {
+	if cause != "" {
+		s.forgone.LoadOrStore(shortcut, cause)
+	}
+}
+
+// Forgone returns a line for each shortcut that did not apply.
+func (s *Site) Forgone() (lines []string) {
+	for shortcut, cause := range s.forgone.Range {
+		lines = append(lines, fmt.Sprintf("%s, because of %s", shortcut, cause))
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 // A Tool is the action of one step.
 type Tool struct {
 	*plan.Step
 	Site *Site
+	// Effects are those of the step's options.
+	Effects flags.Effects
 	// Kept says that the outputs are worth storing.
 	Kept bool
 	// SeesDirectory says that the working directory can reach the outputs.
@@ -72,6 +94,8 @@ type Tool struct {
 
 	preprocessed bool // its input is, so it looks for no header
 	released     bool // it is keyed as by the first release
+
+	stray error // tells of a file that an unknown option made it write
 
 	program  *tools.Tool
 	identify func() (identity, error)
@@ -95,7 +119,7 @@ func guess(kind plan.Kind) time.Duration {
 
 // New returns the plain action of a step.
 func New(site *Site, s *plan.Step) *Tool {
-	t := &Tool{Step: s, Site: site, Kept: s.Kind != plan.Link, SeesDirectory: s.Source != ""}
+	t := &Tool{Step: s, Site: site, Effects: s.Effects(), Kept: s.Kind != plan.Link, SeesDirectory: s.Source != ""}
 	t.Placed = placedBy(s, site.Products)
 	t.preprocessed = s.Kind == plan.Cudafe || s.Kind == plan.Cicc || s.Kind == plan.Ptxas
 	t.identify = sync.OnceValues(t.identity)
@@ -226,7 +250,8 @@ func (t *Tool) Findings(r steps.Result, found facts.Set, doubt error) steps.Find
 		found = append(found, t.Site.World.Observe(facts.Root, alias))
 	}
 	id, errIdentity := t.identify()
-	return steps.Findings{Declared: id.declared, Discovered: found, Doubt: cmp.Or(errIdentity, id.doubt, doubt, err)}
+	operands, errOperands := t.unknownOperands()
+	return steps.Findings{Declared: id.declared, Discovered: append(found, operands...), Doubt: cmp.Or(errIdentity, id.doubt, doubt, err, errOperands, t.stray)}
 }
 
 // Private returns a path for a file that belongs with another but is no step's output.

@@ -2,6 +2,7 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ import (
 
 // A Compile is the action of a step that makes code of a source. It preprocesses first. That
 // one run gives the headers, the search path, and a key that outlasts edits which leave the
-// text alone. The compiler still reads the source itself, so that its columns and notes are its own.
+// text alone. The compiler still reads the source itself, so that its columns and notes are its own,
+// and nothing is stored unless it has read the same headers.
 type Compile struct {
 	*Source
 	// Preprocess writes the text to its output and the files that it read to List, and prints its search path.
@@ -32,13 +34,14 @@ type Compile struct {
 	// Depfile is the output, if any, that the text does not decide. Depend writes it where Preprocess does not.
 	Depfile string
 	Depend  *plan.Step
-	// Rules are the options for a depfile that only the compile can write, and that is therefore kept with the text.
-	Rules []string
+	// Witness tells which files the compile has read. It is nil for one that is itself a preprocessor.
+	Witness *Witness
+	// Naming is the option, if any, whose value must differ between objects that are not the same. It is made of the text and the inputs.
+	Naming string
 	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
 	ByText, NamesOutput bool
-	// Dated says that the result holds the time at which each file was modified.
-	Dated bool
 
+	pass     headers.Pass
 	read     []string
 	included facts.Set
 	doubt    error
@@ -47,7 +50,7 @@ type Compile struct {
 
 // Run reuses the result of the same text, or compiles.
 func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText || c.Site.Roots.Shortens() {
+	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText || c.Site.Roots.Shortens() || c.Naming != "" {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
 	if c.text != nil {
@@ -55,7 +58,24 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 			return r, nil
 		}
 	}
-	return c.Execute(ctx, j, c.lists().AskAssembler(c.Step))
+	s := c.askingAssembler()
+	if c.Witness != nil {
+		s.Args = append(s.Args, c.Witness.Options...)
+	}
+	if c.Naming != "" {
+		s.Set(c.Naming, c.name(j))
+	}
+	return c.Execute(ctx, j, s)
+}
+
+// name digests what the object is made of. Without a text the compile fails, whatever its name.
+func (c *Compile) name(j *steps.Job) string {
+	text, _ := cache.SumFile(c.Preprocess.Outputs[0])
+	key, _ := c.Key(j, "name", c.Inputs)
+	if c.text != nil {
+		key = c.text.withoutText
+	}
+	return cache.NewHasher("name").Digest("step", cache.Digest(key)).Digest("text", text).Key().String()[:16]
 }
 
 func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
@@ -66,24 +86,28 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 	if err != nil {
 		return fmt.Errorf("preprocessing: %w", err)
 	}
-	pass := headers.PassOf(c.Step)
-	if pass.Search, err = ask.ReadSearchPath(string(r.Stderr)); err != nil {
+	c.pass = c.Source.pass()
+	if c.pass.Search, err = ask.ReadSearchPath(string(r.Stderr)); err != nil {
 		return err
 	}
-	pass.Text = c.Preprocess.Outputs[0]
-	if c.included, err = c.track(&pass, c.List); err != nil {
+	c.pass.Text = c.Preprocess.Outputs[0]
+	outline, err := c.Site.Tracker.Outline(c.pass)
+	if err != nil {
 		return err
 	}
-	c.read = append([]string{pass.Source}, pass.Read...)
-	if c.Dated {
-		for _, path := range c.read {
-			c.included = append(c.included, c.Site.World.Observe(facts.Modified, path))
-		}
+	if c.Witness != nil {
+		c.pass.Hides = outline.Hides
 	}
-	if !c.ByText {
-		return nil
+	if c.included, err = c.track(&c.pass, c.List); err != nil {
+		return err
 	}
-	c.text, err = c.keyByText(j, pass, ask.WithoutSearchPath(string(r.Stderr)))
+	c.read = append([]string{c.pass.Source}, c.pass.Read...)
+	for _, path := range c.dated(ctx, outline) {
+		c.included = append(c.included, c.Site.World.Observe(facts.Modified, path))
+	}
+	if c.ByText {
+		c.text, err = c.keyByText(j, outline, ask.WithoutSearchPath(string(r.Stderr)))
+	}
 	return err
 }
 
@@ -125,6 +149,8 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 	var err error
 	if r.Outcome != journal.Reused {
 		assembled, err = c.assembled()
+		err = cmp.Or(err, c.confirmHeaders(ctx, j, r))
+		c.noteUndated()
 	}
 	printed := slices.Concat(r.Stdout, r.Stderr)
 	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))

@@ -42,7 +42,9 @@ func (t *Tool) inPlace(run func() (process.Result, error)) (process.Result, erro
 	for i, file := range t.Placed {
 		before[i] = versionOf(file.To)
 	}
+	beside := t.besideOutput()
 	r, err := run()
+	t.stray = t.strayFile(beside)
 	for i, file := range t.Placed {
 		if err != nil {
 			break

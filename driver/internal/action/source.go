@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A Source is the action of a step that follows includes, or that assembles. Its
@@ -43,8 +44,44 @@ func (s *Source) Private(suffix string) string {
 	return Private(s.Outputs[0], suffix)
 }
 
-func (s *Source) lists() headers.Lists {
-	return headers.Lists{Preprocessor: s.Private(".read"), Assembler: s.Private(".assembled")}
+// assembler returns the arguments of the step's assembler, if that may be asked what it reads. Only GNU's
+// takes the option, and the driver must neither record it nor keep it for the assembler of a later link.
+func (s *Source) assembler() []string {
+	words := headers.Assembler(s.Step)
+	if words == nil || s.Effects.May(flags.CommandLine|flags.LaterLink|flags.Offload) && s.Kind != plan.Assemble {
+		return nil
+	}
+	name := words[0]
+	if i := slices.IndexFunc(s.Programs, flags.IsAssembler); i >= 0 { // as a wrapper's PATH leads to it
+		name = s.Programs[i]
+	}
+	isGNU, _ := s.Site.assemblers.get(name, func() (bool, error) {
+		program, err := s.Site.program(name)
+		return err == nil && program.IsGNUAssembler(), nil
+	})
+	if !isGNU {
+		return nil
+	}
+	return words[1:]
+}
+
+// askingAssembler returns the step with the options that make its assembler list what it reads, where it may have them.
+func (s *Source) askingAssembler() *plan.Step {
+	step, list := s.Clone(), s.Private(".assembled")
+	switch {
+	case s.assembler() == nil:
+	case s.Kind == plan.Assemble:
+		step.Args = append(step.Args, "--MD", list)
+	default:
+		step.Args = append(step.Args, "-Xassembler", "--MD", "-Xassembler", list)
+	}
+	return step
+}
+
+func (s *Source) pass() headers.Pass {
+	pass := headers.PassOf(s.Step)
+	pass.AssemblesUnseen = pass.AssemblesUnseen && s.assembler() == nil
+	return pass
 }
 
 // Run runs the step with the options that make it list the files it reads.
@@ -52,7 +89,11 @@ func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if s.Wrapped {
 		return s.runWrapped(ctx, j)
 	}
-	return s.Execute(ctx, j, s.lists().Ask(s.Step))
+	step := s.askingAssembler()
+	if s.Source != "" && headers.Preprocesses(step) {
+		step.Args = append(step.Args, headers.ListOptions(s.Private(".read"))...)
+	}
+	return s.Execute(ctx, j, step)
 }
 
 // runWrapped names all files by their true paths, since a wrapper may close descriptors, as Python does.
@@ -80,14 +121,16 @@ func (s *Source) Discover(ctx context.Context, j *steps.Job, r steps.Result) ste
 
 // assembled states what the step's assembler read, if it has one that tells.
 func (s *Source) assembled() (facts.Set, error) {
-	args, source := headers.Assembler(s.Step), s.Source
-	if args == nil {
+	args, source := s.assembler(), s.Source
+	if args == nil && s.Kind == plan.Assemble {
+		return nil, errors.New(s.Step.Tool + " is not the GNU assembler, and does not list what it reads")
+	} else if args == nil {
 		return nil, nil
 	}
 	if source == "" { // the assembly was made from the file that it is named after
 		source = strings.TrimSuffix(s.Inputs[0], ".s")
 	}
-	list, err := os.ReadFile(s.lists().Assembler)
+	list, err := os.ReadFile(s.Private(".assembled"))
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +143,7 @@ func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) 
 	if s.Source == "" {
 		return nil, nil
 	}
-	pass := headers.PassOf(s.Step)
+	pass := s.pass()
 	if !headers.Preprocesses(s.Step) {
 		return nil, s.Site.Tracker.CheckUnpreprocessed(pass)
 	}
@@ -111,22 +154,25 @@ func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) 
 	if pass.Text, err = s.preprocessedText(ctx, j); err != nil {
 		return nil, err
 	}
-	return s.track(&pass, s.lists().Preprocessor)
+	return s.track(&pass, s.Private(".read"))
 }
 
 // track completes a pass by the preprocessor's list of files, and states what it depends on.
-func (s *Source) track(pass *headers.Pass, listPath string) (facts.Set, error) {
-	list, err := os.ReadFile(listPath)
-	if err != nil {
+func (s *Source) track(pass *headers.Pass, listPath string) (_ facts.Set, err error) {
+	if pass.Read, err = s.headersIn(listPath, pass.Forced); err != nil {
 		return nil, err
 	}
-	// clang lists its ignore lists among the headers, and they are in the key.
-	named := s.NamedFiles()
-	pass.Read = slices.DeleteFunc(s.ReadList(string(list)), func(path string) bool {
-		return slices.Contains(named, path) && !slices.Contains(pass.Forced, path) || headers.IsPrecompiled(path)
-	})
 	found, err := s.Site.Tracker.Track(*pass)
 	return append(found, s.absoluteHeaders(pass.Read)...), err
+}
+
+// headersIn reads a list of files, less those that are in the key: clang lists its ignore lists too.
+func (s *Source) headersIn(listPath string, forced []string) ([]string, error) {
+	list, err := os.ReadFile(listPath)
+	named := s.NamedFiles()
+	return slices.DeleteFunc(s.ReadList(string(list)), func(path string) bool {
+		return slices.Contains(named, path) && !slices.Contains(forced, path) || headers.IsPrecompiled(path)
+	}), err
 }
 
 // searchPath asks the tool where it looks for headers, once for all steps that ask alike.
@@ -177,11 +223,13 @@ func (s *Source) absoluteHeaders(read []string) (found facts.Set) {
 	return found
 }
 
-// quoted states the files that diagnostics name: the host compiler quotes lines
-// from the user's source, though it compiles generated text.
+// quoted states the files that diagnostics name: the host compiler quotes lines from the user's
+// source, though it compiles generated text, and from a file that #line names, if that is there.
 func (s *Source) quoted(diagnostics []byte) (found facts.Set) {
 	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
-		if path, _, _ := strings.Cut(line, ":"); s.Kind == plan.Host && !plan.InScratch(path) && s.Site.World.Stat(path).What == facts.Present {
+		path, rest, _ := strings.Cut(line, ":")
+		isPlace := rest != "" && '0' <= rest[0] && rest[0] <= '9' && !strings.HasPrefix(path, " ")
+		if s.Kind == plan.Host && !plan.InScratch(path) && (isPlace || s.Site.World.Stat(path).What == facts.Present) {
 			found = append(found, s.Site.World.Observe(facts.File, path))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A textKey knows a compile by its preprocessed text, and by the options that can still reach the result.
@@ -29,25 +30,25 @@ type textKey struct {
 }
 
 // keyByText returns nil if more than the text and its layout can reach the result.
-func (c *Compile) keyByText(j *steps.Job, pass headers.Pass, warnings string) (*textKey, error) {
-	text, ok, err := c.Site.Tracker.TextDigest(pass)
-	if !ok || err != nil {
+func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings string) (*textKey, error) {
+	pass, world := c.pass, c.Site.World
+	text, cause, err := c.Site.Tracker.TextDigest(pass, outline)
+	if c.Site.Forgo("edits that leave the preprocessed text alone", cause); cause != "" || err != nil {
 		return nil, err
 	}
-	world := c.Site.World
 	isSource := func(word string) bool {
 		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
 	}
-	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput)
-	k := &textKey{colours: dropIdle(s), renamed: mappedFolder(s, pass.Text)}
+	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput || c.Effects.May(flags.OutputName))
+	k := &textKey{colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
 	rest := New(c.Site, s)
-	rest.SeesDirectory, rest.Placed, rest.preprocessed = c.SeesDirectory, c.Placed, true
+	rest.Effects, rest.SeesDirectory, rest.Placed, rest.preprocessed = c.Effects, c.SeesDirectory, c.Placed, true
 	h := cache.NewHasher("preprocessed").Digest("text", text).String("warnings", warnings)
 	if cwd, _ := os.Getwd(); k.renamed != "" {
 		hideFolder(s, k.renamed)
 		h.String("below the mapped folder", strings.TrimPrefix(cwd, k.renamed))
 	}
-	if onlyDebugsElsewhere(s) {
+	if onlyDebugsElsewhere(s, c.Effects) {
 		rest.SeesDirectory, k.renamed = false, cmp.Or(k.renamed, ".")
 	}
 	if id, err := rest.identify(); err != nil || id.doubt != nil {
@@ -56,9 +57,7 @@ func (c *Compile) keyByText(j *steps.Job, pass headers.Pass, warnings string) (*
 	if k.withoutText, err = rest.Key(j, "compile", c.Inputs); err != nil {
 		return nil, err
 	}
-	if h.Digest("step", cache.Digest(k.withoutText)); c.Rules != nil {
-		h.Strings("rules", c.Rules).Strings("read", c.read)
-	}
+	h.Digest("step", cache.Digest(k.withoutText))
 	for _, f := range c.included {
 		if f.Kind == facts.File && headers.IsPrecompiled(f.Name) {
 			h.String("precompiled", f.Value)
@@ -93,12 +92,12 @@ var (
 )
 
 // dropIdle takes the options out of s that change no code, and returns those that colour messages.
-// One that the compiler refuses has stopped its dry run by now. LTO keeps options in the object.
-func dropIdle(s *plan.Step) (colours []string) {
-	words := wordsOf(s)
-	if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-flto") }) {
+// One that the compiler refuses has stopped its dry run by now.
+func dropIdle(s *plan.Step, effects flags.Effects) (colours []string) {
+	if effects.May(flags.LaterLink) {
 		return nil
 	}
+	words := wordsOf(s)
 	isColour := func(word string) bool { return tools.HasAnyPrefix(word, colourOptions) }
 	for _, word := range words {
 		if isColour(word) {
@@ -154,15 +153,12 @@ func hideFolder(s *plan.Step, folder string) {
 }
 
 // onlyDebugsElsewhere reports whether s records its working directory only in debug records that can be searched, and under another name.
-func onlyDebugsElsewhere(s *plan.Step) bool {
+func onlyDebugsElsewhere(s *plan.Step, effects flags.Effects) bool {
 	cwd, _ := os.Getwd()
 	renames := func(word string) bool {
 		dir, isGiven := strings.CutPrefix(word, "-fdebug-compilation-dir=")
 		return isGiven && dir != cwd && !strings.HasPrefix(dir, hidden) ||
 			tools.HasAnyPrefix(word, []string{"-fdebug-prefix-map=" + hidden, "-ffile-prefix-map=" + hidden})
 	}
-	others := slices.DeleteFunc(wordsOf(s), func(word string) bool {
-		return tools.HasAnyPrefix(word, []string{"-g", "--gdwarf", "-debug-info-kind"}) && !tools.HasAnyPrefix(word, []string{"-gz", "-gsplit"})
-	})
-	return RecordsDirectory(s) && slices.ContainsFunc(others, renames) && !RecordsDirectory(&plan.Step{Args: others})
+	return effects.May(flags.DebugFolder) && !effects.May(flags.Folder) && slices.ContainsFunc(wordsOf(s), renames)
 }

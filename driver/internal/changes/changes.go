@@ -129,6 +129,10 @@ func describe(old facts.Fact, value string, noun func(path string) string) []str
 		what = "the list of " + old.Name
 	case facts.Newer:
 		return []string{"whether the first is newer changed: " + show(old.Name)}
+	case facts.Coeval:
+		return []string{"whether these equal #pragma once headers have one mtime changed: " + show(old.Name)}
+	case facts.Modified:
+		what = "the mtime of " + old.Name
 	case facts.Twin, facts.Alike:
 		return []string{"whether these are one file changed: " + show(old.Name)}
 	default:

@@ -61,7 +61,7 @@ func native(cmd command.Command) bool {
 // archOptions name architectures, the last in a device link of nvcc's style.
 var archOptions = []string{"offload-arch", "amdgpu-target", "gpu-architecture"}
 
-func actions(_ command.Command, p *plan.Plan, site *action.Site, take frontend.Shortcuts) []steps.Action {
+func actions(cmd command.Command, p *plan.Plan, site *action.Site, take frontend.Shortcuts) []steps.Action {
 	var all []steps.Action
 	var printed []string
 	for _, s := range p.Steps {
@@ -76,7 +76,7 @@ func actions(_ command.Command, p *plan.Plan, site *action.Site, take frontend.S
 		case plan.Host:
 			all = append(all, action.NewSource(site, s))
 		case plan.Cc1:
-			all = append(all, pass(site, s, take))
+			all = append(all, pass(cmd, site, s, take))
 		default:
 			all = append(all, nvcc.ToolAction(site, s))
 		}
@@ -85,7 +85,7 @@ func actions(_ command.Command, p *plan.Plan, site *action.Site, take frontend.S
 }
 
 // pass returns the action of one run of clang's compiler proper.
-func pass(site *action.Site, s *plan.Step, take frontend.Shortcuts) steps.Action {
+func pass(cmd command.Command, site *action.Site, s *plan.Step, take frontend.Shortcuts) steps.Action {
 	source := &action.Source{Tool: action.New(site, s), ReadList: func(list string) []string {
 		return withSysroot(site.World, s.Value("-isysroot"), headers.ReadGraph(list))
 	}}
@@ -99,6 +99,13 @@ func pass(site *action.Site, s *plan.Step, take frontend.Shortcuts) steps.Action
 	c := &action.Compile{Source: source, List: source.Private(".read"), Depfile: s.Value("-dependency-file"), ByText: take.Any, NamesOutput: true}
 	c.Preprocess = headers.Preprocessing(s, source.Private(".text"))
 	c.Preprocess.Args = append(c.Preprocess.Args, "-v", "-dependency-dot", c.List)
+	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value(cuidOption) != "" {
+		c.Naming = cuidOption
+	}
+	c.Witness = &action.Witness{List: source.Private(".compiled")}
+	if c.Effects.Surely(flags.CommandLine) == "" {
+		c.Witness.Options = []string{"-dependency-dot", c.Witness.List}
+	}
 	return c
 }
 

@@ -2,32 +2,40 @@ package clang
 
 import (
 	"fmt"
+	"os"
 	"slices"
-	"strings"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/command"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/frontend"
 	"github.com/warpcc/warpcc/driver/internal/headers"
+	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/flags"
 )
 
-// stabilizeCUIDs replaces the ids that clang derives from the whole command line
-// by ones that do not depend on the architectures, on base directories or on macros that no source names. Another
-// architecture then leaves the others alone, and one source still links with itself.
+// clang derives a source's id from its path and the whole command line, so any new option would compile every pass again.
+// Two objects must differ in it where a linker sees it:
+//
+//   - In relocatable code all passes share it, and it is made of all that clang makes it of.
+//   - Other device code is linked with nothing, and gets one made of the source's name. The host pass that embeds
+//     that code defines a symbol after its id, and makes one of all that its object is made of.
+
+const cuidOption = "-cuid"
+
+// stabilizeCUIDs gives each pass an id that does not depend on the dry run or on base directories.
 func stabilizeCUIDs(cmd command.Command, with frontend.Means, p *plan.Plan) {
 	if !choosesCUID(cmd) {
 		return
 	}
-	var given []string
+	var given, chosen []string
 	for _, s := range p.Steps {
-		if cuid := s.Value("-cuid"); s.Kind == plan.Cc1 && cuid != "" {
+		if cuid := s.Value(cuidOption); s.Kind == plan.Cc1 && cuid != "" {
 			if !slices.Contains(given, cuid) {
-				given = append(given, cuid)
+				given, chosen = append(given, cuid), append(chosen, cuidOf(cmd, with, p, len(given)))
 			}
-			s.Set("-cuid", cuidOf(cmd, with, slices.Index(given, cuid)))
+			s.Set(cuidOption, chosen[slices.Index(given, cuid)])
 		}
 	}
 }
@@ -39,32 +47,52 @@ func choosesCUID(cmd command.Command) bool {
 	return inv.Style == flags.Clang && len(cmd.Sources()) > 0 && !inv.Has("cuid") && !inv.Has("fuse-cuid") && (!cmd.Links() || !inv.Has("fgpu-rdc"))
 }
 
+// embedsDeviceCode reports whether a step is a host pass whose object holds finished device code.
+func embedsDeviceCode(s *plan.Step) bool {
+	return s.Kind == plan.Cc1 && s.Has("-fcuda-include-gpubinary") && !s.Has("-fgpu-rdc")
+}
+
 // cuidOf returns the id of the call's nth GPU source.
-func cuidOf(cmd command.Command, with frontend.Means, n int) string {
+func cuidOf(cmd command.Command, with frontend.Means, p *plan.Plan, n int) string {
 	h := cache.NewHasher("cuid").String("index", fmt.Sprint(n))
-	unused := headers.Unmentioned(cmd.Values("D", "U"), slices.Concat(cmd.Sources(), cmd.ForcedHeaders()), cmd.Values("I", "iquote", "isystem"))
+	isShared := !slices.ContainsFunc(p.Steps, embedsDeviceCode)
 	for _, arg := range cmd.Inv.Args {
-		if (arg.Name == "D" || arg.Name == "U") && slices.Contains(unused, arg.Value) {
-			continue
-		}
-		if !slices.Contains(archOptions, arg.Name) && !strings.HasSuffix(arg.Name, "cuda-include-ptx") {
+		if isShared || arg.Name == "" || arg.Name == "o" {
 			h.String("argument", with.Roots.Portable(arg.String()))
 		}
 	}
 	for _, source := range cmd.Sources() {
-		if with.Roots.Moves() { // the files of two projects can then have the same names
-			h.String("source", with.Roots.Locate(source)).String("text", with.World.Observe(facts.File, source).Value)
-		} else { // as clang does
+		switch {
+		case !with.Roots.Moves(): // as clang does
 			h.String("source", with.World.Observe(facts.Physical, source).Value)
+		case isShared: // the files of two projects can then have the same names
+			h.String("source", with.Roots.Locate(source)).Digest("code", codeOf(with, p))
 		}
 	}
 	return h.Key().String()[:16]
 }
 
+// codeOf digests the preprocessed text of each pass. One that fails will fail again, and say why.
+func codeOf(with frontend.Means, p *plan.Plan) cache.Digest {
+	h := cache.NewHasher("code")
+	for _, s := range p.Steps {
+		if s.Kind == plan.Cc1 && s.Source != "" {
+			s = headers.Preprocessing(s, scratch.Private+"/cuid.text")
+			s.Set(cuidOption, "0")
+			s.Set("-dependency-file", os.DevNull)
+			_, _ = with.Ask(nil, s.Tool, append(s.Args, "-P")...)
+			text, _ := os.ReadFile(s.Outputs[0])
+			h.String("text", with.Roots.Portable(string(text)))
+		}
+	}
+	return cache.Digest(h.Key())
+}
+
 // reference gives clang the id that warpcc chose. No command line gives it one for each of several sources.
-func reference(cmd command.Command, with frontend.Means) (args []string, ok bool) {
-	if !choosesCUID(cmd) {
+func reference(cmd command.Command, p *plan.Plan) (args []string, ok bool) {
+	i := slices.IndexFunc(p.Steps, func(s *plan.Step) bool { return s.Kind == plan.Cc1 && s.Value(cuidOption) != "" })
+	if !choosesCUID(cmd) || i < 0 {
 		return cmd.Args, true
 	}
-	return append(slices.Clip(cmd.Args), "-cuid="+cuidOf(cmd, with, 0)), len(cmd.Sources()) == 1
+	return append(slices.Clip(cmd.Args), cuidOption+"="+p.Steps[i].Value(cuidOption)), len(cmd.Sources()) == 1
 }

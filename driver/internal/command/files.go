@@ -157,7 +157,14 @@ func Listing(word string) string {
 // hasSideFiles reports whether the command is one whose side files can be named.
 func (c Command) hasSideFiles() bool {
 	compilesOne := c.Plain || c.Own == None && c.Inv.Phase == flags.Compile && len(c.Inv.Inputs) == 1
-	return compilesOne && !slices.ContainsFunc(c.HostWords(), func(word string) bool { return tools.HasAnyPrefix(word, []string{"-dumpdir", "-dumpbase"}) })
+	return compilesOne && !c.RenamesSideFiles()
+}
+
+// RenamesSideFiles reports whether side files and profiles are named after something else than the object.
+func (c Command) RenamesSideFiles() bool {
+	return slices.ContainsFunc(c.HostWords(), func(word string) bool {
+		return tools.HasAnyPrefix(word, []string{"-dumpdir", "-dumpbase", "--dumpdir", "--dumpbase"})
+	})
 }
 
 // NamesObject reports whether the name of the command's object reaches what the host compiler makes.

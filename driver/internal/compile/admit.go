@@ -78,13 +78,11 @@ func admitSteps(cmd command.Command, p *plan.Plan) error {
 		return nil // its front end has looked
 	}
 	for _, s := range p.Steps {
-		args := s.Args
-		if s.Kind == plan.Host && !s.Wrapped {
-			args = s.Expansion[0][1:]
-		} else if s.Kind != plan.Cc1 {
-			continue
+		commands := s.Expansion
+		if s.Kind == plan.Cc1 {
+			commands = [][]string{append([]string{s.Tool}, s.Args...)}
 		}
-		if found := flags.ObstacleInStep(cmd.Style, slices.DeleteFunc(slices.Clone(args), cmd.AccountsFor)); found != nil {
+		if found := flags.ObstacleInStep(cmd.Style, commands, cmd.AccountsFor); found != nil && s.Kind != plan.Preprocess {
 			return obstacle{reason.Bypass(found.Reason, found.Argument)}
 		}
 	}

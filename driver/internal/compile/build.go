@@ -38,9 +38,9 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 			return found, nil
 		}
 	}
-	take := frontend.Shortcuts{Any: true, Fingerprint: m.fingerprint, Assembler: p.wrappers.leaveAssembler(p.Plan)}
+	take := frontend.Shortcuts{Any: true, Fingerprint: m.fingerprint, Assembler: p.wrappers.leaveAssembler(p.Plan), DistinctIDs: m.distinctIDs}
 	out, err := runPlan(ctx, t, m, p, steps.Config{World: world, Epoch: epoch, History: asked.history}, take)
-	r.event.Steps = append(r.event.Steps, out.Steps...)
+	r.event.Steps, r.event.Forgone = append(r.event.Steps, out.Steps...), out.Forgone
 	if err == nil {
 		err = t.publishFiles(p.products)
 	} else {
@@ -93,7 +93,7 @@ func runPlan(ctx context.Context, t task, m means, p planned, config steps.Confi
 	if t.roots.Shortens() && len(t.cmd.Depfiles()) > 0 && site.Tracker.Climbed() {
 		return out, errShortened
 	}
-	out.Stderr = append([]byte(p.Notices), out.Stderr...)
+	out.Stderr, out.Forgone = append([]byte(p.Notices), out.Stderr...), site.Forgone()
 	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
 		failure.Stderr = out.Stderr
 	}

@@ -55,6 +55,7 @@ type means struct {
 	executor    *wire.Client // nil without one
 	warm        *warm.Config // nil unless the setting is on
 	fingerprint bool
+	distinctIDs bool
 }
 
 // A result is what a call has come to, as far as it got.
@@ -77,6 +78,9 @@ func Run(s *settings.Settings, cmd command.Command, start time.Time) (status int
 	err = guard.Call(func() (err error) {
 		if r, err = carryOut(t, m, s.Verify, start); errors.Is(err, errShortened) {
 			t.roots = rootsOf(s, cmd)
+			r, err = carryOut(t, m, s.Verify, start)
+		}
+		if m.distinctIDs = errors.Is(err, frontend.ErrSharedID); m.distinctIDs {
 			r, err = carryOut(t, m, s.Verify, start)
 		}
 		if err == nil {
@@ -188,7 +192,7 @@ func Companion(s *settings.Settings) *wire.Client {
 
 // uncached returns the means by which every step runs here, and none is stored.
 func (m means) uncached() means {
-	return means{memo: &memo.Memo{Local: m.memo.Local, Blind: true, Mute: true}, slots: m.slots}
+	return means{memo: &memo.Memo{Local: m.memo.Local, Blind: true, Mute: true}, slots: m.slots, distinctIDs: m.distinctIDs}
 }
 
 // observer returns a fresh view of the world, which remembers what it sees.

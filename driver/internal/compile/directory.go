@@ -9,7 +9,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/memo"
-	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // placeOf returns what a request under base directories holds of the working directory. Tools
@@ -17,7 +17,7 @@ import (
 func placeOf(t task, world *facts.Observer) (set facts.Set) {
 	up, inside := t.roots.Up()
 	// A key leads to few results, so those that are sure to differ get their own.
-	if !inside || action.RecordsDirectory(&plan.Step{Args: t.cmd.HostWords()}) {
+	if !inside || flags.EffectsOf(append([]string{"cc1"}, t.cmd.HostWords()...)).Surely(flags.Folder|flags.DebugFolder) != "" {
 		set = facts.Set{world.Observe(facts.Call, facts.Directory)}
 	}
 	words := []string{up}
@@ -57,7 +57,7 @@ func withDirectory(t task, p planned, r memo.Entry, world *facts.Observer) facts
 
 func dependsOnDirectory(t task, p planned, r memo.Entry) bool {
 	for _, s := range p.Steps {
-		if action.RecordsDirectory(s) || slices.ContainsFunc(s.Args, t.roots.KeepsName) {
+		if action.RecordsDirectory(s.Effects()) || slices.ContainsFunc(s.Args, t.roots.KeepsName) {
 			return true
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/scratch"
 	"github.com/warpcc/warpcc/driver/internal/steps"
+	"github.com/warpcc/warpcc/driver/plan"
 )
 
 // verify compiles again without the cache, and fails the call on any difference.
@@ -61,7 +62,7 @@ func verify(ctx context.Context, t task, m means, dir *scratch.Dir, ours memo.En
 		}
 		return difference
 	}
-	args, isBare := reference(t, m.observer(t))
+	args, isBare := reference(t, p.Plan)
 	again := inSteps
 	if isBare {
 		again = func() (process.Result, error) {
@@ -111,10 +112,10 @@ func differs(t task, ours memo.Entry, compile func() (process.Result, error), ju
 
 // reference returns the arguments with which the bare compiler gives the task's result.
 // No command line gives it base directories or a device link, so its own steps must then stand for it.
-func reference(t task, world *facts.Observer) (args []string, ok bool) {
+func reference(t task, p *plan.Plan) (args []string, ok bool) {
 	args, ok = t.cmd.Args, true
 	if t.front.Reference != nil {
-		args, ok = t.front.Reference(t.cmd, frontend.Means{World: world, Roots: t.roots})
+		args, ok = t.front.Reference(t.cmd, p)
 	}
 	return args, ok && !t.roots.Moves() && t.cmd.Own == command.None
 }

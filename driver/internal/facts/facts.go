@@ -28,6 +28,7 @@ const (
 	Listing  Kind = 'l' // a folder and a pattern: the list of matching names
 	Twin     Kind = 't' // a list of two paths: Present if they are one file, else None
 	Alike    Kind = 'k' // a list of paths: the places in it of those that are one file or folder
+	Coeval   Kind = 'o' // a list of paths: the places in it of those that have one mtime in seconds
 	Newer    Kind = 'n' // a list of two paths: Present if the first has the later mtime in seconds, else None
 	Modified Kind = 'm' // a path: its mtime in seconds, or None
 	Physical Kind = 'r' // a path: the same with links resolved

@@ -194,7 +194,9 @@ func (o *Observer) value(kind Kind, name string) string {
 			return Present
 		}
 	case Alike:
-		return o.alike(strings.Split(name, Separator))
+		return alike(o, name, func(path string) FileID { return o.Stat(path).ID })
+	case Coeval:
+		return alike(o, name, func(path string) string { return o.value(Modified, path) })
 	case Newer:
 		var a, b unix.Stat_t
 		first, second, _ := strings.Cut(name, Separator)
@@ -233,14 +235,15 @@ func (o *Observer) value(kind Kind, name string) string {
 	return None
 }
 
-func (o *Observer) alike(paths []string) string {
+// alike returns the places in a list of paths of those that have the same trait.
+func alike[T comparable](o *Observer, list string, traitOf func(path string) T) string {
 	var pairs []string
-	first := make(map[FileID]int, len(paths))
-	for i, path := range paths {
-		info := o.Stat(path)
-		if earlier, known := first[info.ID]; !known {
-			first[info.ID] = i
-		} else if info.What != None {
+	first := map[T]int{}
+	for i, path := range strings.Split(list, Separator) {
+		trait := traitOf(path)
+		if earlier, known := first[trait]; !known {
+			first[trait] = i
+		} else if o.Stat(path).What != None {
 			pairs = append(pairs, strconv.Itoa(earlier)+"="+strconv.Itoa(i))
 		}
 	}

@@ -3,6 +3,8 @@
 package frontend
 
 import (
+	"errors"
+
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/ask"
 	"github.com/warpcc/warpcc/driver/internal/command"
@@ -43,7 +45,7 @@ type FrontEnd struct {
 	// those that it removes. Without it, they are those of the steps before, and a depfile of the failed one.
 	Leaves func(p *plan.Plan, made []string, f *steps.ToolError) []plan.Product
 	// Reference returns the arguments with which the bare compiler gives warpcc's result, if any do. Optional.
-	Reference func(command.Command, Means) (args []string, ok bool)
+	Reference func(command.Command, *plan.Plan) (args []string, ok bool)
 }
 
 // Means are what a front end may use to make a plan.
@@ -58,4 +60,9 @@ type Shortcuts struct {
 	Any, Fingerprint bool
 	// Assembler says that the host compiler's assembler may be run apart from it.
 	Assembler bool
+	// DistinctIDs says that no id may be kept from an earlier build.
+	DistinctIDs bool
 }
+
+// ErrSharedID says that an object has an id which another may have too, and which a linker sees. The call must start again with distinct ids.
+var ErrSharedID = errors.New("the object shows its module id to the linker")

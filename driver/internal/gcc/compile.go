@@ -22,20 +22,11 @@ func actions(cmd command.Command, p *plan.Plan, site *action.Site, take frontend
 	if !headers.Preprocesses(s) {
 		return []steps.Action{source}
 	}
-	c := &action.Compile{
-		Source:      source,
-		ByText:      take.Any && !cmd.OnlyPreprocesses() && !makesPrecompiled(cmd, s) && !quotesSources(cmd),
-		NamesOutput: cmd.NamesObject(),
-		Dated:       slices.Contains(s.Expansion[0], "-emit-pch") && !slices.Contains(s.Expansion[0], "-fno-pch-timestamp"),
-	}
+	c := &action.Compile{Source: source, ByText: take.Any && !cmd.OnlyPreprocesses() && !makesPrecompiled(cmd, s), NamesOutput: cmd.NamesObject()}
 	pre := preprocessor{cmd, s}
 	list := c.Private(".read")
-	rules := []string{"-MD", "-MF", list, "-MT", "read"}
-	switch depfiles := cmd.Depfiles(); {
-	case !c.ByText || len(depfiles) == 0:
-	case slices.Contains(s.Expansion[0], "-include-pch"): // clang's preprocessor reads the header instead, and lists it elsewhere
-		c.Rules = pre.usersRules("")
-	default:
+	rules := headers.ListOptions(list)
+	if depfiles := cmd.Depfiles(); c.ByText && len(depfiles) > 0 {
 		c.Depfile = s.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
 		if users := pre.usersRules(c.Depfile); slices.Contains(users, "-MMD") {
 			c.Depend = pre.step(os.DevNull, users) // which leaves out headers that the list must have
@@ -44,10 +35,30 @@ func actions(cmd command.Command, p *plan.Plan, site *action.Site, take frontend
 		}
 	}
 	c.List, c.Preprocess = list, pre.step(c.Private(".text"), append(rules, "-Xpreprocessor", "-v"))
+	if !slices.Contains(s.Expansion[0], "-E") && !cmd.OnlyPreprocesses() {
+		c.Witness = witness(c, pre)
+	}
 	if site.Warm != nil {
 		keepWarm(c, pre)
 	}
 	return []steps.Action{c}
+}
+
+// witness returns how to learn which files a compile reads: from the user's depfile, or from one of warpcc's own where that changes nothing.
+func witness(c *action.Compile, pre preprocessor) *action.Witness {
+	cmd, own := pre.cmd, c.Private(".compiled")
+	if depfiles := cmd.Depfiles(); len(depfiles) > 0 && !slices.Contains(pre.usersRules(""), "-MMD") {
+		return &action.Witness{List: c.Outputs[slices.Index(cmd.Targets(), depfiles[0])]}
+	}
+	hasRules := len(cmd.Depfiles()) > 0 || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
+	if !hasRules && !makesPrecompiled(cmd, c.Step) && c.Effects.Surely(flags.CommandLine) == "" {
+		return &action.Witness{Options: headers.ListOptions(own), List: own}
+	}
+	w := &action.Witness{List: own, Parse: pre.plain(own+".none", append(headers.ListOptions(own), "-fsyntax-only"))}
+	if depfiles := cmd.Depfiles(); len(depfiles) > 0 {
+		w.Partial = c.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
+	}
+	return w
 }
 
 // A preprocessor makes the commands that preprocess what a step compiles.
@@ -62,9 +73,18 @@ var otherOutput = []string{
 	"P", "C", "CC", "dM", "dD", "dN", "dI", "dU", "serialize-diagnostics",
 }
 
-// step returns the command that writes the text to output. Warnings neither stop it nor
-// are hidden: gcc tells by one of them that a folder of its search path is a file.
+// step returns the command that writes the text to output.
 func (p preprocessor) step(output string, more []string) *plan.Step {
+	if !isClang(p.Step) && !p.cmd.OnlyPreprocesses() && !p.cmd.Precompiles() {
+		// It then takes a precompiled header where the compile will, and leaves the working directory to the key.
+		more = append([]string{"-fpch-preprocess", "-fno-working-directory"}, more...)
+	}
+	return p.plain(output, append(more, "-E"))
+}
+
+// plain returns the command with other options for what it writes. Warnings neither stop it nor
+// are hidden: gcc tells by one of them that a folder of its search path is a file.
+func (p preprocessor) plain(output string, more []string) *plan.Step {
 	s := p.Clone()
 	inv, err := flags.Parse(flags.Clang, s.Args) // which differ from the command's under base directories
 	if err != nil {
@@ -83,11 +103,8 @@ func (p preprocessor) step(output string, more []string) *plan.Step {
 	}
 	if isClang(s) {
 		s.Args = append(s.Args, "-Qunused-arguments")
-	} else if !p.cmd.OnlyPreprocesses() && !p.cmd.Precompiles() {
-		// It then takes a precompiled header where the compile will, and leaves the working directory to the key.
-		s.Args = append(s.Args, "-fpch-preprocess", "-fno-working-directory")
 	}
-	s.Args, s.Outputs = slices.Concat(s.Args, more, []string{"-E", "-o", output}), []string{output}
+	s.Args, s.Outputs = slices.Concat(s.Args, more, []string{"-o", output}), []string{output}
 	return s
 }
 

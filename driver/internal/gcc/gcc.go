@@ -93,9 +93,11 @@ func planOf(cmd command.Command, with frontend.Means) (*plan.Plan, error) {
 		return nil, err
 	}
 	// A script, a variable or a configuration file may have added options.
-	proper := slices.DeleteFunc(slices.Clone(s.Expansion[0][1:]), func(word string) bool { return covers(cmd, word) })
-	if found := flags.ObstacleInStep(flags.Clang, proper); found != nil {
+	if found := flags.ObstacleInStep(flags.Clang, s.Expansion, func(word string) bool { return covers(cmd, word) }); found != nil {
 		return nil, reason.Bypass(found.Reason, found.Argument)
+	}
+	if option := s.Effects().Surely(flags.OutputName); option != "" && cmd.RenamesSideFiles() {
+		return nil, reason.Bypass("side-files", option+" with -dumpbase or -dumpdir")
 	}
 	names := ask.NewNamer("")
 	for _, target := range cmd.Targets() {

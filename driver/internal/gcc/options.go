@@ -15,6 +15,7 @@ import (
 // dry run names specs and configuration files, and recorded switches are those of the command.
 var followed = []string{
 	"-specs", "--specs", "--config", "-include-pch", "-frecord-gcc-switches", "-grecord-gcc-switches", "-frecord-command-line", "-grecord-command-line",
+	"-record-command-line", "-dwarf-debug-flags",
 }
 
 // depOptions are those by which a driver asks the compiler proper for rules for make.
@@ -25,6 +26,10 @@ func covers(cmd command.Command, word string) bool {
 	switch {
 	case slices.Contains(depOptions, word):
 		return len(cmd.Depfiles()) > 0 || cmd.OnlyPreprocesses()
+	case word == "-dM": // which else asks for a dump of the back end
+		return cmd.OnlyPreprocesses()
+	case command.Listing(word) != "":
+		return slices.Contains(cmd.SideFiles(), command.Listing(word))
 	case word == "-emit-pch":
 		return cmd.Precompiles()
 	case word == "-fsyntax-only":
@@ -41,11 +46,6 @@ func onlyPrints(word string) bool {
 // lists reports whether an argument asks the assembler for a listing in a file, and for nothing else.
 func lists(arg flags.Arg) bool {
 	return (arg.Name == "Wa," || arg.Name == "Xassembler") && len(arg.Values) == 1 && command.Listing(arg.Values[0]) != ""
-}
-
-// quotesSources reports whether a command's reports may show what the preprocessed text does not.
-func quotesSources(cmd command.Command) bool {
-	return slices.ContainsFunc(cmd.Inv.Args, func(arg flags.Arg) bool { return lists(arg) || onlyPrints(arg.Words[0]) })
 }
 
 // Knows reports whether a command is plain, and all that one of its arguments reads and writes is known.

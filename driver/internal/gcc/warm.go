@@ -16,7 +16,7 @@ import (
 // keepWarm lets gcc take a precompiled header for the includes of a C++ source that is being edited: see package warm.
 func keepWarm(c *action.Compile, pre preprocessor) {
 	proper, depfiles := c.Expansion[0], pre.cmd.Depfiles()
-	if !c.ByText || c.NamesOutput || filepath.Base(proper[0]) != "cc1plus" || !pre.cmd.Inv.Has("c") || len(c.Placed) != 1+len(depfiles) || !warm.Allows(proper) {
+	if !c.ByText || c.NamesOutput || filepath.Base(proper[0]) != "cc1plus" || !pre.cmd.Inv.Has("c") || len(c.Placed) != 1+len(depfiles) || c.Effects.May(flags.IncludeOrder) {
 		return
 	}
 	c.Start = func(ctx context.Context, run process.Command) (warm.Result, error) {

@@ -2,75 +2,58 @@ package headers
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/facts"
-	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/flags"
 )
 
-// Preprocessed text is not all that a compiler makes its result of. Columns reach debug
-// records, and warnings go by indentation, by comments, and by which tokens come from macros.
-// So the digest of a text also covers its layout: the lines of source that gave it, with
-// comments blanked, and the definitions of the macros that they use.
-
-// The options of a compiler proper, by their start, with which more of the sources reaches the result.
-var (
-	// With these, directives or whole lines do, and no text stands for the result.
-	sourceOptions = []string{
-		"-g3", "-ggdb3", "-gstabs3", "-debug-info-macro", "-fcoverage-mapping", "-fverbose-asm", "-fembed-bitcode", "-frecord-gcc-switches",
-		"-Wimplicit-fallthrough=1", "-Werror=implicit-fallthrough=1", "-Wdocumentation", "-Werror=documentation", "-Weverything",
-	}
-	// With these, clang's debug records hold a checksum of each file that gave code.
-	checksumOptions = []string{"-dwarf-version=5", "-dwarf-version=6", "-gcodeview", "-gembed-source"}
-	columnOptions   = []string{
-		"-g", "-debug-info-kind", "-fsanitize", "-fprofile", "-ftest-coverage", "-coverage", "-flto", "-emit-llvm", "-fopenmp", "-fopenacc",
-		"-fcontracts", "-fstack-usage", "-stack-usage", "-fcallgraph-info", "-fauto-profile", "-fbranch-probabilities", "-serialize-diagnostic",
-	}
-	// lexicalWarnings are about comments or directives. gcc's -E may overlook a pragma that turns one on.
-	lexicalWarnings = []string{"undef", "comment", "trigraphs", "macro", "fallthrough=", "documentation", "everything", "expansion-to-defined", "endif-labels", "bidi"}
-)
+// Preprocessed text is not all that a compiler makes its result of. Columns reach debug records and the names
+// of lambdas, and warnings go by indentation, by comments, and by which tokens come from macros. So the digest
+// of a text also covers the files that gave it, byte for byte, except for what is known to be harmless:
+//
+//   - a comment that no code follows on its line, unless it says that a case falls through;
+//   - code in a conditional group that gave no text;
+//   - the definition of a macro that no code names;
+//   - the other directives of a file that gave no text at all.
+//
+// The preprocessor's own warnings, about these too, are hashed beside it.
 
 // A layout is the state of digesting one pass.
 type layout struct {
 	*Tracker
+	*Outline
 	hash      *cache.Hasher
-	files     map[facts.FileID]*liveFile
-	columns   bool
 	checksums bool
-	refused   bool
 	macros    map[string][]string // the definitions that are not yet known to be used
 	code      [][]byte            // that may use them
-}
-
-// A liveFile says which lines of a file gave text.
-type liveFile struct {
-	lines  []int
-	system bool
-	// installed marks the system's own headers. They are not edited, so they count whole, and their lines are not noted.
-	installed bool
+	blanked   []byte
 }
 
 // TextDigest digests the text of a pass that has been tracked, with its layout.
-// It reports false where more of the sources can reach the result.
-func (t *Tracker) TextDigest(p Pass) (cache.Digest, bool, error) {
+// Where more of the sources can reach the result, it returns the cause of that instead.
+func (t *Tracker) TextDigest(p Pass, o *Outline) (_ cache.Digest, cause string, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	given := func(options []string) bool {
-		return slices.ContainsFunc(p.Args, func(arg string) bool { return arg != "-g0" && tools.HasAnyPrefix(arg, options) })
+	if cause := cmp.Or(o.Hides, p.Effects.Cause(flags.Source), o.warning, t.macroInPragma(p, o)); cause != "" {
+		return cache.Digest{}, cause, nil
 	}
-	if given(sourceOptions) || !p.AssemblesUnseen && p.refuseAssemblerInputs() != nil { // Track has seen to the other case
-		return cache.Digest{}, false, nil
+	if !p.AssemblesUnseen && p.refuseAssemblerInputs() != nil { // Track has seen to the other case
+		return cache.Digest{}, "assembly that may read a file", nil
+	}
+	text, err := cache.SumFile(p.Text)
+	if err != nil {
+		return cache.Digest{}, "", err
 	}
 	l := layout{
-		Tracker: t, hash: cache.NewHasher("text"), files: map[facts.FileID]*liveFile{}, macros: map[string][]string{},
-		columns: given(columnOptions), checksums: given(checksumOptions),
-	}
-	if err := l.readText(p.Text); err != nil || l.refused {
-		return cache.Digest{}, false, err
+		Tracker: t, Outline: o, hash: cache.NewHasher("text").Digest("text", text),
+		macros: map[string][]string{}, checksums: p.Effects.May(flags.Checksums),
 	}
 	for _, define := range p.Defines {
 		name, _ := cutWord(define)
@@ -78,177 +61,190 @@ func (t *Tracker) TextDigest(p Pass) (cache.Digest, bool, error) {
 	}
 	for i, path := range append([]string{p.Source}, p.Read...) {
 		if err := l.addFile(path, i == 0); err != nil {
-			return cache.Digest{}, false, err
+			return cache.Digest{}, "", err
 		}
 	}
 	l.addUsedMacros()
-	return cache.Digest(l.hash.Key()), true, nil
+	return cache.Digest(l.hash.Key()), "", nil
 }
 
-// readText digests the text, and follows its line markers.
-func (l *layout) readText(path string) error {
-	digest, err := cache.SumFile(path)
-	if err != nil {
-		return err
+// macroInPragma names a pragma with a word that any directive or option defines or undefines, or that the compiler may.
+func (t *Tracker) macroInPragma(p Pass, o *Outline) string {
+	if len(o.named) == 0 {
+		return ""
 	}
-	l.hash.Digest("text", digest)
-	file, number, byName := new(liveFile), 0, map[string]*liveFile{}
-	return l.inPieces(path, func(text []byte) error {
-		l.columns = l.columns || bytes.Contains(text, []byte("_COLUMN")) || bytes.Contains(text, []byte("_source_location"))
-		for len(text) > 0 {
-			if file.installed {
-				text = fromDirective(text)
-			}
-			end := indexOrEnd(text, 0, "\n", 1)
-			line := text[:end]
-			text = text[end:]
-			if n, name, flags, ok := lineMarker(line); ok {
-				if file, number = byName[string(name)], n; file == nil {
-					file = l.fileNamed(name, bytes.Contains(flags, []byte("3")))
-					byName[string(name)] = file
-				}
-				continue
-			}
-			if at := skipSpace(line, 0); at < len(line) && line[at] != '\n' {
-				file.lines = append(file.lines, number)
-				l.refused = l.refused || line[at] == '#' && turnsOnLexicalWarning(string(line))
-			}
-			number++
-		}
-		return nil
+	macros := slices.DeleteFunc(slices.Sorted(maps.Keys(o.named)), func(word string) bool {
+		return !strings.HasPrefix(word, "__has_") && (!strings.HasPrefix(word, "_") || word != strings.ToUpper(word))
 	})
-}
-
-// fromDirective returns text from the first line that may be a directive on.
-func fromDirective(text []byte) []byte {
-	before, _, found := bytes.Cut(text, []byte("#"))
-	if !found {
-		return nil
+	note := func(name string) {
+		if o.named[name] != "" {
+			macros = append(macros, name)
+		}
 	}
-	return text[bytes.LastIndexByte(before, '\n')+1:]
-}
-
-func lineMarker(line []byte) (number int, name, flags []byte, ok bool) {
-	if len(line) < 3 || line[0] != '#' || !isDigit(line[2]) {
-		return 0, nil, nil, false
+	for _, define := range slices.Concat(p.Defines, values(p.Args, "-U")) {
+		name, _ := cutWord(define)
+		note(name)
 	}
-	digits, rest, _ := bytes.Cut(line[2:], []byte(" "))
-	number, err := strconv.Atoi(string(digits))
-	end := bytes.LastIndexByte(rest, '"') + 1
-	return number, rest[:end], rest[end:], err == nil
-}
-
-func (l *layout) fileNamed(quoted []byte, system bool) *liveFile {
-	name, _ := strconv.Unquote(string(quoted)) // a file that no marker is seen to name counts whole
-	id := l.world.Stat(name).ID
-	if l.files[id] == nil {
-		l.files[id] = &liveFile{system: system, installed: system && strings.HasPrefix(name, "/usr/")}
+	for _, file := range t.summaries {
+		for i := range file.macros {
+			note(file.macros[i].name)
+		}
+		for _, name := range file.undefined {
+			note(name)
+		}
 	}
-	return l.files[id]
+	if len(macros) == 0 {
+		return ""
+	}
+	name := slices.Min(macros)
+	return fmt.Sprintf("the macro %s in #pragma %s", name, o.named[name])
 }
 
-func turnsOnLexicalWarning(pragma string) bool {
-	return strings.Contains(pragma, "diagnostic") && !strings.Contains(pragma, "ignored") &&
-		slices.ContainsFunc(lexicalWarnings, func(name string) bool { return strings.Contains(pragma, name) })
-}
-
-func (l *layout) addFile(path string, isSource bool) error {
+func (l *layout) addFile(path string, isSource bool) (err error) {
 	live := l.files[l.world.Stat(path).ID]
-	if live == nil || live.installed || l.checksums && (isSource || len(live.lines) > 0) {
+	whole := live == nil || live.installed
+	if !whole {
+		if l.buffer, err = l.world.Read(path, l.buffer); err != nil {
+			return err
+		}
+		slices.Sort(live.lines)
+		l.blanked = blankComments(append(l.blanked[:0], l.buffer...))
+		s := skeleton{live: live.lines, macros: l.macros}
+		whole = !s.read(l.buffer, l.blanked) || l.checksums && (isSource || len(live.lines) > 0)
+		if len(live.lines) > 0 {
+			l.hash.Digest("layout", cache.Sum(s.kept))
+		}
+		l.code = append(l.code, s.code)
+	}
+	if whole {
 		l.hash.String("file", l.world.Observe(facts.File, path).Value)
-	}
-	if live == nil || live.installed {
-		return nil
-	}
-	var err error
-	if l.buffer, err = l.world.Read(path, l.buffer); err != nil {
-		return err
-	}
-	slices.Sort(live.lines)
-	code := l.codeOf(blankComments(l.buffer), live)
-	l.hash.Digest("layout", cache.Sum(code))
-	if !live.system {
-		l.code = append(l.code, code)
 	}
 	return nil
 }
 
-// codeOf returns the lines of a file that are neither directives nor in a group that gave no text.
-func (l *layout) codeOf(text []byte, live *liveFile) []byte {
-	var code []byte
-	group, groupLine, open, groupOpen := 0, 1, 0, 0 // where the group starts, and the parentheses that are open
-	renumbered, number, outdent := false, 0, len(text)
-	endGroup := func() {
-		i, _ := slices.BinarySearch(live.lines, groupLine)
-		// The arguments of a macro give their text on the line of its name.
-		if gave := i < len(live.lines) && live.lines[i] <= number; !gave && groupOpen <= 0 && !renumbered {
-			code, open = code[:group], groupOpen
+// A skeleton is the part of one file that can reach a result.
+type skeleton struct {
+	live   []int // the lines that gave text, in order
+	macros map[string][]string
+
+	kept       []byte   // lines, each after its number
+	code       []byte   // those that are no directives, without comments
+	conditions []string // that are open
+	group      []sourceLine
+	skipped    []byte // the indentation of each line that was left out since the last one kept
+	open       int    // parentheses
+}
+
+// A sourceLine is a logical line that is not blank.
+type sourceLine struct {
+	first, last int
+	text        []byte // up to its last token, and of a #define up to the macro's name; empty for a comment
+	code        []byte // the same with comments blanked, unless it is a directive
+	indentation []byte
+}
+
+// read takes in a file, and a copy with its comments blanked. It reports false if it may not have read them as the compiler does.
+func (s *skeleton) read(text, blanked []byte) bool {
+	sure := bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) && !bytes.Contains(text, []byte(comment))
+	for number := 0; len(text) > 0; {
+		n := logicalLineLength(blanked)
+		line := sourceLine{first: number + 1, indentation: text[:skipSpace(text, 0)]}
+		number += max(1, bytes.Count(blanked[:n], []byte("\n")))
+		line.last, line.code = number, bytes.TrimRight(blanked[:n], blanks)
+		line.text = text[:len(line.code)]
+		isBlank := len(bytes.TrimSpace(text[:n])) == 0
+		text, blanked = text[n:], blanked[n:]
+
+		if directive, ok := bytes.CutPrefix(bytes.TrimLeft(line.code, blanks), []byte("#")); ok {
+			sure = s.directive(&line, bytes.TrimLeft(directive, blanks)) && sure
+		} else if len(line.code) == 0 && s.gave(line.first, line.last) {
+			sure = false
 		}
-		group, groupLine, groupOpen = len(code), number, open
+		if !isBlank {
+			s.group = append(s.group, line)
+		}
 	}
-	for len(text) > 0 {
-		var line []byte
-		line, text = cutLogicalLine(text)
-		first := number + 1
-		number += max(1, bytes.Count(line, []byte("\n")))
-		indent := skipSpace(line, 0)
-		rest := bytes.Trim(line, " \t\r\n"+comment)
-		var name, operand []byte
-		if len(rest) > 0 && rest[0] == '#' {
-			name, operand = cutWord(bytes.TrimLeft(rest[1:], " \t"+comment))
-		}
-		switch directive := string(name); {
-		case len(rest) > 0 && rest[0] != '#', directive == "pragma":
-			// gcc takes a line that is indented less, whatever it holds, to excuse misleading indentation.
-			code = binary.AppendUvarint(binary.AppendUvarint(code, uint64(first)), uint64(min(indent, outdent)))
-			code = append(l.appendLine(append(code, ' '), bytes.TrimRight(line, " \t\r\n"+comment), indent), '\n')
-			open, outdent = open+bytes.Count(line, []byte("("))-bytes.Count(line, []byte(")")), len(text)
+	s.endGroup()
+	return sure
+}
+
+// directive takes in a line whose text after the "#" is rest. It reports false for one that gives the lines other numbers.
+func (s *skeleton) directive(line *sourceLine, rest []byte) bool {
+	name, operand := cutWord(rest)
+	switch directive, top := string(name), len(s.conditions)-1; {
+	case directive == "pragma":
+		return true
+	case directive == "line", directive != "" && isDigit(directive[0]):
+		s.live = append(s.live[:len(s.live):len(s.live)], allLines)
+		return false
+	case strings.HasPrefix(directive, "if"):
+		s.endGroup()
+		s.conditions = append(s.conditions, string(rest))
+	case strings.HasPrefix(directive, "el") && top >= 0:
+		s.endGroup()
+		s.conditions[top] += "\n" + string(rest)
+	case directive == "endif" && top >= 0:
+		s.endGroup()
+		s.conditions = s.conditions[:top]
+	case directive == "define", directive == "undef":
+		// Two definitions can give the same tokens, and other warnings. So each comes with the conditions that choose it.
+		macro, body := cutWord(bytes.TrimLeft(operand, blanks))
+		s.macros[string(macro)] = append(s.macros[string(macro)], strings.Join(append(slices.Clip(s.conditions), string(rest)), "\n"))
+		line.text = line.text[:len(line.text)-len(body)]
+	}
+	line.code = nil
+	return true
+}
+
+// allLines, among those that gave text, stands for any.
+const allLines = 1 << 30
+
+func (s *skeleton) gave(first, last int) bool {
+	i, _ := slices.BinarySearch(s.live, first)
+	return i < len(s.live) && (s.live[i] <= last || s.live[len(s.live)-1] == allLines)
+}
+
+// endGroup keeps the directives since the last condition, and the code too if it gave text.
+func (s *skeleton) endGroup() {
+	if len(s.group) == 0 {
+		return
+	}
+	// The arguments of a macro give their text on the line of its name.
+	isLive := s.open > 0 || s.gave(s.group[0].first, s.group[len(s.group)-1].last)
+	for _, line := range s.group {
+		if len(line.text) == 0 || line.code != nil && !isLive {
+			s.skipped = append(append(s.skipped, line.indentation...), '\n')
 			continue
-		case strings.HasPrefix(directive, "if"), strings.HasPrefix(directive, "el"), directive == "endif":
-			endGroup()
-		case directive == "line", directive != "" && isDigit(directive[0]):
-			renumbered = true
-		case directive == "define" && !live.system:
-			macro, _ := cutWord(bytes.TrimLeft(operand, " \t"+comment))
-			l.macros[string(macro)] = append(l.macros[string(macro)], string(operand))
 		}
-		if len(bytes.TrimSpace(line)) > 0 {
-			outdent = min(outdent, indent)
+		// gcc takes a line that is indented less, whatever it holds, to excuse misleading indentation.
+		for indentation := range bytes.Lines(s.skipped) {
+			if !bytes.HasPrefix(indentation, line.indentation) {
+				s.kept = append(s.kept, indentation...)
+			}
 		}
+		s.kept = append(binary.AppendUvarint(binary.AppendUvarint(append(s.kept, 0), uint64(line.first)), uint64(len(line.text))), line.text...)
+		s.code, s.skipped = append(append(s.code, line.code...), '\n'), s.skipped[:0]
+		s.open += bytes.Count(line.code, []byte("(")) - bytes.Count(line.code, []byte(")"))
 	}
-	endGroup()
-	return code
+	s.group = s.group[:0]
 }
 
-// appendLine keeps a line's indentation, and its other blanks where columns matter.
-func (l *layout) appendLine(code, line []byte, indent int) []byte {
-	if l.columns {
-		return append(code, line...)
-	}
-	code = append(code, line[:indent]...)
-	for _, c := range line[indent:] {
-		if c != ' ' && c != '\t' && c != comment[0] {
-			code = append(code, c)
-		} else if code[len(code)-1] != ' ' {
-			code = append(code, ' ')
-		}
-	}
-	return code
-}
-
-func cutLogicalLine(text []byte) (line, rest []byte) {
+func logicalLineLength(text []byte) int {
 	end := indexOrEnd(text, 0, "\n", 1)
-	for end < len(text) && (bytes.HasSuffix(text[:end], []byte("\\\n")) || bytes.HasSuffix(text[:end], []byte("\\\r\n"))) {
+	for end < len(text) && bytes.HasSuffix(bytes.TrimRight(text[max(0, bytes.LastIndexByte(text[:end-1], '\n')):end], " \t\r\n"), []byte(`\`)) {
 		end = indexOrEnd(text, end, "\n", 1)
 	}
-	return text[:end], text[end:]
+	return end
 }
 
-// comment stands for each byte of one, other than white space at the start of a line.
-const comment = "\x00"
+const (
+	// comment stands for each byte of one, other than a line's end.
+	comment = "\x00"
+	blanks  = " \t\r\n" + comment
+)
 
 // blankComments overwrites all comments but those that may tell gcc that a case falls through.
-// It knows one dialect. If it is wrong, the tokens are in the text all the same.
+// It knows one dialect. If it takes code for a comment, the text shows that.
 func blankComments(text []byte) []byte {
 	for at := 0; at < len(text); {
 		end := at + 1
@@ -274,9 +270,8 @@ func blank(text []byte) {
 	if lower := bytes.ToLower(text); bytes.Contains(lower, []byte("fall")) && bytes.Contains(lower, []byte("thr")) {
 		return
 	}
-	indenting := false
 	for i, c := range text {
-		if indenting = c == '\n' || indenting && (c == ' ' || c == '\t'); !indenting {
+		if c != '\n' {
 			text[i] = comment[0]
 		}
 	}

@@ -30,11 +30,13 @@ type summary struct {
 	includes     []include
 	computed     []string // the operands of includes that need macro expansion
 	macros       []macro
+	undefined    []string
 	conditions   []string
 	embeds       []string // the operands of #embed
 	dependencies []dependency
 	fragments    []string // the words in macros and conditions from which an operator could be pasted
-	once         bool     // the compiler asks whether another file is the same as this
+	once         bool     // the compiler may ask whether another file is the same as this
+	imports      bool     // it then asks that of any file
 }
 
 func summarize(text []byte) *summary {
@@ -51,11 +53,15 @@ func (s *summary) read(src source) {
 		s.directive(name, bytes.TrimSpace(rest[skipSpace(rest, 0):]))
 	}
 	s.dependencies = append(s.dependencies, findDependencies(src.text)...)
+	for before := range occurrences(src.text, "once", len("on"), bytes.IndexByte) { // _Pragma("once"), or a macro that comes to it
+		s.once = s.once || bytes.HasSuffix(bytes.TrimRight(before, "\" \t\n"), []byte("("))
+	}
 }
 
 func (s *summary) directive(name, rest []byte) {
 	switch string(name) {
 	case "include", "include_next", "import":
+		s.imports = s.imports || string(name) == "import"
 		if inc, ok := headerName(string(rest)); ok {
 			inc.next = string(name) == "include_next"
 			s.includes = append(s.includes, inc)
@@ -66,6 +72,9 @@ func (s *summary) directive(name, rest []byte) {
 		m := parseMacro(string(rest))
 		s.macros = append(s.macros, m)
 		s.noteFragments(m)
+	case "undef":
+		macro, _ := cutWord(rest)
+		s.undefined = append(s.undefined, string(macro))
 	case "if", "elif":
 		condition := string(rest)
 		s.conditions = append(s.conditions, condition)
@@ -73,7 +82,7 @@ func (s *summary) directive(name, rest []byte) {
 	case "embed":
 		s.embeds = append(s.embeds, string(rest))
 	case "pragma":
-		s.once = s.once || string(rest) == "once"
+		s.once = s.once || bytes.HasPrefix(rest, []byte("once"))
 	}
 }
 

@@ -168,6 +168,9 @@ func (r *replay) found(path string) {
 	info := r.world.Stat(path)
 	r.explained[info.ID] = true
 	r.state(facts.File, strings.TrimPrefix(path, "./"))
+	if r.read[info.ID] == "" {
+		r.unread = append(r.unread, strings.TrimPrefix(path, "./"))
+	}
 	// The name that the compiler gave the file reaches depfiles and debug records.
 	if known := r.read[info.ID]; known != "" && filepath.Clean(known) != filepath.Clean(path) && !plan.InScratch(known) {
 		if a, b := folderOf(path), folderOf(known); !info.Link && r.world.Stat(a).ID == r.world.Stat(b).ID {

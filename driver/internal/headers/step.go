@@ -7,29 +7,11 @@ import (
 
 	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
-// Lists are the files in which a step's tools say what they read.
-type Lists struct{ Preprocessor, Assembler string }
-
-// Ask returns s with the options that make its tools write the lists.
-func (l Lists) Ask(s *plan.Step) *plan.Step {
-	if s = l.AskAssembler(s); s.Source != "" && Preprocesses(s) {
-		s.Args = append(s.Args, "-MD", "-MF", l.Preprocessor, "-MT", "read")
-	}
-	return s
-}
-
-// AskAssembler is Ask for the assembler's list alone.
-func (l Lists) AskAssembler(s *plan.Step) *plan.Step {
-	s = s.Clone()
-	if s.Kind == plan.Assemble {
-		s.Args = append(s.Args, "--MD", l.Assembler)
-	} else if Assembler(s) != nil {
-		s.Args = append(s.Args, "-Xassembler", "--MD", "-Xassembler", l.Assembler)
-	}
-	return s
-}
+// ListOptions make a compiler's driver list in a file all that its preprocessor reads.
+func ListOptions(path string) []string { return []string{"-MD", "-MF", path, "-MT", "read"} }
 
 // Preprocesses reports whether the source of s goes through a preprocessor, as all but assembly and preprocessed text do.
 func Preprocesses(s *plan.Step) bool {
@@ -37,31 +19,18 @@ func Preprocesses(s *plan.Step) bool {
 		return true
 	}
 	first := plan.Step{Args: s.Expansion[0]}
-	return !isGNUAssembler(first.Args) && !first.Has("-cc1as", "-fpreprocessed") && !strings.HasSuffix(first.Value("-x"), "cpp-output")
+	return !flags.IsAssembler(first.Args[0]) && !first.Has("-cc1as", "-fpreprocessed") && !strings.HasSuffix(first.Value("-x"), "cpp-output")
 }
 
-func isGNUAssembler(words []string) bool {
-	name := filepath.Base(words[0])
-	return name == "as" || strings.HasSuffix(name, "-as")
-}
-
-// Assembler returns the arguments of the assembler that s runs, if that can be
-// asked what it reads. clang's own cannot. Nor can gcc's under LTO, since the
-// assembler's options are then written into the object.
+// Assembler returns the command of the assembler that s runs, unless that is clang's own or there is none.
 func Assembler(s *plan.Step) []string {
-	switch {
-	case s.Kind == plan.Assemble:
-		return s.Args
-	case s.Kind != plan.Host || !assembles(s) || len(s.Expansion) == 0:
-		return nil
+	if s.Kind == plan.Assemble {
+		return append([]string{s.Tool}, s.Args...)
 	}
-	i := slices.IndexFunc(s.Expansion, isGNUAssembler)
-	lto := slices.ContainsFunc(s.Expansion[0], func(arg string) bool { return arg == "-flto" || strings.HasPrefix(arg, "-flto=") })
-	recorded := slices.Contains(s.Expansion[0], "-dwarf-debug-flags") || slices.Contains(s.Expansion[0], "-record-command-line")
-	if lto || recorded || i < 0 {
-		return nil
+	if i := slices.IndexFunc(s.Expansion, func(words []string) bool { return flags.IsAssembler(words[0]) }); i >= 0 && s.Kind == plan.Host && assembles(s) {
+		return s.Expansion[i]
 	}
-	return s.Expansion[i][1:]
+	return nil
 }
 
 func assembles(s *plan.Step) bool {
@@ -128,19 +97,18 @@ func AfterPreprocessor(s *plan.Step, isSource func(string) bool, keepsOutput boo
 	return rest
 }
 
-// PassOf returns what a step's arguments tell of its preprocessor.
+// PassOf returns what a step's arguments tell of its preprocessor, if its assembler is asked nothing.
 func PassOf(s *plan.Step) Pass {
 	// What -Wp, or a wrapper script adds shows only in the expansion.
 	args := slices.Concat(s.Args, slices.Concat(s.Expansion...))
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-Xclang" || arg == "-Xpreprocessor" })
 	forced := slices.DeleteFunc(values(args, "-include", "-imacros", "--include", "--imacros"), func(name string) bool { return name == "-pch" })
 	return Pass{
-		Source: s.Source, Output: s.Value("-o"), Args: args, Defines: values(args, "-D", "--define-macro"),
-		Forced:         forced,
-		ForcedUnlisted: s.Kind == plan.Cc1,
-		Precompiled:    s.Kind == plan.Host && !plan.InScratch(s.Source),
-		AssemblesUnseen: s.Kind == plan.Cc1 && !strings.HasPrefix(s.Value("-triple"), "nvptx") ||
-			s.Kind == plan.Host && assembles(s) && Assembler(s) == nil,
+		Source: s.Source, Output: s.Value("-o"), Args: args, Effects: s.Effects(), Defines: values(args, "-D", "--define-macro"),
+		Forced:          forced,
+		ForcedUnlisted:  s.Kind == plan.Cc1,
+		Precompiled:     s.Kind == plan.Host && !plan.InScratch(s.Source),
+		AssemblesUnseen: s.Kind == plan.Cc1 && !strings.HasPrefix(s.Value("-triple"), "nvptx") || s.Kind == plan.Host && assembles(s),
 	}
 }
 

@@ -2,6 +2,7 @@ package headers
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags"
 )
 
 // checkText refuses what is live in a pass and depends on more than files that are listed.
@@ -18,19 +21,59 @@ func (r *replay) checkText() error {
 			return err
 		}
 	}
-	if !r.AssemblesUnseen {
-		return nil
+	if r.byClang() && r.Effects.Surely(flags.Offload) != "" {
+		if err := r.inPieces(cmp.Or(r.Text, r.Source), refuseTargetRegions); err != nil {
+			return err
+		}
+	}
+	if err := r.refuseHiddenInputs(); err != nil || !r.AssemblesUnseen {
+		return err
 	}
 	return r.refuseAssemblerInputs()
 }
 
+// refuseTargetRegions refuses any directive of OpenMP that is not known to stay on the host.
+func refuseTargetRegions(text []byte) error {
+	const why = "clang may name its code after the source's inode"
+	if HasOpenMPAttribute(text) {
+		return errors.New("the source has an attribute of OpenMP, and " + why)
+	}
+	for line := range bytes.Lines(text) {
+		if pragma := UnknownPragma(line); strings.HasPrefix(pragma, "#pragma omp") {
+			return fmt.Errorf("the source has %s, and %s", pragma, why)
+		}
+	}
+	return nil
+}
+
+// refuseHiddenInputs searches the sources themselves, where their preprocessed text may lack some of the code.
+func (r *replay) refuseHiddenInputs() (err error) {
+	if r.Hides == "" {
+		return nil
+	}
+	var signs []string
+	for _, m := range clockMacros {
+		signs = append(signs, m.name)
+	}
+	if r.AssemblesUnseen {
+		signs = append(signs, ".incbin", ".INCBIN", ".include ", `.include\`, ".INCLUDE")
+	}
+	for i, file := range r.files {
+		if i == 0 {
+			r.buffer = append(r.buffer[:0], strings.Join(r.Defines, "\n")...)
+		} else if r.buffer, err = r.world.Read(file.path, r.buffer); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(signs, func(sign string) bool { return bytes.Contains(r.buffer, []byte(sign)) }); i >= 0 {
+			return fmt.Errorf("%s holds %s, and %s hides whether that is used", file.path, strings.Trim(signs[i], ` \`), r.Hides)
+		}
+	}
+	return nil
+}
+
 // refuseAssemblerInputs refuses a text that may make the assembler read a file.
 func (p Pass) refuseAssemblerInputs() error {
-	path := p.Text
-	if path == "" {
-		path = p.Source
-	}
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(cmp.Or(p.Text, p.Source))
 	if err != nil {
 		return err
 	}

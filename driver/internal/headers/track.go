@@ -8,7 +8,7 @@
 //
 // What a tool can tell is not guessed from sources. The assembler lists the files
 // that it reads, and preprocessed text shows which uses of the clock are live.
-// Sources are scanned only for requests, and there a needless one does no harm.
+// Sources are scanned for requests, where a needless one does no harm, and for the layout of the text.
 package headers
 
 import (
@@ -22,12 +22,14 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/ask"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A Pass is one run of a preprocessor.
 type Pass struct {
 	Source  string
 	Args    []string // of the compiler and of the programs that it starts
+	Effects flags.Effects
 	Forced  []string // headers named by -include and -imacros
 	Defines []string // NAME or NAME=BODY
 	Search  ask.SearchPath
@@ -35,6 +37,8 @@ type Pass struct {
 	// Text is the path of the preprocessed text, which shows what is live. It is
 	// empty only for a Source that is such text itself.
 	Text string
+	// Hides is that of the text's [Outline], where another run compiles the source.
+	Hides string
 	// AssemblesUnseen says that the text goes to an assembler which does not list what it reads.
 	AssemblesUnseen bool
 	// ForcedUnlisted says that Read may lack those of Forced that include nothing.
@@ -44,6 +48,8 @@ type Pass struct {
 	// Output is the file that the compiler writes. If it is a precompiled header, it is none to prefer.
 	Output string
 }
+
+func (p Pass) byClang() bool { return slices.Contains(p.Args, "-cc1") }
 
 // A Tracker follows the passes of one call, and reads each header once for all of them.
 type Tracker struct {
@@ -91,6 +97,7 @@ type replay struct {
 	precompiled    bool // a precompiled header may have stood in for some
 	read           map[facts.FileID]string
 	sizes          map[int64]bool
+	unread         []string // found, and perhaps passed over for a copy
 	explained      map[facts.FileID]bool
 	done           map[request]bool
 	stated         map[facts.Fact]bool
@@ -178,15 +185,9 @@ func (r *replay) unlisted() []string {
 	return paths
 }
 
-// foreignOptions start the options with which headers are found, or text is read, by rules that are not replayed.
-var foreignOptions = []string{"-remap", "-traditional", "--traditional", "-fdirectives-only", "-fms-compatibility", "-working-directory", "-ivfsoverlay", "-vfsoverlay"}
-
 func (r *replay) refuseOptions() error {
-	for _, arg := range r.Args {
-		foreign := slices.ContainsFunc(foreignOptions, func(option string) bool { return strings.HasPrefix(arg, option) })
-		if foreign && !strings.HasPrefix(arg, "-fms-compatibility-version") {
-			return fmt.Errorf("headers cannot be worked out under %s", arg)
-		}
+	if option := r.Effects.Surely(flags.OtherSearch); option != "" {
+		return fmt.Errorf("headers cannot be worked out under %s", option)
 	}
 	return nil
 }
@@ -294,28 +295,38 @@ func (r *replay) stateSearchPath() {
 		}
 	}
 	// Of two names for one folder, the compiler drops one, and not always the later.
-	r.stateAlike(slices.Concat(r.Search.Quoted, r.Search.Angled, r.Search.Twins))
+	r.stateOfAll(facts.Alike, slices.Concat(r.Search.Quoted, r.Search.Angled, r.Search.Twins))
 }
 
-// stateCopies states which equal headers are one file, where #pragma once asks that.
+// stateCopies states which equal headers are one file, where #pragma once asks that. clang goes by their inodes, and gcc by their mtimes.
 func (r *replay) stateCopies() {
+	anyOnce := slices.ContainsFunc(r.files, func(file sourceFile) bool { return file.imports })
 	byContent := map[string][]string{}
 	for _, file := range r.files[1:] {
-		if file.once {
+		if file.once || anyOnce {
 			content := r.world.Observe(facts.File, file.path).Value
 			byContent[content] = append(byContent[content], file.path)
 		}
 	}
+	for _, path := range r.unread {
+		if content := r.world.Observe(facts.File, path).Value; byContent[content] != nil {
+			byContent[content] = append(byContent[content], path)
+		}
+	}
+	kind := facts.Coeval
+	if r.byClang() {
+		kind = facts.Alike
+	}
 	for _, paths := range byContent {
-		r.stateAlike(paths)
+		r.stateOfAll(kind, paths)
 	}
 }
 
-func (r *replay) stateAlike(paths []string) {
+func (r *replay) stateOfAll(kind facts.Kind, paths []string) {
 	paths = slices.DeleteFunc(paths, func(path string) bool { return plan.InScratch(path + "/") })
 	slices.Sort(paths)
 	if paths = slices.Compact(paths); len(paths) > 1 {
-		r.state(facts.Alike, strings.Join(paths, facts.Separator))
+		r.state(kind, strings.Join(paths, facts.Separator))
 	}
 }
 

@@ -49,6 +49,8 @@ type Event struct {
 	// result was not stored.
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Forgone holds a line for each shortcut that an option or a construct switched off.
+	Forgone []string `json:"forgone,omitempty"`
 	// Request and Facts are the digests, in hexadecimal, of two blobs of facts:
 	// those in the result's key, and those that the compile discovered.
 	Request string `json:"request,omitempty"`

@@ -2,91 +2,80 @@ package nvcc
 
 import (
 	"bytes"
-	"iter"
+	"fmt"
 	"slices"
-	"strings"
 )
 
-// __LINE__ has become a number by the time that code is compiled. The builtins behind
-// source_location, and behind assert from glibc 2.38 on, have not. They give the line of some place in the code:
+// __LINE__ has become a number by the time that code is compiled. The builtins behind source_location have
+// not. In a default argument or a member's initializer they give the line of each use, which may be the call of a
+// constructor that no token shows. So a mention makes every line count, unless it is one of these:
 //
-//   - in a function's body, their own;
-//   - in a default argument or a member's initializer, that of each use, which may be
-//     a call of a constructor that no token shows.
+//   - decltype(__builtin_source_location()), which is the same everywhere;
+//   - an argument of __assert_fail, in a call that ends a statement, as assert has it from glibc 2.38 on;
+//   - a default argument of a static function named current, as in <source_location> and PyTorch. A call of that spells
+//     its name, and must stand where it is no part of a default argument or a member's initializer.
 //
-// The second case means that any line may matter, with one exception, which PyTorch and
-// <source_location> bring into most real files: the default argument of a function named
-// current. A call of that spells its name, and is then judged like the builtin itself.
+// The last two give the line on which they stand, so the lines of their own file count.
 
 // lineBuiltins bring a line number into the program itself.
 var lineBuiltins = []string{"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location", "__LINE__"}
 
 // A scope is an open bracket, and what has been seen in it.
 type scope struct {
-	braces     bool
-	isBody     bool // of a function or a block
-	ofCurrent  bool // it follows the word current
-	ofDecltype bool
-	mayBeType  bool // as the parentheses of decltype or of a cast are
-	hasParts   bool // a semicolon, which no initializer has
-	asks       bool // for a line, and so must turn out to have parts
+	opener   byte
+	owner    string // the token before it
+	hasParts bool   // statements or members, which an initializer has not
+	mayHold  bool   // the members of a class or a namespace
+	calls    string // a call of current that is not yet known to stand in a function's body
 
-	// These tell of the present statement or declaration.
-	assigns bool // it has had an "=", other than in the head of a template
-	angles  int  // open ones, in such a head
+	declaration
 }
 
-// lineAskers returns the files whose line numbers can reach the program, if that can be
-// told. In code, a line that starts with #" names the file of the lines after it.
-func lineAskers(code []byte) (files map[string]bool, known bool) {
+// A declaration is the present one of a scope, or its present statement. What is noted here holds up to its semicolon.
+type declaration struct {
+	isStatic, isClass, isNamespace bool
+	assigns                        bool // it has had an "=", other than in the head of a template
+	angles                         int  // open ones, in such a head
+}
+
+// An askerScan is the state of reading code for mentions.
+type askerScan struct {
+	stack          []scope
+	file, previous string
+	files          map[string]bool
+	mayCall        bool   // the word current came last, but for closing parentheses
+	closedCaptures bool   // the last square brackets may have been those of a lambda
+	asserts        string // a mention in __assert_fail, whose statement has not ended yet
+	assertDepth    int    // of that call's parentheses
+}
+
+// lineAskers returns the files whose line numbers can reach the program, or else the mention by which
+// any line can. In code, a line that starts with #" names the file of the lines after it.
+func lineAskers(code []byte) (files map[string]bool, unknown string) {
 	if !hasLineBuiltin(code) {
-		return nil, true
+		return nil, ""
 	}
-	files = map[string]bool{}
-	stack := []scope{{}}
-	var file, previous []byte
-	var mayCall bool // the word current came last, but for closing parentheses
+	s := askerScan{stack: []scope{{mayHold: true}}, files: map[string]bool{}}
 	for token := range tokens(code) {
-		top, afterCurrent := &stack[len(stack)-1], string(previous) == "current"
 		if token[0] == '#' {
 			if end := bytes.LastIndexByte(token, '"'); end > 1 && token[1] == '"' {
-				file = token[2:end]
+				s.file = string(token[2:end])
 			}
 			continue
 		}
-		// <source_location> asks for the builtin's type, which is the same on every line.
-		onlyTyped := top.ofDecltype && string(previous) == "(" && string(token) == "__builtin_source_location"
-		if isCall := mayCall && (token[0] == '(' || token[0] == '<'); isCall || token[0] == '_' && !onlyTyped && slices.Contains(lineBuiltins, string(token)) {
-			if files[string(file)] = true; isDeferred(stack) && (isCall || !top.ofCurrent) {
-				return nil, false
-			}
+		word := string(token)
+		if unknown = s.mention(word); unknown == "" {
+			unknown = s.follow(word)
 		}
-		mayCall = string(token) == "current" || mayCall && token[0] == ')'
-		switch c := token[0]; {
-		case len(token) > 1:
-		case c == '(', c == '[':
-			stack = append(stack, scope{ofCurrent: afterCurrent, ofDecltype: string(previous) == "decltype", mayBeType: slices.Contains(beforeType, string(previous))})
-		case c == '{':
-			stack = append(stack, scope{braces: true, isBody: slices.Contains(beforeBody, string(previous))})
-		case c == ')', c == ']', c == '}':
-			if len(stack) == 1 || top.asks && !top.hasParts {
-				return nil, false
-			}
-			if stack = stack[:len(stack)-1]; top.mayBeType {
-				token = nil // so that a brace after it starts no body
-			}
-		case c == ';':
-			top.hasParts, top.assigns, top.angles = true, false, 0
-		case c == '<' && (top.angles > 0 || string(previous) == "template"):
-			top.angles++
-		case c == '>' && top.angles > 0:
-			top.angles--
-		case c == '=' && top.angles == 0 && string(previous) != "operator":
-			top.assigns = true
+		if unknown != "" {
+			return nil, unknown
 		}
-		previous = token
+		s.previous = word
 	}
-	return files, len(stack) == 1
+	if len(s.stack) > 1 {
+		return nil, "brackets that do not match"
+	}
+	return s.files, s.asserts
 }
 
 // hasLineBuiltin reads the code once for the words that start alike.
@@ -95,7 +84,7 @@ func hasLineBuiltin(code []byte) bool {
 	for rest := code; ; {
 		_, after, found := bytes.Cut(rest, []byte(start))
 		if !found {
-			return bytes.Contains(code, []byte("LINE__"))
+			return bytes.Contains(code, []byte("__LINE__"))
 		}
 		if slices.ContainsFunc(lineBuiltins[:3], func(word string) bool { return bytes.HasPrefix(after, []byte(word[len("__"+start):])) }) {
 			return true
@@ -104,73 +93,94 @@ func hasLineBuiltin(code []byte) bool {
 	}
 }
 
-var (
-	// beforeBody holds the tokens after which a brace surely starts statements.
-	beforeBody = []string{")", "const", "noexcept", "override", "else", "do", "try"}
-	// beforeType holds those after which parentheses may hold the type of an initializer.
-	beforeType = []string{"decltype", "__decltype", "typeof", "__typeof", "__typeof__", "=", "(", ",", "{", "?", ":"}
-)
-
-// isDeferred reports whether the present place may be in a default argument or an
-// initializer. It errs on the side of yes. Braces that may be either are marked, and judged when they close.
-func isDeferred(stack []scope) bool {
-	for i, s := range slices.Backward(stack) {
-		switch {
-		case s.isBody:
-			return false
-		case s.assigns, s.angles > 0:
-			return true
-		case s.braces:
-			stack[i].asks = true
-			return false
+// mention judges a token that may ask for a line.
+func (s *askerScan) mention(word string) (unknown string) {
+	top := &s.stack[len(s.stack)-1]
+	isCall := s.mayCall && (word == "(" || word == "<")
+	s.mayCall = word == "current" || s.mayCall && word == ")"
+	if s.asserts != "" && len(s.stack) < s.assertDepth && word != ")" {
+		if word != ";" { // only as a whole statement is it sure to be in a function's body
+			return s.asserts
 		}
+		s.asserts = ""
 	}
-	return false
+	switch {
+	case isCall:
+		s.files[s.file], top.calls = true, "current() in "+s.file
+		if top.isDefault() {
+			return top.calls
+		}
+		return ""
+	case word[0] != '_' || !slices.Contains(lineBuiltins, word), top.owner == "decltype" && s.previous == "(" && word == "__builtin_source_location":
+		return ""
+	}
+	s.files[s.file], unknown = true, fmt.Sprintf("%s in %s", word, s.file)
+	switch {
+	case top.opener != '(':
+		return unknown
+	case top.owner == "__assert_fail" && !top.assigns:
+		s.asserts, s.assertDepth = unknown, len(s.stack)
+		return ""
+	}
+	if around := s.stack[len(s.stack)-2]; top.owner == "current" && s.previous == "=" && around.mayHold && around.isStatic && !around.isDefault() {
+		return ""
+	}
+	return unknown
 }
 
-// tokens yields the words, directives and punctuation of code, and passes over its literals.
-// Of the operators that hold an "=" or an angle bracket it yields those too, in one piece.
-func tokens(code []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for at := 0; at < len(code); {
-			rest, n := code[at:], 1
-			through := func(from int, end string) int {
-				if i := bytes.Index(rest[from:], []byte(end)); i >= 0 {
-					return from + i + len(end)
-				}
-				return len(rest)
-			}
-			switch c := rest[0]; {
-			case c <= ' ':
-				at++
-				continue
-			case isWordByte(c):
-				for n < len(rest) && (isWordByte(rest[n]) || c <= '9' && rest[n] == '\'') {
-					n++
-				}
-				if n < len(rest) && rest[n] == '"' && string(bytes.TrimLeft(rest[:n], "LuU8")) == "R" {
-					end, _ := rawEnd(rest[n+1:])
-					n = through(n, end)
-				}
-			case c == '"', c == '\'':
-				for ; n < len(rest) && rest[n] != c && rest[n] != '\n'; n++ {
-					if rest[n] == '\\' {
-						n++
-					}
-				}
-				n = min(n+1, len(rest))
-			case c == '#' && (at == 0 || code[at-1] == '\n'):
-				n = through(0, "\n")
-			case len(rest) > 1 && c == '/' && rest[1] == '*':
-				at += through(2, "*/")
-				continue
-			case len(rest) > 1 && (rest[1] == '=' && strings.IndexByte("=!<>+-*/%&|^", c) >= 0 || c == '-' && rest[1] == '>'):
-				n = 2
-			}
-			if !yield(rest[:n]) {
-				return
-			}
-			at += n
+// isDefault reports whether the present place of a scope may be in a default argument or a member's initializer.
+// In braces that is told when they close, if they turn out to be an initializer themselves.
+func (s scope) isDefault() bool { return s.angles > 0 || s.assigns && (s.opener != '{' || s.mayHold) }
+
+// follow keeps track of the scopes.
+func (s *askerScan) follow(word string) (unknown string) {
+	switch top := &s.stack[len(s.stack)-1]; word {
+	case "(", "[":
+		s.stack = append(s.stack, scope{opener: word[0], owner: s.previous})
+	case "{":
+		inner := scope{opener: '{', owner: s.previous, mayHold: top.isClass || top.isNamespace}
+		top.isNamespace, top.isStatic = false, false
+		s.stack = append(s.stack, inner)
+	case ")", "]", "}":
+		return s.close()
+	case "<%":
+		return "a digraph"
+	case ";":
+		top.hasParts, top.declaration = true, declaration{}
+	case "if", "for", "while", "switch":
+		top.hasParts = true
+	case "static":
+		top.isStatic = true
+	case "namespace", `"C"`, `"C++"`:
+		top.isNamespace = true
+	case "struct", "class", "union":
+		top.isClass = top.isClass || top.angles == 0
+	case "<":
+		if top.angles > 0 || s.previous == "template" || s.previous == "]" && s.closedCaptures {
+			top.angles++
 		}
+	case ">":
+		top.angles = max(0, top.angles-1)
+	case "=":
+		top.assigns = top.assigns || top.angles == 0 && s.previous != "operator"
 	}
+	return ""
+}
+
+// close ends a scope. A call in a block is settled, and one in any other bracket belongs to the scope around that.
+func (s *askerScan) close() (unknown string) {
+	if len(s.stack) == 1 {
+		return "brackets that do not match"
+	}
+	inner := s.stack[len(s.stack)-1]
+	s.stack = s.stack[:len(s.stack)-1]
+	top := &s.stack[len(s.stack)-1]
+	s.closedCaptures = inner.owner == "return" || inner.owner != "" && !isWordByte(inner.owner[0]) && inner.owner != "]"
+	if inner.calls == "" || inner.opener == '{' && inner.hasParts {
+		return ""
+	}
+	if top.calls = inner.calls; top.isDefault() || inner.opener == '{' && top.mayHold {
+		return inner.calls
+	}
+	return ""
 }

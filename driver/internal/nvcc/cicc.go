@@ -17,6 +17,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/revision"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A cicc makes the PTX of one architecture, and the stub that the host source includes.
@@ -37,15 +38,13 @@ type cicc struct {
 }
 
 func newCicc(f *frontEnd, probe bool) *cicc {
-	if hasLineTables(f.Step) {
+	if f.Has("-g", "-generate-line-info", "--debug_mode") {
 		f.Revision = revision.LineTables
 	}
+	if probe {
+		f.Site.Forgo("host edits that leave the device code alone", f.Effects.Cause(flags.Lines))
+	}
 	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: f.AsReleased()}
-}
-
-// seesLines reports whether line numbers can reach the outputs of a step, other than the markers of its stub.
-func seesLines(s *plan.Step) bool {
-	return hasLineTables(s) || s.Has("-lto", "-olto", "--emit-optix-ir")
 }
 
 func (c *cicc) Node() steps.Node {
@@ -60,10 +59,10 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	if err := cmp.Or(c.frontEnd.Prepare(ctx, j), j.Await(ctx, text...)); err != nil {
 		return err
 	}
-	if c.pinning, err = c.frontEnd.pinning(); err != nil || c.cudafe == nil || c.probePays(j.Past()) {
+	if c.pinning, err = c.frontEnd.pinning(ctx, j); err != nil || c.cudafe == nil || c.probePays(j.Past()) {
 		return err
 	}
-	if c.aheadID = c.cudafe.lastID(); c.aheadID == nil {
+	if c.aheadID = c.module.last.id; c.aheadID == nil {
 		return nil
 	}
 	if _, seen := c.pinning.noted(ctx); seen || j.Ready(c.Value(idFile)) {
@@ -84,9 +83,12 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if c.mayProbe = c.mayProbe && found.Doubt == nil; err != nil || found.Doubt != nil {
 		return found, err
 	}
+	if c.Has(generateID) && c.module.distinct { // that record may hold an id which was kept
+		found.Records = nil
+	}
 	if files, ok := c.pinning.noted(ctx); ok {
 		record, err := c.byCode(j, files)
-		found.Records = []steps.Record{record, found.Records[0]}
+		found.Records = append([]steps.Record{record}, found.Records...)
 		return found, err
 	}
 	return found, nil
@@ -151,7 +153,7 @@ func (c *cicc) timed(r steps.Result) steps.Result {
 // runInFull runs s on the executor, or else here.
 func (c *cicc) runInFull(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
 	// These put the working directory in their output.
-	if c.Site.Executor == nil || s.Has("-lto", "-olto") || hasLineTables(s) {
+	if c.Site.Executor == nil || action.RecordsDirectory(c.Effects) {
 		return c.Execute(ctx, j, s)
 	}
 	trip := action.Trip{Long: true}

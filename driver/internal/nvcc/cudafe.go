@@ -48,7 +48,7 @@ func (c *cudafe) Node() steps.Node {
 }
 
 func (c *cudafe) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
-	p, err := c.pinning()
+	p, err := c.pinning(ctx, j)
 	if err != nil {
 		return steps.Findings{}, err
 	}
@@ -73,13 +73,13 @@ func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if err := cmp.Or(err, errOutput); err != nil {
 		return r, err
 	}
-	data, err := json.Marshal(summary{output.exact, output.loose, output.usesLines, input.exact})
+	data, err := json.Marshal(summary{output.exact, output.loose, output.usesLines != "", input.exact})
 	return r, cmp.Or(err, os.WriteFile(c.summary, data, 0o600))
 }
 
 func (c *cudafe) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
 	found := c.frontEnd.Discover(ctx, j, r)
-	p, _ := c.pinning() // Lookup has read the text
+	p, _ := c.pinning(ctx, j) // Lookup has read the text
 	if key, err := c.pinnedKey(j, p, p.pin(r)); err == nil {
 		found.Records = []steps.Record{{Key: key}}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/revision"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A host edit changes cicc's input but not its PTX. A probe, which is cicc with
@@ -40,9 +41,9 @@ type fingerprint struct {
 	facts  facts.Set // of that record, if it was found
 }
 
-// canProbe reports whether a step is of the kind that the mutation test covers.
+// canProbe reports whether a step is of the kind that the mutation test covers. Columns, which line tables hold, are in no part of the fingerprint.
 func canProbe(s *plan.Step) bool {
-	return !s.Has(generateID, "-lto", "-olto") && !hasLineTables(s) && s.Value(deviceText) != "" && len(s.Outputs) == 2
+	return !s.Has(generateID) && !s.Effects().May(flags.Lines) && s.Value(deviceText) != "" && len(s.Outputs) == 2
 }
 
 func (c *cicc) probePays(cost steps.Cost) bool {
@@ -61,16 +62,6 @@ func probeOf(cicc *plan.Step) (probe *plan.Step, ir, text string) {
 	probe.Args = slices.DeleteFunc(probe.Args, func(arg string) bool { return len(arg) == 3 && strings.HasPrefix(arg, "-O") })
 	probe.Args = append(probe.Args, "-O0", "-olto", ir)
 	return probe, ir, text
-}
-
-// hasLineTables reports whether the PTX of a cicc step tells of source lines. Their
-// columns are in no part of the fingerprint.
-func hasLineTables(cicc *plan.Step) bool {
-	return slices.ContainsFunc(cicc.Args, func(arg string) bool {
-		option, _, _ := strings.Cut(arg, "=")
-		return arg == "-g" || strings.HasPrefix(option, "-") &&
-			(strings.Contains(option, "line-info") || strings.Contains(option, "lineinfo") || strings.Contains(option, "debug"))
-	})
 }
 
 // addFingerprint hashes the files that a probe of cicc wrote.

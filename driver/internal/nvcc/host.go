@@ -11,6 +11,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 	"github.com/warpcc/warpcc/linkwrap/embed"
 )
 
@@ -106,7 +107,7 @@ func (h *host) Node() steps.Node {
 // Lookup tries three keys. The first is for a result without diagnostics, wherever its
 // code stands. The second holds every line number. The third is for a source whose lines
 // have only moved, outside the files that the diagnostics name.
-func (h *host) Lookup(ctx context.Context, _ *steps.Job) (steps.Findings, error) {
+func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
 	s, isExact, err := h.cudafe.readSummary()
 	if err != nil {
 		return steps.Findings{}, err
@@ -119,7 +120,7 @@ func (h *host) Lookup(ctx context.Context, _ *steps.Job) (steps.Findings, error)
 		}
 		exact.Digest("input", included.exact)
 		loose.Digest("input", included.loose)
-		s.UsesLines = s.UsesLines || included.usesLines
+		s.UsesLines = s.UsesLines || included.usesLines != ""
 	}
 	if isExact {
 		h.exact = []steps.Record{{Key: exact.Key()}}
@@ -128,12 +129,12 @@ func (h *host) Lookup(ctx context.Context, _ *steps.Job) (steps.Findings, error)
 	if found.Doubt != nil {
 		return found, nil
 	}
-	if found.Records = h.exact; s.UsesLines || hostSeesLines(h.Step) {
+	if found.Records = h.exact; s.UsesLines || h.Effects.May(flags.Lines) {
 		return found, nil
 	}
 	h.loose = []steps.Record{{Key: loose.Key()}}
 	found.Records = slices.Concat(h.loose, h.exact)
-	if h.pinning, err = h.cudafe.pinning(); err != nil {
+	if h.pinning, err = h.cudafe.pinning(ctx, j); err != nil {
 		return found, err
 	}
 	h.pinning.note = loose.Digest("source", cache.Digest(h.pinning.note)).Key()

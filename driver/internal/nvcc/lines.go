@@ -1,6 +1,7 @@
 package nvcc
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,8 +9,8 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/memo"
 	"github.com/warpcc/warpcc/driver/internal/steps"
-	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Moving code to other lines changes nothing but line markers in what cudafe++ and cicc
@@ -17,12 +18,21 @@ import (
 // the loose digest of their input. Diagnostics do hold lines, so a result that has any is
 // pinned to the layout of the files that they name.
 
-// lineOptions start the options of gcc and clang with which line numbers reach the object.
-var lineOptions = []string{"-g", "--g", "-debug-info-kind", "-fsanitize", "-fprofile", "-fcontracts", "-fplugin", "-fopt-info"}
+// movedLines names that shortcut for explain.
+const movedLines = "code that moves to other lines"
 
-// hostSeesLines reports whether an option puts line numbers into the object of a host step.
-func hostSeesLines(host *plan.Step) bool {
-	return slices.ContainsFunc(slices.Concat(host.Expansion...), func(arg string) bool { return arg != "-g0" && tools.HasAnyPrefix(arg, lineOptions) })
+// hostSeesLines returns what keeps the host steps of p from being keyed apart from their lines, if anything does.
+// They are only with the fatbin embedded last.
+func hostSeesLines(p *plan.Plan) string {
+	for _, s := range p.Steps {
+		if s.Kind != plan.Host || !plan.InScratch(s.Source) {
+			continue
+		}
+		if cause := s.Effects().Cause(flags.Lines | flags.WholeUnit); cause != "" || assemblerOf(p, s) == nil {
+			return cmp.Or(cause, "the host compiler "+s.Tool)
+		}
+	}
+	return ""
 }
 
 // A pinning finds the key of a result by the files that its diagnostics name.

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -17,168 +18,184 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
+	"github.com/warpcc/warpcc/driver/internal/frontend"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A module id is nvcc's name for a source, and reaches the names of its internal
 // symbols. A file with an external definition gets one made from that. Any other, such
 // as a file of template instantiations, gets a random one, and warpcc then chooses:
 //
-//   - Two objects with one id do not link, so a first id is made from the text, the
-//     working directory and the outputs. Two cold builds thus give the same bytes.
-//   - All later steps hold the id, so an edit keeps the id of the build before, unless
-//     the object of that build has gone and may be linked under another name.
-
-const (
-	generateID = "--gen_module_id_file"
-	stubFile   = "--stub_file_name"
-	idFile     = "--module_id_file_name"
-)
+//   - An id is exposed if a linker sees it. Two objects with one such id do not link, wherever they were copied to.
+//     So it must be distinct: made from the code of every pass, the options, the working directory and the outputs.
+//   - All later steps hold the id, so an edit keeps one that was not exposed in the last build.
+//   - Only the finished object shows whether it is. If it then has a kept id, the call starts again.
 
 // randomID matches the module id of a file with no external definition, which
 // ends in a hash of the file's date and in the front end's process id.
 var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*)_[0-9a-f]{8}_[0-9]+$`) })
 
-// A frontEnd is cudafe++ or cicc. Each reads a preprocessed text, and one of them makes the module id.
-type frontEnd struct {
-	*action.Tool
-	preprocess *plan.Step // that makes the text
-	input      func() (*text, error)
-	// linesFree says that nothing in the plan's options makes line numbers matter.
-	linesFree bool
-	// replaces says that an output of the call is there already.
-	replaces bool
+// A module is the steps of one source that share an id.
+type module struct {
+	site   *action.Site
+	plan   *plan.Plan
+	file   string     // that holds the id
+	host   *plan.Step // that compiles cudafe++'s text, if any does
+	passes []*frontEnd
 
-	chose bool // warpcc chose the id, so the result is that of these outputs in this folder alone
+	noteKey cache.Key
+	last    note
+	// distinct says that an id of warpcc's choosing must be so.
+	distinct bool
 }
 
-func newFrontEnd(site *action.Site, p *plan.Plan, s *plan.Step, linesFree bool) *frontEnd {
-	f := &frontEnd{Tool: action.New(site, s), linesFree: linesFree}
-	f.SeesDirectory = true
-	f.replaces = slices.ContainsFunc(p.Products, func(product plan.Product) bool {
-		return filepath.Ext(product.From) != ".d" && site.World.Stat(product.To).What == facts.Present
-	})
-	for _, input := range s.Inputs {
-		if input != s.Value(idFile) {
-			f.preprocess, f.input = p.Producer(input), sync.OnceValues(func() (*text, error) { return readText(input, keepSwitchedOff) })
-		}
-	}
-	return f
+// A note is what this source's last build had, with these options, in this very folder: an id
+// that may be kept, or one that was exposed. It is not shared: another machine's folder may hold another project.
+type note struct {
+	id      []byte
+	exposed bool
 }
 
-// pinning returns how the step's results are found by the code of its input.
-func (f *frontEnd) pinning() (pinning, error) {
-	t, err := f.input()
-	if err != nil {
-		return pinning{}, err
-	}
-	code := t.exact
-	if f.linesFree && !t.usesLines {
-		code = t.loose
-	}
-	return pinning{f.Site.Memo, t, f.Hasher("pins").Digest("code", code).Key()}, nil
-}
+const exposedNote = "exposed"
 
-// pinnedKey adds the module id to p's key, where that is an input.
-func (f *frontEnd) pinnedKey(j *steps.Job, p pinning, files []string) (key cache.Key, err error) {
-	var id cache.Digest
-	if slices.Contains(f.Inputs, f.Value(idFile)) {
-		id, err = j.Digest(f.Value(idFile))
-	}
-	return p.key(cache.NewHasher("front end").Digest("module id", id), files), err
-}
-
-// lastIDKey names the note of the id that this source last had, with these options, in this very folder.
-func (f *frontEnd) lastIDKey() cache.Key {
+// modulesOf returns those of a plan by their files.
+func modulesOf(site *action.Site, p *plan.Plan, distinct bool) map[string]*module {
+	// A wrapper that does more must not run twice.
+	distinct = distinct || slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped })
+	modules := map[string]*module{}
 	cwd, _ := unix.Getwd()
-	return cache.NewHasher("last module id").String("directory", cwd).Strings("arguments", f.preprocess.Args).
-		String("outputs", f.Site.World.Observe(facts.Call, facts.Outputs).Value).Key()
-}
-
-// lastID returns nil on a first build. The note is not shared: another machine's folder may hold another project.
-func (f *frontEnd) lastID() []byte {
-	record, _ := f.Site.Memo.Local.Get(f.lastIDKey())
-	return record.Data
-}
-
-// Run runs the step, and leaves no random id in what it wrote.
-func (f *frontEnd) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	s := f.Step
-	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
-		// Under -ptx there is no stub, and cicc writes the id only along with one.
-		s = s.Clone()
-		s.Args = append([]string{stubFile, action.Private(s.Outputs[0], ".stub.c"), frontEndText, action.Private(s.Outputs[0], ".c")}, s.Args...)
+	for _, s := range p.Steps {
+		if !s.Has(generateID) {
+			continue
+		}
+		m := &module{site: site, plan: p, file: s.Value(idFile)}
+		m.noteKey = cache.NewHasher("last module id").String("directory", cwd).Strings("arguments", p.Producer(s.Inputs[0]).Args).
+			String("outputs", site.World.Observe(facts.Call, facts.Outputs).Value).Key()
+		record, _ := site.Memo.Local.Get(m.noteKey)
+		if m.last.exposed = string(record.Data) == exposedNote; !m.last.exposed && !distinct {
+			m.last.id = record.Data
+		}
+		m.distinct, modules[m.file] = distinct || m.last.exposed, m
 	}
-	r, err := f.Add(ctx, j, string(s.Kind), s).Wait()
-	if err != nil || !s.Has(generateID) {
-		return r, err
-	}
-	random, err := os.ReadFile(s.Value(idFile))
-	if err != nil || !randomID().Match(random) {
-		return r, err
-	}
-	var output []byte
-	if s.Kind == plan.Cudafe {
-		if output, err = os.ReadFile(s.Outputs[0]); err != nil {
-			return r, err
+	for _, s := range p.Steps {
+		if cudafe := p.Producer(s.Source); s.Kind == plan.Host && cudafe != nil && modules[cudafe.Value(idFile)] != nil {
+			modules[cudafe.Value(idFile)].host = s
 		}
 	}
-	id, err := f.chooseID(j, random, f.replaces || !canClash(f.preprocess, output))
-	if err := cmp.Or(err, os.WriteFile(s.Value(idFile), id, 0o600)); err != nil {
-		return r, err
-	}
-	f.chose = true
-	if renamed, ok := withID(output, random, id); ok && !bytes.Contains(r.Stderr, random) {
-		return r, os.WriteFile(s.Outputs[0], renamed, 0o600)
-	}
-	s = s.Clone()
-	s.Drop(generateID)
-	return f.Execute(ctx, j, s)
+	return modules
 }
 
-// chooseID returns the id that takes the place of a random one. Stored results depend on how a first one is made.
-func (f *frontEnd) chooseID(j *steps.Job, random []byte, mayKeep bool) ([]byte, error) {
+// choose returns the id that takes the place of a random one. hostText is what maker wrote, if that is cudafe++.
+func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, random, hostText []byte) ([]byte, error) {
 	stem := randomID().FindSubmatch(random)[1]
-	if last := randomID().FindSubmatch(f.lastID()); mayKeep && last != nil && bytes.Equal(last[1], stem) {
+	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) {
 		return last[0], nil
 	}
-	text, err := j.Digest(f.preprocess.Outputs[0])
-	world := f.Site.World
-	key := cache.NewHasher("module id").String("outputs", world.Observe(facts.Call, facts.Outputs).Value).String("file", f.Value(idFile)).
+	if m.distinct || !m.mayHide() || bytes.Contains(hostText, random) {
+		code, err := m.code(ctx, j)
+		return m.idOf(stem, code), err
+	}
+	// This one will not be exposed, and need not wait for the other passes. Stored results depend on how it is made.
+	text, err := j.Digest(maker.preprocess.Outputs[0])
+	return m.idOf(stem, text), err
+}
+
+func (m *module) idOf(stem []byte, text cache.Digest) []byte {
+	world := m.site.World
+	key := cache.NewHasher("module id").String("outputs", world.Observe(facts.Call, facts.Outputs).Value).String("file", m.file).
 		String("directory", world.Observe(facts.Call, facts.Directory).Value).Digest("text", text).Key()
-	return fmt.Appendf(slices.Clip(stem), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6), err
+	return fmt.Appendf(slices.Clip(stem), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
 }
 
-// anonymous starts the name that cudafe++ gives an anonymous namespace, which makes its members external.
-const anonymous = "_GLOBAL__N_"
-
-// canClash reports whether the id reaches a symbol that a linker sees. hostText is that of cudafe++, if it is known.
-func canClash(preprocess *plan.Step, hostText []byte) bool {
-	return hostText == nil || preprocess.Has("-D__CUDACC_RDC__") || bytes.Contains(hostText, []byte("namespace "+anonymous))
-}
-
-// withID returns the text that cudafe++ would have written with another id. That is known where the
-// id is only the name of a namespace. Elsewhere it is mangled with its length, or spelled in bytes.
-func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
-	parts := bytes.Split(hostText, old)
-	for _, before := range parts[:len(parts)-1] {
-		before, ok := bytes.CutSuffix(before, []byte(anonymous))
-		if !ok || len(before) == 0 || isWordByte(before[len(before)-1]) {
-			return nil, false
+// code digests all that the module's object is made of, once every pass has been preprocessed.
+func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
+	h := cache.NewHasher("module")
+	for _, pass := range m.passes {
+		if err := j.Await(ctx, pass.preprocess.Outputs[0]); err != nil {
+			return cache.Digest{}, err
+		}
+		_, code, err := pass.code()
+		if err != nil {
+			return cache.Digest{}, err
+		}
+		h.Digest("code", code)
+	}
+	for _, s := range m.plan.Steps {
+		if s.Kind != plan.Preprocess && s.Kind != plan.Link {
+			h.String("arguments", m.site.Roots.Portable(strings.Join(s.Args, facts.Separator)))
 		}
 	}
-	return bytes.Join(parts, id), hostText != nil
+	return cache.Digest(h.Key()), nil
 }
 
-// Discover also notes the id for the next build.
-func (f *frontEnd) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
-	if id, err := os.ReadFile(f.Value(idFile)); err == nil && f.Has(generateID) && !bytes.Equal(id, f.lastID()) {
-		_ = f.Site.Memo.Local.Put(f.lastIDKey(), cache.Record{Data: id}) // without it, an edit reuses less
+// mayHide reports whether the module becomes a host object whose symbols tell all that a linker will see of it.
+func (m *module) mayHide() bool {
+	return m.host != nil && !m.passes[0].Has("--device-c", "--partial-link") && m.host.Effects().Surely(flags.LaterLink) == ""
+}
+
+// object returns the module's host object.
+func (m *module) object() string {
+	if assemble := assemblerOf(m.plan, m.host); assemble != nil {
+		return assemble.Outputs[0]
 	}
-	if f.chose {
-		world := f.Site.World
-		return f.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
+	return m.host.Outputs[0]
+}
+
+// guard returns the action that checks the id against the finished object, and leaves the note.
+func (m *module) guard() steps.Action {
+	node := steps.Node{Inputs: []string{m.file}}
+	if m.mayHide() {
+		node.Inputs = append(node.Inputs, m.object())
 	}
-	return f.Findings(r, nil, nil)
+	return steps.Func(node, func(ctx context.Context, j *steps.Job) (r steps.Result, _ error) {
+		id, err := os.ReadFile(m.file)
+		if err != nil {
+			return r, err
+		}
+		parts := randomID().FindSubmatch(id)
+		if parts == nil || m.mayHide() && !exposes(m.object(), string(id)) {
+			m.leave(note{id: id})
+			return r, nil
+		}
+		m.leave(note{exposed: true})
+		code, err := m.code(ctx, j)
+		if err != nil || !bytes.Equal(id, m.idOf(parts[1], code)) {
+			return r, cmp.Or(err, frontend.ErrSharedID)
+		}
+		return r, nil
+	})
+}
+
+func (m *module) leave(n note) {
+	if n.exposed != m.last.exposed || !bytes.Equal(n.id, m.last.id) {
+		if n.exposed {
+			n.id = []byte(exposedNote)
+		}
+		_ = m.site.Memo.Local.Put(m.noteKey, cache.Record{Data: n.id}) // without it, an edit reuses less
+	}
+}
+
+// exposes reports whether an object may have a symbol for the linker whose name holds the id.
+func exposes(object, id string) bool {
+	f, err := elf.Open(object)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	symbols, err := f.Symbols()
+	return err != nil || slices.ContainsFunc(symbols, func(s elf.Symbol) bool {
+		return elf.ST_BIND(s.Info) != elf.STB_LOCAL && strings.Contains(s.Name, id) && !isEmptyConstant(f, s)
+	})
+}
+
+// isEmptyConstant reports whether a symbol is one byte of zero that the linker merges, as libcu++'s cuda::std::ignore is. Two such do no harm.
+func isEmptyConstant(f *elf.File, s elf.Symbol) bool {
+	if elf.ST_BIND(s.Info) == elf.STB_GLOBAL || elf.ST_TYPE(s.Info) != elf.STT_OBJECT || s.Size != 1 || int(s.Section) >= len(f.Sections) {
+		return false
+	}
+	section := f.Sections[s.Section]
+	data, err := section.Data()
+	return err == nil && section.Flags&elf.SHF_WRITE == 0 && bytes.Equal(data, []byte{0})
 }

@@ -58,10 +58,14 @@ func actions(cmd command.Command, plain *plan.Plan, site *action.Site, take fron
 	if take.Any && take.Assembler {
 		p = embed.Last(plain)
 	}
-	// Only with the fatbin embedded last is a host step keyed apart from its lines.
-	linesFree := take.Any && can.linesFree && !slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
-		return s.Kind == plan.Host && plan.InScratch(s.Source) && (hostSeesLines(s) || assemblerOf(p, s) == nil)
-	})
+	linesFree := take.Any && can.linesFree
+	if cause := hostSeesLines(p); linesFree && cause != "" {
+		site.Forgo(movedLines, cause)
+		linesFree = false
+	} else if take.Any && !linesFree {
+		site.Forgo(movedLines, "the untested CUDA "+plain.Version)
+	}
+	modules := modulesOf(site, p, take.DistinctIDs)
 	var all []steps.Action
 	cudafes := map[string]*cudafe{} // by each of their outputs
 	for _, s := range p.Steps {
@@ -74,10 +78,10 @@ func actions(cmd command.Command, plain *plan.Plan, site *action.Site, take fron
 		case plan.Depfile:
 			a = depfile(cmd, site.Roots, s)
 		case plan.Cudafe:
-			c := newCudafe(newFrontEnd(site, p, s, linesFree))
+			c := newCudafe(newFrontEnd(site, p, s, modules[s.Value(idFile)], linesFree))
 			cudafes[c.output], cudafes[s.Value(idFile)], a = c, c, c
 		case plan.Cicc:
-			c := newCicc(newFrontEnd(site, p, s, linesFree && !seesLines(s)), take.Fingerprint && can.fingerprint)
+			c := newCicc(newFrontEnd(site, p, s, modules[s.Value(idFile)], linesFree), take.Fingerprint && can.fingerprint)
 			if take.Any && site.Executor == nil {
 				c.cudafe = cudafes[s.Value(idFile)]
 			}
@@ -102,6 +106,9 @@ func actions(cmd command.Command, plain *plan.Plan, site *action.Site, take fron
 			keepWarm(a)
 		}
 		all = append(all, a)
+	}
+	for _, m := range modules {
+		all = append(all, m.guard())
 	}
 	if p.Producer(dryrun.Printed) != nil {
 		all = append(all, action.Print(dryrun.Printed))

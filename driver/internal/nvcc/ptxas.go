@@ -30,7 +30,7 @@ func (p ptxas) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
 
 // Run keeps PTX with line tables here, where ptxas can find its sources.
 func (p ptxas) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if p.Site.Executor != nil && len(p.Inputs) > 0 && !hasLineTables(p.Step) {
+	if p.Site.Executor != nil && len(p.Inputs) > 0 && !action.RecordsDirectory(p.Effects) {
 		if files, err := lineFiles(p.Inputs[0]); err == nil && len(files) == 0 {
 			if r, ok := p.Remotely(ctx, j, p.Step, action.Trip{Long: p.Site.World.Stat(p.Inputs[0]).Size >= smallPTX}); ok {
 				return r, nil

@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/headers"
 )
 
 // A text is what is known of preprocessed or generated C++, in which every directive
@@ -18,8 +20,8 @@ type text struct {
 	exact cache.Digest
 	// loose leaves out blank lines, and the line numbers of each file whose code does not ask for them.
 	loose cache.Digest
-	// usesLines says that it is not known which files ask, so that loose stands for nothing.
-	usesLines bool
+	// usesLines names what may ask for any line, if anything does. loose then stands for nothing.
+	usesLines string
 
 	files []string // as line markers spell them
 	runs  []run
@@ -89,6 +91,9 @@ func textOf(data []byte, drop bool) *text {
 			at.line, follows = number, false
 			continue
 		case inString || len(bytes.TrimSpace(line)) > 0:
+			if directive && t.usesLines == "" {
+				t.usesLines = headers.UnknownPragma(line)
+			}
 			if !follows {
 				t.runs = append(t.runs, at)
 			}
@@ -101,12 +106,15 @@ func textOf(data []byte, drop bool) *text {
 	}
 	t.runs = append(t.runs, run{ordinal: at.ordinal})
 
-	askers, known := lineAskers(code)
+	askers, unknown := lineAskers(code)
+	if t.usesLines = cmp.Or(t.usesLines, unknown); t.usesLines == "" && headers.HasOpenMPAttribute(code) {
+		t.usesLines = "an attribute of OpenMP"
+	}
 	digest := func(files func(string) bool, code cache.Digest) cache.Digest {
 		return cache.Digest(cache.NewHasher("text").Digest("code", code).Digest("layout", t.layout(files)).Key())
 	}
 	sum := cache.Sum(code)
-	t.exact, t.loose, t.usesLines = digest(func(string) bool { return true }, sum), digest(func(file string) bool { return askers[file] }, sum), !known
+	t.exact, t.loose = digest(func(string) bool { return true }, sum), digest(func(file string) bool { return askers[file] }, sum)
 	return t
 }
 

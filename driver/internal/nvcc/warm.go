@@ -2,11 +2,11 @@ package nvcc
 
 import (
 	"context"
-	"slices"
 
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/internal/steps"
 	"github.com/warpcc/warpcc/driver/internal/warm"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // keepWarm lets the action of a step resume after the unchanged prefix of its text: see package warm.
@@ -17,7 +17,7 @@ func keepWarm(a steps.Action) {
 	case *cicc:
 		a.park()
 	case *host:
-		if !warm.Allows(slices.Concat(a.Expansion...)) {
+		if a.Effects.May(flags.IncludeOrder) {
 			return
 		}
 		a.Start = func(ctx context.Context, c process.Command) (warm.Result, error) {
@@ -32,6 +32,9 @@ func keepWarm(a steps.Action) {
 const sourcePath = "--orig_src_path_name"
 
 func (f *frontEnd) park() {
+	if f.Effects.May(flags.Unlisted) {
+		return
+	}
 	f.Start = func(ctx context.Context, c process.Command) (warm.Result, error) {
 		return f.Site.Warm.FrontEnd(ctx, f.WarmStep(c, f.Value(sourcePath), f.preprocess.Outputs[0]))
 	}

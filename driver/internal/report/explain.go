@@ -53,6 +53,9 @@ func Explain(store *cache.Cache, output string) (string, error) {
 			why.lines = append(why.lines, why.remedy)
 		}
 		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, events[:at]))
+		for _, line := range e.Forgone {
+			lines = append(lines, "no shortcut for "+line)
+		}
 		if cause := notStored(e); cause != "" {
 			lines = append(lines, "the result was not stored: "+cause)
 		} else if e.Detail != "" {

@@ -45,7 +45,19 @@ const (
 var driverMarks = map[string]Driver{"spec failure": GCC, "unknown integrated tool": Clang, "Filter Dependencies": NVCC}
 
 // binutilsMarks are those of the other programs that may have any name: the GNU assembler and objcopy.
-var binutilsMarks = []string{"GNU assembler", "--extract-dwo"}
+var binutilsMarks = []string{gnuAssembler, "--extract-dwo"}
+
+const gnuAssembler = "GNU assembler"
+
+// IsGNUAssembler reports whether the tool is that program itself.
+func (t *Tool) IsGNUAssembler() bool {
+	binary, err := elf.Open(t.Path)
+	if err != nil {
+		return false
+	}
+	defer binary.Close()
+	return !t.Opaque && markIn(binary, []string{gnuAssembler}) != ""
+}
 
 // DriverOf returns the compiler that the file at path is, or "" for a wrapper and any other program.
 func DriverOf(path string) Driver {

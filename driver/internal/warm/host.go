@@ -11,7 +11,6 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
 // A HostStep is a compile of C++ by gcc.
@@ -23,15 +22,6 @@ type HostStep struct {
 	Files         []string // the intermediate files that it reads, with Text
 	// Lean are the arguments without those that write a file of the user's besides Output, which follows "-o".
 	Lean []string
-}
-
-// unproven starts the options with which gcc may record the name of its input, or its includes, in ways
-// that depend on the rest of the text, so that one trial proves too little; and those that include first.
-var unproven = []string{"-fsanitize", "-fprofile", "-fplugin", "-flto", "-fmodules", "-g3", "-ggdb3", "-Wunused-macros", "-include", "-imacros"}
-
-// Allows reports whether the compiler proper may get a header along with these arguments.
-func Allows(args []string) bool {
-	return !slices.ContainsFunc(args, func(arg string) bool { return tools.HasAnyPrefix(arg, unproven) })
 }
 
 // A dialect knows how one kind of C++ is divided into a header and a rest.

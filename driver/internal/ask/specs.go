@@ -1,0 +1,77 @@
+package ask
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/plan"
+)
+
+// gcc's specs make its commands, and a hit does not ask for those. So a specs file is followed
+// only if each function that it calls goes by the command line alone, or by a variable that it names.
+
+var (
+	pureFunctions = []string{
+		"sanitize", "gt", "version-compare", "debug-level-gt", "dwarf-version-gt", "dumps", "replace-outfile", "remove-outfile", "replace-extension",
+		"compare-debug-dump-opt", "compare-debug-self-opt", "compare-debug-auxbase-opt", "pass-through-libs", "find-plugindir", "join",
+		"print-asm-header", "rewrite_mcpu", "local_cpu_detect", // for -march=native, under which the processor is in the key
+	}
+	// linkSpecs start the names of those that no compile uses.
+	linkSpecs = []string{"*link", "*lib", "*startfile", "*endfile", "*post_link"}
+
+	specsCall = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`%:([\w-]+)\((\w*)|%include_noerr|(?:^|[\s:])-m(?:arch|tune|cpu)=native`)
+	})
+)
+
+// specsFile returns what the specs in a file consult.
+func specsFile(path string) (basis plan.Basis) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return plan.Basis{Doubt: err.Error()}
+	}
+	forLink := false
+	for line := range strings.Lines(string(text)) {
+		if name := strings.TrimSpace(line); name == "" || name[0] == '*' && strings.HasSuffix(name, ":") {
+			forLink = tools.HasAnyPrefix(name, linkSpecs)
+		}
+		for _, call := range specsCall().FindAllStringSubmatch(line, -1) {
+			switch function, operand := call[1], call[2]; {
+			case forLink, slices.Contains(pureFunctions, function):
+			case function == "getenv" && operand != "":
+				basis.Variables = append(basis.Variables, operand)
+			default:
+				basis.Doubt = "the specs file " + path + " holds " + strings.TrimLeft(call[0], " \t:")
+			}
+		}
+	}
+	return basis
+}
+
+// builtInSpecs returns the variables that the specs in gcc's driver read, as those of some cross compilers do.
+func builtInSpecs(driver string) (basis plan.Basis) {
+	program, _ := os.ReadFile(driver) // one that cannot be read cannot be hashed either
+	for _, rest := range bytes.Split(program, []byte("%:getenv("))[1:] {
+		name, _, _ := bytes.Cut(rest, []byte(" "))
+		basis.Variables = append(basis.Variables, string(name))
+	}
+	return basis
+}
+
+// rivalSpecs returns the places in which gcc looks for specs files before the working directory.
+func rivalSpecs(files, dirs []string) (paths []string) {
+	for _, file := range files {
+		for _, dir := range dirs {
+			if !filepath.IsAbs(file) {
+				paths = append(paths, dir+file)
+			}
+		}
+	}
+	return paths
+}
