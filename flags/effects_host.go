@@ -104,7 +104,7 @@ var clangEffects = effectTable{
 	{0, `-vectorize-loops -vectorize-slp -stack-protector -stack-protector-buffer-size -relaxed-aliasing -pointer-tbaa -no-struct-path-tbaa
 		-complex-range -enable-tlsdesc -faddrsig -fapprox-func -fdenormal-fp-math* -fdwarf-directory-asm -femulated-tls -ffp-exception-behavior
 		-fforce-dwarf-frame -fhalf-no-semantic-interposition -floop-interchange -fstrict-return -fstrict-vtable-pointers -funique-section-names
-		-fuse-init-array -fveclib -fbinutils-version -fsized-deallocation -fexperimental-relative-c++-abi-vtables -fsplit-lto-unit -flto-unit
+		-fuse-init-array -fveclib -fbinutils-version -fexperimental-relative-c++-abi-vtables -fsplit-lto-unit -flto-unit
 		-fwhole-program-vtables -ftype-visibility --mrelax-relocations --crel --noexecstack -exception-model -treat-scalable-fixed-error-as-warning`},
 	{0, `-fcuda-* -fgpu-* -fhip-* -foffload-uniform-block -fembed-offload-object -fapply-global-visibility-to-externs -fconvergent-functions
 		-fatomic-* -cuid -nogpulib --no-offloadlib --offload-new-driver --gpu-max-threads-per-block -amdgpu-* --amdgpu-* --amdhsa-* -nvptx-* --nvptx-*

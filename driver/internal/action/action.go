@@ -95,7 +95,7 @@ type Tool struct {
 	preprocessed bool // its input is, so it looks for no header
 	released     bool // it is keyed as by the first release
 
-	stray error // tells of a file that an unknown option made it write
+	stray error // tells of a file that an unlisted option made it write
 
 	program  *tools.Tool
 	identify func() (identity, error)
@@ -250,7 +250,7 @@ func (t *Tool) Findings(r steps.Result, found facts.Set, doubt error) steps.Find
 		found = append(found, t.Site.World.Observe(facts.Root, alias))
 	}
 	id, errIdentity := t.identify()
-	operands, errOperands := t.unknownOperands()
+	operands, errOperands := t.unlistedOperands()
 	return steps.Findings{Declared: id.declared, Discovered: append(found, operands...), Doubt: cmp.Or(errIdentity, id.doubt, doubt, err, errOperands, t.stray)}
 }
 

@@ -135,8 +135,17 @@ func (t *Tracker) inPieces(path string, visit func(lines []byte) error) error {
 // readingDirectives read a file, or can put together the name of one that does.
 var readingDirectives = []string{".incbin", ".include", ".macro", ".irp"}
 
-// refuseAssemblerIncludes looks into each asm statement of preprocessed text.
+// refuseAssemblerIncludes looks into each asm statement of preprocessed text, and into the names of sections, which gcc hands on as they are.
 func refuseAssemblerIncludes(text []byte) error {
+	for _, word := range []string{"section", "__section__"} {
+		for _, after := range occurrences(text, word, strings.IndexByte(word, 'c'), bytes.IndexByte) {
+			if name, called := bytes.CutPrefix(skipBlank(after), []byte("(")); called {
+				if err := refuseReading(joinedLiterals(name)); err != nil {
+					return err
+				}
+			}
+		}
+	}
 	for at := 0; ; {
 		i := bytes.Index(text[at:], []byte("asm"))
 		if i < 0 {
@@ -158,13 +167,20 @@ func refuseAssemblerIncludes(text []byte) error {
 		if bytes.HasPrefix(skipBlank(rest), []byte("(")) {
 			return errors.New("the text of an asm statement is computed, and may include a file")
 		}
-		code := firstDialect(strings.ToLower(joinedLiterals(rest)))
-		for _, directive := range readingDirectives {
-			if strings.Contains(code, directive) {
-				return fmt.Errorf("an asm statement uses %s, and this assembler does not list what it reads", directive)
-			}
+		if err := refuseReading(joinedLiterals(rest)); err != nil {
+			return err
 		}
 	}
+}
+
+func refuseReading(assembly string) error {
+	code := firstDialect(strings.ToLower(assembly))
+	for _, directive := range readingDirectives {
+		if strings.Contains(code, directive) {
+			return fmt.Errorf("an asm statement uses %s, and this assembler does not list what it reads", directive)
+		}
+	}
+	return nil
 }
 
 // skipBlank skips white space, line markers, and the comments that -C leaves.

@@ -18,6 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/internal/ask"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/roots"
+	"github.com/warpcc/warpcc/flags"
 )
 
 type files map[string]string
@@ -66,7 +67,7 @@ func preprocess(t *testing.T, options string, meanwhile ...files) (string, facts
 		change.write(t)
 	}
 	require.NoError(t, os.WriteFile("text.ii", text, 0o666))
-	set, err := tracker.Track(Pass{Source: "src/a.c", Args: cmd.Args, Text: "text.ii", AssemblesUnseen: true, Search: search, Read: ReadDepfile(string(read))})
+	set, err := tracker.Track(Pass{Source: "src/a.c", Args: cmd.Args, Effects: flags.EffectsOf(append([]string{"cc1"}, args...)), Text: "text.ii", AssemblesUnseen: true, Search: search, Read: ReadDepfile(string(read))})
 	return string(text), set, err
 }
 

@@ -138,7 +138,7 @@ func (s *askerScan) follow(word string) (unknown string) {
 	case "(", "[":
 		s.stack = append(s.stack, scope{opener: word[0], owner: s.previous})
 	case "{":
-		inner := scope{opener: '{', owner: s.previous, mayHold: top.isClass || top.isNamespace}
+		inner := scope{opener: '{', owner: s.previous, hasParts: top.isNamespace, mayHold: top.isClass || top.isNamespace}
 		top.isNamespace, top.isStatic = false, false
 		s.stack = append(s.stack, inner)
 	case ")", "]", "}":
@@ -154,7 +154,7 @@ func (s *askerScan) follow(word string) (unknown string) {
 	case "namespace", `"C"`, `"C++"`:
 		top.isNamespace = true
 	case "struct", "class", "union":
-		top.isClass = top.isClass || top.angles == 0
+		top.isClass = top.isClass || s.previous != "<" && s.previous != "," // else a template's parameter
 	case "<":
 		if top.angles > 0 || s.previous == "template" || s.previous == "]" && s.closedCaptures {
 			top.angles++

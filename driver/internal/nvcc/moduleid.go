@@ -90,7 +90,7 @@ func modulesOf(site *action.Site, p *plan.Plan, distinct bool) map[string]*modul
 // choose returns the id that takes the place of a random one. hostText is what maker wrote, if that is cudafe++.
 func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, random, hostText []byte) ([]byte, error) {
 	stem := randomID().FindSubmatch(random)[1]
-	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) {
+	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.mayHide() {
 		return last[0], nil
 	}
 	if m.distinct || !m.mayHide() || bytes.Contains(hostText, random) {

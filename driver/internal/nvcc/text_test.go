@@ -39,37 +39,68 @@ func TestGeneratedText(t *testing.T) {
 }
 
 func TestLineAskers(t *testing.T) {
-	const current = "struct L { int n; static L current(int n = __builtin_LINE()); };\n"
-	for code, want := range map[string]string{
-		`const char* s = "__builtin_LINE()";`:                                                         "none",
-		"int f() { int n = __builtin_LINE(); return n; }":                                             "a.h",
-		current + "#\"b.h\"\nint f() { return 1; }":                                                   "a.h",
-		current + "#\"b.h\"\nvoid f() { if (1) { L l = L::current(); } }":                             "a.h b.h",
-		current + "#\"b.h\"\nstruct I { int current; template <class T = int> I(T) : current() {} };": "a.h b.h",
-		current + "struct S { int a; L l{decltype(L()){L::current()}}; };":                            "any",
-		current + "struct S { using T = decltype(__builtin_source_location()); };":                    "a.h",
-		"#\"b.h\"\nS& S::operator=(S s) { check(__builtin_LINE()); return *this; }":                   "b.h",
-		"#\"b.h\"\nauto f() -> int { check(__builtin_LINE()); }":                                      "b.h",
-		current + "void f(L l = (L::current)());":                                                     "any",
-		current + "#\"b.h\"\nvoid f(I x) noexcept(noexcept(current = x.current));":                    "a.h",
-		"int f(int n = __builtin_LINE());":                                                            "any",
-		"struct S { int n = __builtin_LINE(); };":                                                     "any",
-		"template <int N = __builtin_LINE()> int f();":                                                "any",
-		current + "struct S { S(L l = L::current()); };":                                              "any",
-		current + "struct S { int a; L l{L::current()}; };":                                           "any",
-		current + "struct S { int a; L l = pick(1, {L::current()}); };":                               "any",
-		current + "void f(char c = ';', L l = decltype(L()){L::current()});":                          "any",
-		current + "void f() { struct S { int a; S(L l = L::current()); }; }":                          "any",
-		current + "void f() { auto g = [](L l = L::current()) {}; }":                                  "any",
-		current + "void f(const char* s = R\"(\n);})\", L l = L::current());":                         "any",
-		current + "void f(int n = 1'000, L l = L::current());":                                        "any",
+	const (
+		current = "struct L { int n; static L current(int n = __builtin_LINE()); };\n#\"b.h\"\n"
+		fails   = `(x ? void(0) : __assert_fail("x", __builtin_FILE(), __builtin_LINE(), __PRETTY_FUNCTION__))`
+	)
+	for want, codes := range map[string][]string{
+		"none": {`const char* s = "__builtin_LINE()";`, "struct S { using T = decltype(__builtin_source_location()); };"},
+		"a.h": {
+			"int f(int x) { " + fails + "; return 1; }",
+			`extern "C" { namespace n { template <class T> struct L { int n; static constexpr L current(T f = "", int n = __builtin_LINE()) { return {n}; } }; } }`,
+			current + "int f() { return 1; }",
+			current + "void f(I x) noexcept(noexcept(current = x.current));",
+		},
+		"a.h b.h": {
+			current + "void f() { if (1) { L l = L::current(); } }",
+			current + "struct I { int current; template <class T = int> I(T) : current() {} };",
+			current + "template <class T, class U = int> void f(T) { fail({L::current()}, 1); }",
+			current + "struct S { S& operator=(S s) { check(L::current()); return *this; } };",
+			current + "auto f() -> int { if (check(L::current())) { return 1; } }",
+		},
+		"any": {
+			"int f() { return __builtin_LINE(); }",
+			"int f(int n = __builtin_LINE());",
+			"struct S { int n = __builtin_COLUMN(); };",
+			"template <int N = __builtin_LINE()> int f();",
+			"struct current { current(int l = __builtin_LINE()); };",
+			"struct current { static void f() {} current(int l = __builtin_LINE()); };",
+			"struct S { static void f(int n = current(__builtin_LINE())); };",
+			"struct S { int n = (" + fails + ", 1); };",
+			current + "void f(L l = (L::current)());",
+			current + "struct S { S(L l = L::current()); };",
+			current + "struct S { int a; L l{L::current()}; };",
+			current + "struct S { L l{decltype(L()){L::current()}}; };",
+			current + "struct S { int a; L l = pick(1, {L::current()}); };",
+			current + "struct S { struct __attribute__((aligned(8))) { L l = L::current(); } at; };",
+			current + "auto f() { struct alignas(8) S : B<C{}> { L l = L::current(); }; return S{}; }",
+			current + "template <bool B = 1 < 2> struct S { L l = L::current(); };",
+			current + "auto f() { struct S <% L l = L::current(); %>; return S{}; }",
+			current + "auto f() { return []<int N = L::current().n>() { return N; }; }",
+			current + "void f(char c = ';', L l = decltype(L()){L::current()});",
+			current + "void f() { struct S { int a; S(L l = L::current()); }; }",
+			current + "void f() { auto g = [](L l = L::current()) {}; }",
+			current + "void f(const char* s = R\"(\n);})\", L l = L::current());",
+			current + "void f(int n = 1'000, L l = L::current());",
+		},
 	} {
-		files, known := lineAskers([]byte("#\"a.h\"\n" + code + "\n"))
-		got := cmp.Or(strings.Join(slices.Sorted(maps.Keys(files)), " "), "none")
-		if !known {
-			got = "any"
+		for _, code := range codes {
+			files, unknown := lineAskers([]byte("#\"a.h\"\n" + code + "\n"))
+			got := cmp.Or(strings.Join(slices.Sorted(maps.Keys(files)), " "), "none")
+			if unknown != "" {
+				got = "any"
+			}
+			assert.Equal(t, want, got, code)
 		}
-		assert.Equal(t, want, got, code)
+	}
+}
+
+func TestOnlyKnownPragmasLeaveLinesOut(t *testing.T) {
+	for line, want := range map[string]string{
+		"#pragma unroll 4": "", "#pragma nv_diag_suppress 177": "", "#pragma omp parallel for": "", "#pragma GCC diagnostic error \"-Wall\"": "",
+		"#pragma omp target": "#pragma omp target", "#pragma  packed": "#pragma packed", "[[omp :: directive(target)]];": "an attribute of OpenMP",
+	} {
+		assert.Equal(t, want, textOf([]byte(line+"\n"), keepSwitchedOff).usesLines, line)
 	}
 }
 

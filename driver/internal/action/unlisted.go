@@ -16,8 +16,8 @@ import (
 // An option that has no row gets no shortcut, but a whole result is still stored. The option may
 // read or write a file: one that its value names, or one that is named after the output. Both are watched.
 
-// unknownOperands states that the values of unknown options name no file. Those that do are in the key.
-func (t *Tool) unknownOperands() (found facts.Set, _ error) {
+// unlistedOperands states that the values of unlisted options name no file. Those that do are in the key.
+func (t *Tool) unlistedOperands() (found facts.Set, _ error) {
 	for _, c := range t.Effects {
 		_, value, _ := strings.Cut(c.Option, "=")
 		for _, path := range []string{value, c.Next} {
@@ -37,7 +37,7 @@ func (t *Tool) unknownOperands() (found facts.Set, _ error) {
 	return found, nil
 }
 
-// besideOutput returns the files, other than its own, that are named after the output or the source of a step with an unknown option.
+// besideOutput returns the files, other than its own, that are named after the output or the source of a step with an unlisted option.
 func (t *Tool) besideOutput() map[string]version {
 	if !t.Effects.May(flags.Unlisted) {
 		return nil
