@@ -25,7 +25,14 @@ func (a address) set(in input) error {
 		return fmt.Errorf("%q is not an address that warpcc knows: start it with one of %s://",
 			Redact(in.text), strings.Join(schemes, "://, "))
 	}
-	if _, err := url.Parse(in.text); err != nil {
+	if strings.EqualFold(scheme, "file") {
+		folder, err := expandFolder(in, rest)
+		if err != nil {
+			return err
+		}
+		*a.field = scheme + "://" + folder
+	}
+	if _, err := url.Parse(*a.field); err != nil {
 		// The parser's own message quotes the password.
 		return errors.New(strconv.Quote(Redact(in.text)) +
 			" is not a valid URL: check the port, and percent-encode special characters in a password")
@@ -33,7 +40,26 @@ func (a address) set(in input) error {
 	return nil
 }
 
-func (a address) String() string { return quote(Redact(*a.field)) }
+// expandFolder expands the path of a file:// URL. Other URLs stay text, as their passwords must.
+func expandFolder(in input, encoded string) (string, error) {
+	path, err := url.PathUnescape(encoded)
+	if err != nil || !strings.Contains(encoded, "$") && !strings.HasPrefix(encoded, "~") {
+		return encoded, nil //nolint:nilerr // the caller reports a malformed URL
+	}
+	expanded, err := in.expand(path)
+	if err != nil || expanded == path {
+		return encoded, err
+	}
+	return (&url.URL{Path: expanded}).EscapedPath(), nil
+}
+
+func (a address) String() string {
+	text := Redact(*a.field)
+	if strings.HasPrefix(strings.ToLower(text), "file://") {
+		text = strings.ReplaceAll(text, "$", "%24")
+	}
+	return quote(text)
+}
 
 // Redact hides what may be credentials in a URL: the user, the password and the
 // values of the query, but for those known to be none. It works on malformed URLs too.

@@ -91,7 +91,7 @@ func Load(executable string) (*Settings, error) {
 		}
 	}
 	if path := os.Getenv(configVariable); path != "" {
-		path, err := resolve("", path)
+		path, err := asPath.read(input{}, path)
 		if err == nil {
 			err = s.readFile(path)
 		}

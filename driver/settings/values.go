@@ -2,10 +2,11 @@ package settings
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
 // An input is a setting as it was written.
@@ -13,7 +14,7 @@ type input struct {
 	text   string
 	items  []string // in place of text, if isList
 	isList bool
-	dir    string // what relative paths start from; "" is the working directory
+	dir    string // the file's folder, where relative paths start; "" for a variable
 }
 
 // A value parses an input into a field, and shows the field as TOML.
@@ -22,29 +23,70 @@ type value interface {
 	fmt.Stringer
 }
 
-// A reading checks one word and gives it its final form.
-type reading func(dir, word string) (string, error)
+// A reading says what the words of a setting are.
+type reading struct {
+	final  func(dir, word string) (string, error) // checks a word and gives it its final form
+	isPath func(word string) bool                 // only a path may hold variables
+}
 
-func asWritten(_, word string) (string, error) { return word, nil }
+var (
+	asWritten    = reading{func(_, word string) (string, error) { return word, nil }, never}
+	asBackend    = reading{backend, never}
+	asProperty   = reading{property, never}
+	asPath       = reading{resolve, always}
+	asProgram    = reading{program, always}
+	asRoot       = reading{root, always}
+	asLog        = reading{logFile, always}
+	asFlagOrPath = reading{flagOrPath, isNoFlag}
+)
 
-func asPath(dir, word string) (string, error) { return resolve(dir, word) }
+func never(string) bool         { return false }
+func always(string) bool        { return true }
+func isNoFlag(word string) bool { return !strings.HasPrefix(word, "-") }
 
-// asProgram leaves a bare name to be looked up on PATH.
-func asProgram(dir, word string) (string, error) {
+func (r reading) read(in input, word string) (_ string, err error) {
+	// A URL in a path's place is refused later, by a message that hides its password.
+	if r.isPath(word) && !strings.Contains(word, "://") {
+		if word, err = in.expand(word); err != nil {
+			return "", err
+		}
+	}
+	return r.final(in.dir, word)
+}
+
+// spell returns the TOML string that reads as word.
+func (r reading) spell(word string) string {
+	if r.isPath(word) {
+		word = tomlfile.Escape(word)
+	}
+	return quote(word)
+}
+
+// expand leaves the dollar signs inside a variable's path alone: a shell has had its turn.
+func (in input) expand(path string) (string, error) {
+	if in.dir != "" || strings.HasPrefix(path, "$") {
+		return tomlfile.Expand(in.dir, path)
+	}
+	home, rest, err := tomlfile.CutHome(path)
+	return home + rest, err
+}
+
+// program leaves a bare name to be looked up on PATH.
+func program(dir, word string) (string, error) {
 	if !strings.Contains(word, "/") {
 		return word, nil
 	}
 	return resolve(dir, word)
 }
 
-func asFlagOrPath(dir, word string) (string, error) {
-	if strings.HasPrefix(word, "-") {
-		return word, nil
+func flagOrPath(dir, word string) (string, error) {
+	if isNoFlag(word) {
+		return resolve(dir, word)
 	}
-	return resolve(dir, word)
+	return word, nil
 }
 
-func asRoot(dir, word string) (string, error) {
+func root(dir, word string) (string, error) {
 	if filepath.Clean(word) == "." {
 		return ".", nil
 	}
@@ -54,21 +96,21 @@ func asRoot(dir, word string) (string, error) {
 	return resolve(dir, word)
 }
 
-func asBackend(_, word string) (string, error) {
+func backend(_, word string) (string, error) {
 	if name := strings.ToLower(word); name == "nvcc" || name == "clang" {
 		return name, nil
 	}
 	return "", fmt.Errorf("%q is not a back end: write nvcc or clang", Redact(word))
 }
 
-func asProperty(_, word string) (string, error) {
+func property(_, word string) (string, error) {
 	if strings.Index(word, "=") < 1 {
 		return "", fmt.Errorf("%q is not a property: write name=value", Redact(word))
 	}
 	return word, nil
 }
 
-func asLog(dir, word string) (string, error) {
+func logFile(dir, word string) (string, error) {
 	on, err := parseToggle(word)
 	switch {
 	case on || word == "stderr":
@@ -81,13 +123,6 @@ func asLog(dir, word string) (string, error) {
 
 // resolve makes a path absolute, as the steps of a compile run in other folders.
 func resolve(dir, path string) (string, error) {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("%q needs HOME, which is not set: write the full path", path)
-		}
-		return filepath.Abs(home + path[1:])
-	}
 	if strings.Contains(path, "://") {
 		return "", fmt.Errorf("%q is a URL: write a path", Redact(path))
 	}
@@ -99,17 +134,17 @@ func resolve(dir, path string) (string, error) {
 
 type text struct {
 	field *string
-	read  reading
+	reading
 }
 
 func (t text) set(in input) (err error) {
 	if *t.field = ""; in.text != "" {
-		*t.field, err = t.read(in.dir, in.text)
+		*t.field, err = t.read(in, in.text)
 	}
 	return err
 }
 
-func (t text) String() string { return quote(*t.field) }
+func (t text) String() string { return t.spell(*t.field) }
 
 // A spec names architectures. As an array, each item is a pass of its own.
 type spec struct{ field *string }
@@ -126,7 +161,7 @@ func (s spec) String() string { return quote(*s.field) }
 type list struct {
 	field     *[]string
 	separator string
-	read      reading
+	reading
 }
 
 func (l list) set(in input) error {
@@ -139,7 +174,7 @@ func (l list) set(in input) error {
 		if word = strings.TrimSpace(word); word == "" {
 			continue
 		}
-		word, err := l.read(in.dir, word)
+		word, err := l.read(in, word)
 		if err != nil {
 			return err
 		}
@@ -151,7 +186,7 @@ func (l list) set(in input) error {
 func (l list) String() string {
 	quoted := make([]string, len(*l.field))
 	for i, word := range *l.field {
-		quoted[i] = quote(word)
+		quoted[i] = l.spell(word)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }

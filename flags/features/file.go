@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/flags/features/internal/engine"
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
 const maxFeatures = 500 // in one file
@@ -266,10 +267,13 @@ func readTemplate(n *node) string {
 
 // readPath reads a program: a name for PATH, or a path, which counts from the file's folder.
 func readPath(n *node) string {
-	path := asString(n)
+	dir, _ := filepath.Abs(filepath.Dir(n.doc.path))
+	path, err := tomlfile.Expand(dir, asString(n))
+	if err != nil {
+		n.fail("%v", err)
+	}
 	if !strings.Contains(path, "/") || filepath.IsAbs(path) {
 		return path
 	}
-	dir, _ := filepath.Abs(filepath.Dir(n.doc.path))
 	return filepath.Join(dir, path)
 }

@@ -52,6 +52,16 @@ artifact_name_pattern = [{category = "object_file", prefix = "gpu_", extension =
 	assert.Equal(t, "gpu_a.obj", name)
 }
 
+func TestFileExpandsVariablesInPaths(t *testing.T) {
+	t.Setenv("LLVM", "/opt/llvm")
+	path := writeToolchainFile(t, `tools.linker = "${LLVM}/$$/ld.lld"`)
+	set, err := Select(Clang, Options{File: path})
+	require.NoError(t, err)
+	assert.Contains(t, addedLine(t, set, actionLink), "--ld-path=/opt/llvm/$/ld.lld")
+	_, err = Select(Clang, Options{File: writeToolchainFile(t, `tools.linker = "$NO_SUCH/ld.lld"`)})
+	assert.ErrorContains(t, err, ".toml:1: the variable NO_SUCH is not set")
+}
+
 func TestFileFaultsNameTheLine(t *testing.T) {
 	sample := sampleToolchainFile(t)
 	for _, c := range []struct{ old, replacement, want string }{
