@@ -56,6 +56,7 @@ type Cache struct {
 	options Options
 	grew    atomic.Bool   // something was stored since the last Close
 	packers chan struct{} // bounds the memory of concurrent compression
+	clocks  clocks
 }
 
 // Open returns the cache in dir. It does no I/O: folders are made when first

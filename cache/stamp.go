@@ -158,7 +158,7 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 		return Digest{}, err
 	}
 	var after unix.Stat_t
-	if unix.Fstat(f.fd, &after) == nil && opened.stamp(now, &after) == stamp {
+	if unix.Fstat(f.fd, &after) == nil && opened.stamp(now, &after) == stamp && c.Settled(path, now) {
 		_ = c.Put(key, Record{Data: d[:]}) // the digest is right even if it cannot be kept
 	}
 	return d, nil

@@ -26,11 +26,13 @@ func NewEpoch(start time.Time) Epoch {
 	return Epoch{start.UnixNano()}
 }
 
-func (e Epoch) precedes(t unix.Timespec) bool {
-	if t.Nsec == 0 { // a file system that keeps whole seconds, or pairs of them
-		return t.Nano() >= e.nanos-2*int64(time.Second)
+// changedSince reports whether the file at path, with this status, may have changed since e.
+func (o *Observer) changedSince(e Epoch, path string, st *unix.Stat_t) bool {
+	slack := o.store.Lag(path, st)
+	if st.Ctim.Nsec == 0 { // a file system that keeps whole seconds, or pairs of them
+		slack += 2 * time.Second
 	}
-	return t.Nano() >= e.nanos
+	return st.Ctim.Nano() >= e.nanos-int64(slack)
 }
 
 // Unchanged returns an error that names a file of s which changed since e, or
@@ -63,7 +65,7 @@ func (o *Observer) Unchanged(s Set, e Epoch) error {
 // changes returns a walk that stops at a file or link which changed since e, or a folder which may have moved.
 func (o *Observer) changes(e Epoch) walk {
 	return walk{seen: map[string]bool{}, visit: func(path string, st *unix.Stat_t) bool {
-		if !e.precedes(st.Ctim) {
+		if !o.changedSince(e, path, st) {
 			return true
 		}
 		if !isFolder(st) {
@@ -71,7 +73,7 @@ func (o *Observer) changes(e Epoch) walk {
 		}
 		// Moving a folder changes its parent too. It sets only one of the folder's own
 		// times, but a new entry then sets both, and only the survey can tell.
-		s, parentChanged := seatOf(path, st)
-		return !e.precedes(parentChanged) || st.Ctim == st.Mtim && o.before.seats[s]
+		s, parent := seatOf(path, st)
+		return !o.changedSince(e, parentOf(path), parent) || st.Ctim == st.Mtim && o.before.seats[s]
 	}}
 }

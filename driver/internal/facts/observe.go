@@ -27,6 +27,7 @@ type Observer struct {
 	roots   *roots.Roots
 	outputs []string
 	before  survey
+	began   time.Time // before any stamp was taken
 	// Fingerprint is the setting. It must not change once the observer is in use.
 	Fingerprint bool
 
@@ -39,7 +40,7 @@ type Observer struct {
 // NewObserver returns an observer for the call that writes outputs.
 func NewObserver(store *cache.Cache, r *roots.Roots, outputs []string) *Observer {
 	return &Observer{
-		store: store, roots: r, outputs: outputs,
+		store: store, roots: r, outputs: outputs, began: time.Now(),
 		infos: map[string]Info{}, stamps: map[string]cache.Stamp{}, digests: map[FileID]func() (cache.Digest, error){},
 	}
 }

@@ -40,7 +40,7 @@ func (o *Observer) Holds(s Set, id cache.Digest) bool {
 		if o.Again(f) != f {
 			return false
 		}
-		if now != (cache.Stamp{}) && (f.Kind == Absent || now == o.stampWhenRead(f.Name)) {
+		if now != (cache.Stamp{}) && (f.Kind == Absent || now == o.stampWhenRead(f.Name)) && o.store.Settled(paths[i], o.began) {
 			copy(slot, now[:])
 			learned = true
 		}

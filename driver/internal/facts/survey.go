@@ -77,7 +77,7 @@ func (o *Observer) MayHaveHeld(dir, name string, e Epoch) bool {
 		return true
 	}
 	var st unix.Stat_t
-	if unix.Stat(o.roots.Actual(dir), &st) != nil || !e.precedes(st.Ctim) {
+	if unix.Stat(o.roots.Actual(dir), &st) != nil || !o.changedSince(e, o.roots.Actual(dir), &st) {
 		return false
 	}
 	before := o.before.names[idOf(&st)]
@@ -93,14 +93,19 @@ func (o *Observer) MayHaveHeld(dir, name string, e Epoch) bool {
 	return false
 }
 
-// seatOf also returns when the parent last changed.
-func seatOf(path string, st *unix.Stat_t) (seat, unix.Timespec) {
-	dir, name := filepath.Split(path)
+// seatOf also returns the status of the parent.
+func seatOf(path string, st *unix.Stat_t) (seat, *unix.Stat_t) {
 	var parent unix.Stat_t
-	if unix.Stat(dir+".", &parent) != nil {
-		return seat{}, st.Ctim
+	if unix.Stat(parentOf(path), &parent) != nil {
+		return seat{}, st
 	}
-	return seat{idOf(&parent), idOf(st), name}, parent.Ctim
+	return seat{idOf(&parent), idOf(st), filepath.Base(path)}, &parent
+}
+
+// parentOf does not clean the path: ".." after a link is the kernel's to resolve.
+func parentOf(path string) string {
+	dir, _ := filepath.Split(path)
+	return dir + "."
 }
 
 func idOf(st *unix.Stat_t) FileID   { return FileID{st.Dev, st.Ino} }
