@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/warpcc/warpcc/driver/internal/process"
 	"github.com/warpcc/warpcc/driver/plan"
@@ -138,7 +139,7 @@ func (id identifier) part(path string, isProgram bool) {
 }
 
 // runtimeLibraries do not decide what a compiler makes of its input, and differ
-// between machines that could otherwise share a cache.
+// between machines that could otherwise share a cache. See [foldsWithLibm] for the exception.
 var runtimeLibraries = []string{
 	"ld-linux", "libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", "libgcc_s.so", "libstdc++.so",
 	"libtinfo.so", "libedit.so", "libxml2.so", "libffi.so",
@@ -150,25 +151,68 @@ var systemLibraryDirs = []string{
 
 // libraries adds the shared libraries of a binary: most of clang is in them.
 func (id identifier) libraries(path string, binary *elf.File) {
-	needed := slices.DeleteFunc(dynamicStrings(binary, elf.DT_NEEDED), func(library string) bool { return HasAnyPrefix(library, runtimeLibraries) })
+	resolved, _ := filepath.EvalSymlinks(path)
+	needed := slices.DeleteFunc(dynamicStrings(binary, elf.DT_NEEDED), func(library string) bool {
+		return HasAnyPrefix(library, runtimeLibraries) && (!strings.HasPrefix(library, "libm.so") || !foldsWithLibm(resolved))
+	})
 	if len(needed) == 0 {
 		return
 	}
 	rpath, runpath := dynamicStrings(binary, elf.DT_RPATH), dynamicStrings(binary, elf.DT_RUNPATH)
 	fromEnv, _ := Lookup(id.env, "LD_LIBRARY_PATH")
-	resolved, _ := filepath.EvalSymlinks(path)
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(resolved), "$ORIGIN", filepath.Dir(resolved))
 	dirs := filepath.SplitList(origin.Replace(strings.Join(slices.Concat(rpath, []string{fromEnv}, runpath, systemLibraryDirs), ":")))
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
 	for _, library := range needed {
+		found := ""
 		for _, dir := range dirs {
 			if _, err := os.Stat(dir + "/" + library); err == nil {
-				id.part(dir+"/"+library, false)
+				found = dir + "/" + library
+				id.part(found, false)
 				break
 			}
 			id.Basis.Files = append(id.Basis.Files, dir+"/"+library)
 		}
+		if found == "" || slices.Contains(systemLibraryDirs, filepath.Dir(found)) {
+			id.registered(library, found, binary)
+		}
 	}
+}
+
+// foldsWithLibm reports whether a program or library is LLVM's, which works out sin(0.3) by calling sin. gcc uses MPFR.
+func foldsWithLibm(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return slices.ContainsFunc([]string{"clang", "llvm", "lld", "llc"}, func(mark string) bool { return strings.Contains(name, mark) })
+}
+
+// registered adds the copies of a library that ldconfig knows, other than found. The loader prefers them to its own folders.
+func (id identifier) registered(library, found string, user *elf.File) {
+	known, _ := os.Stat(found) // nil is the same as no file
+	for _, path := range loaderCache()[library] {
+		if info, err := os.Stat(path); err != nil || os.SameFile(info, known) {
+			continue
+		}
+		if other, err := elf.Open(path); err == nil {
+			if other.Machine == user.Machine && other.Class == user.Class {
+				id.part(path, false)
+			}
+			_ = other.Close()
+		}
+	}
+}
+
+var loaderCache = sync.OnceValue(func() map[string][]string { return readLoaderCache("/etc/ld.so.cache") })
+
+// readLoaderCache returns the paths in ldconfig's cache by their last name. Each of its formats holds them as C strings.
+func readLoaderCache(path string) map[string][]string {
+	data, _ := os.ReadFile(path) // not every system has one
+	paths := map[string][]string{}
+	for text := range strings.SplitSeq(string(data), "\x00") {
+		if strings.HasPrefix(text, "/") {
+			paths[filepath.Base(text)] = append(paths[filepath.Base(text)], text)
+		}
+	}
+	return paths
 }
 
 // dynamicStrings is DynString without reading the whole table of strings, which for a compiler is megabytes.
