@@ -2,6 +2,7 @@ package headers
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -39,10 +40,9 @@ func findProbes(macros macroIndex) ([]probe, error) {
 			p.strayNames(condition, file.path)
 		}
 	}
-	slices.Sort(fragments)
-	fragments = slices.Compact(fragments)
-	for _, operator := range operators {
-		if canPaste(operator, fragments, mostFragments) {
+	// Any large program has enough single letters to spell an operator, but few that a condition can get at.
+	if pastedOperator(fragments) != "" {
+		if operator := pastedOperator(fragmentsInReach(files)); operator != "" {
 			return nil, fmt.Errorf("macros may paste together %s, whose operand cannot be worked out", operator)
 		}
 	}
@@ -71,18 +71,68 @@ func findProbes(macros macroIndex) ([]probe, error) {
 	return p.probes, nil
 }
 
-// mostFragments keeps single letters, of which any large program has enough, from spelling an operator.
-const mostFragments = 3
-
 func isFragment(word string) bool {
 	return slices.ContainsFunc(operators, func(operator string) bool { return strings.Contains(operator, word) }) && !slices.Contains(operators, word)
 }
 
-func canPaste(word string, fragments []string, most int) bool {
-	return word == "" || most > 0 && slices.ContainsFunc(fragments, func(fragment string) bool {
-		rest, ok := strings.CutPrefix(word, fragment)
-		return ok && canPaste(rest, fragments, most-1)
-	})
+// pastedOperator returns an operator that fragments spell, or "".
+func pastedOperator(fragments []string) string {
+	for _, operator := range operators {
+		if canPaste(operator, func(piece string) bool { return slices.Contains(fragments, piece) }) {
+			return operator
+		}
+	}
+	return ""
+}
+
+// canPaste reports whether a word can be cut into pieces, however many, that are all at hand.
+func canPaste(word string, atHand func(piece string) bool) bool {
+	starts := []int{0}
+	for end := 1; end <= len(word); end++ {
+		if slices.ContainsFunc(starts, func(start int) bool { return atHand(word[start:end]) }) {
+			starts = append(starts, end)
+		}
+	}
+	return starts[len(starts)-1] == len(word)
+}
+
+// fragmentsInReach returns the fragments in directives, where alone an operator is allowed, and
+// in the macros that those can expand, also by a name that is pasted together.
+func fragmentsInReach(files []sourceFile) []string {
+	var reached summary
+	words, pastes := map[string]bool{}, false
+	reach := func(m macro) {
+		reached.noteFragments(m)
+		pastes = pastes || strings.Contains(m.body, "##") || strings.Contains(m.body, "%:%:")
+		parameters := m.parameters()
+		for word := range wordsOf(m.body) {
+			words[word] = words[word] || !slices.Contains(parameters, word)
+		}
+	}
+	var others []macro
+	for _, file := range files {
+		others = append(others, file.macros...)
+		for _, condition := range slices.Concat(file.conditions, file.computed, file.embeds) {
+			reach(macro{body: condition})
+		}
+	}
+	// Numbers also come from __LINE__, __COUNTER__ and the like.
+	atHand := func(piece string) bool { return words[piece] || len(piece) == 1 && '0' <= piece[0] && piece[0] <= '9' }
+	for before := -1; before != len(others); {
+		before = len(others)
+		others = slices.DeleteFunc(others, func(m macro) bool {
+			named := words[m.name] || pastes && canPaste(m.name, atHand)
+			if named {
+				reach(m)
+			}
+			return named
+		})
+	}
+	return reached.fragments
+}
+
+func wordsOf(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
 }
 
 // strayNames notes each header's name in a condition. It has no use there but to
@@ -133,7 +183,7 @@ func (p *prober) uses(operator, text, asker string, m macro) error {
 func (p *prober) literal(operand, asker string, m macro, expanded bool) bool {
 	inc, ok := headerName(operand)
 	if ok && !inc.quoted {
-		for word := range strings.FieldsFuncSeq(inc.name, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) }) {
+		for word := range wordsOf(inc.name) {
 			renames := func(d macro) bool { return d.params == "" && d.body != word }
 			if slices.Contains(m.parameters(), word) || (expanded || m.name != "") && slices.ContainsFunc(p.macros.named(word), renames) {
 				return false
