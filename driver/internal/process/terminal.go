@@ -3,6 +3,7 @@ package process
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,13 +11,17 @@ import (
 // displayVariables change how compilers dress their diagnostics.
 var displayVariables = []string{"GCC_COLORS", "GCC_URLS", "TERM_URLS", "EDG_COLORS", "NO_COLOR", "NOCOLOR"}
 
+// terminalVariables do so only on a terminal.
+var terminalVariables = []string{"COLUMNS", "COLORTERM"}
+
 // Display describes all that decides the look of a tool's diagnostics.
 func Display() string {
-	display := "no terminal"
+	display, names := "no terminal", displayVariables
 	if size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ); err == nil {
 		display = fmt.Sprintf("TERM=%s with %d columns", os.Getenv("TERM"), size.Col)
+		names = slices.Concat(names, terminalVariables)
 	}
-	for _, name := range displayVariables {
+	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
 			display += fmt.Sprintf(", %s=%s", name, value)
 		}
