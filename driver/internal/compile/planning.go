@@ -28,6 +28,7 @@ type planned struct {
 	wrappers hostWrappers
 	products []string       // the intermediate file behind each target
 	asked    []journal.Step // the dry runs
+	native   bool           // one of them told of -march=native, which specs or gcc's own defaults can add
 }
 
 // planOf asks the compiler for its plan, and makes that independent of what must not matter.
@@ -43,6 +44,7 @@ func planOf(ctx context.Context, t task, world *facts.Observer) (p planned, err 
 		start := time.Now()
 		answer, err := askTool(ctx, t.cmd.Path, p.wrappers, env, name, args)
 		p.asked = append(p.asked, dryRunSince(start))
+		p.native = p.native || strings.Contains(answer, "=native'")
 		return answer, err
 	}
 	if p.Plan, err = t.front.Plan(t.cmd, frontend.Means{Ask: run, World: world, Roots: t.roots}); err != nil {
@@ -103,6 +105,9 @@ func (p planned) facts(t task, world *facts.Observer) (facts.Set, error) {
 	set := world.ObserveAll(basis)
 	if p.Notices != "" && t.cmd.Style == flags.Clang { // which colours them
 		set = append(set, world.Observe(facts.Call, facts.Display))
+	}
+	if p.native {
+		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
 	words := []string{p.Notices}
 	for _, s := range p.Steps {
