@@ -27,21 +27,33 @@ var coarseClocks = []uint32{
 	unix.SMB2_SUPER_MAGIC,
 }
 
-// hasCoarseClock holds a bool for each device that has been asked.
-var hasCoarseClock sync.Map
+// statusCaches are the types of file system that answer a stat from memory, for up to a minute
+// after another machine has changed the file. A compiler opens the file, and so sees the change.
+var statusCaches = []uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC}
+
+// deviceTypes holds a uint32 for each device that has been asked.
+var deviceTypes sync.Map
+
+// typeOf returns the type of the file system that holds the file at path, with this status, or 0.
+func typeOf(path string, st *unix.Stat_t) uint32 {
+	if known, ok := deviceTypes.Load(st.Dev); ok {
+		fsType, _ := known.(uint32)
+		return fsType
+	}
+	var fs unix.Statfs_t
+	_ = unix.Statfs(path, &fs) // 0 is in no list
+	deviceTypes.Store(st.Dev, uint32(fs.Type))
+	return uint32(fs.Type)
+}
+
+// mayBeOutdated reports whether the server may know a newer status of the file at path.
+func mayBeOutdated(path string, st *unix.Stat_t) bool {
+	return unix.Major(st.Dev) == 0 && slices.Contains(statusCaches, typeOf(path, st)) // any other is a disk
+}
 
 // mayBeInImage reports whether the times of the file at path, with this status, prove nothing.
 func mayBeInImage(path string, st *unix.Stat_t) bool {
-	if st.Ctim.Nsec != 0 {
-		return false
-	}
-	coarse, known := hasCoarseClock.Load(st.Dev)
-	if !known {
-		var fs unix.Statfs_t
-		coarse = unix.Statfs(path, &fs) == nil && slices.Contains(coarseClocks, uint32(fs.Type))
-		hasCoarseClock.Store(st.Dev, coarse)
-	}
-	return coarse == false
+	return st.Ctim.Nsec == 0 && !slices.Contains(coarseClocks, typeOf(path, st))
 }
 
 var bootID = sync.OnceValue(func() []byte {
@@ -49,23 +61,37 @@ var bootID = sync.OnceValue(func() []byte {
 	return id
 })
 
-// stampWithMount returns the stamp of a file that is likely to be in an image, at the cost
-// of one system call. It fails before Linux 6.8, whose ids of mounts are used again.
-func (p place) stampWithMount(now time.Time) (stamp Stamp, ok bool) {
+// statx returns a file's status, and the lasting id of its mount. That is 0 before Linux 6.8, whose ids are used again.
+func (p place) statx(flags int) (st unix.Stat_t, mount uint64, err error) {
 	var x unix.Statx_t
-	err := unix.Statx(p.at, p.name, unix.AT_EMPTY_PATH|unix.AT_NO_AUTOMOUNT, unix.STATX_BASIC_STATS|unix.STATX_MNT_ID_UNIQUE, &x)
-	if err != nil || x.Mask&unix.STATX_MNT_ID_UNIQUE == 0 || len(bootID()) == 0 {
-		return Stamp{}, false
+	err = unix.Statx(p.at, p.name, flags|unix.AT_EMPTY_PATH|unix.AT_NO_AUTOMOUNT, unix.STATX_BASIC_STATS|unix.STATX_MNT_ID_UNIQUE, &x)
+	if x.Mask&unix.STATX_MNT_ID_UNIQUE != 0 {
+		mount = x.Mnt_id
 	}
-	st := unix.Stat_t{
+	return unix.Stat_t{
 		Dev: unix.Mkdev(x.Dev_major, x.Dev_minor), Ino: x.Ino, Mode: uint32(x.Mode), Size: int64(x.Size),
 		Mtim: unix.Timespec{Sec: x.Mtime.Sec, Nsec: int64(x.Mtime.Nsec)},
 		Ctim: unix.Timespec{Sec: x.Ctime.Sec, Nsec: int64(x.Ctime.Nsec)},
+	}, mount, err
+}
+
+// stampWithMount returns the stamp of a file that is likely to be in an image or on a server, for which
+// a plain stat is not enough. It fails for an image whose mount has no id.
+func (p place) stampWithMount(now time.Time) (stamp Stamp, ok bool) {
+	st, mount, err := p.statx(0)
+	if err == nil && mayBeOutdated(p.path, &st) {
+		st, mount, err = p.statx(unix.AT_STATX_FORCE_SYNC)
+	}
+	if err != nil {
+		return Stamp{}, false
 	}
 	if stamp = stampAt(now, &st); stamp == (Stamp{}) || !mayBeInImage(p.path, &st) {
 		return stamp, true
 	}
+	if mount == 0 || len(bootID()) == 0 {
+		return Stamp{}, false
+	}
 	var room [64]byte
-	d := Sum(append(binary.LittleEndian.AppendUint64(append(room[:0], stamp[:]...), x.Mnt_id), bootID()...))
+	d := Sum(append(binary.LittleEndian.AppendUint64(append(room[:0], stamp[:]...), mount), bootID()...))
 	return Stamp(d[:]), true
 }

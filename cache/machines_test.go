@@ -122,6 +122,26 @@ func TestVersionsOfAnImageWithFixedTimesAreToldApart(t *testing.T) {
 	}
 }
 
+// bindfs stands for NFS: it too remembers the status of a file that changes behind it.
+func TestAChangeByAnotherMachineChangesTheStamp(t *testing.T) {
+	if _, ok := inChild(); ok {
+		statusCaches = append(statusCaches, unix.FUSE_SUPER_MAGIC)
+		paths := []string{"mount/a.h"}
+		before := Stamps(paths)
+		require.NotZero(t, before[0])
+		assert.Equal(t, before, Stamps(paths))
+		mustWrite(t, "server/a.h", []byte("two"))
+		assert.NotEqual(t, before, Stamps(paths))
+		return
+	}
+	const script = `mkdir server mount; printf one >server/a.h; sleep 2.1
+		bindfs --no-allow-other -o attr_timeout=60,entry_timeout=60 server mount
+		trap 'umount mount' EXIT
+		"$@"`
+	out, err := behind(t, child(t, t.TempDir(), 0), "unshare", "-Urm", "sh", "-ec", script, "sh").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
 // A container's files have fixed mtimes too, but were unpacked, and each container mounts them anew.
 func TestStampOfAnUnpackedFileOutlastsItsMount(t *testing.T) {
 	var st unix.Stat_t

@@ -77,7 +77,7 @@ func stampAll(paths []string, stamps []Stamp) {
 			case amongImages:
 				stamps[i], amongImages = p.stampWithMount(now)
 			case unix.Fstatat(at, p.name, &st, 0) != nil:
-			case mayBeInImage(p.path, &st):
+			case mayBeInImage(p.path, &st), mayBeOutdated(p.path, &st):
 				stamps[i], amongImages = p.stampWithMount(now)
 			default:
 				stamps[i] = stampAt(now, &st)
