@@ -74,6 +74,6 @@ func (o *Observer) changes(e Epoch) walk {
 		// Moving a folder changes its parent too. It sets only one of the folder's own
 		// times, but a new entry then sets both, and only the survey can tell.
 		s, parent := seatOf(path, st)
-		return !o.changedSince(e, parentOf(path), parent) || st.Ctim == st.Mtim && o.before.seats[s]
+		return !o.changedSince(e, parentOf(path), parent) || st.Ctim == st.Mtim && o.before.kept(s)
 	}}
 }

@@ -85,6 +85,11 @@ func TestUnchanged(t *testing.T) {
 			NewEpoch(time.Now()) // the next tick of the clock
 			return errors.Join(err, os.WriteFile("one/a.o", nil, 0o666))
 		}, true},
+		"a folder that was away for a while, with a new entry": {func() error {
+			err := errors.Join(os.Rename("one", "old"), os.Rename("old", "one"))
+			NewEpoch(time.Now())
+			return errors.Join(err, os.WriteFile("one/a.o", nil, 0o666))
+		}, true},
 		"a retargeted link behind a link": {func() error { return errors.Join(os.Remove("inner"), os.Symlink("two", "inner")) }, true},
 		"a swapped folder": {func() error {
 			_ = os.Rename("one", "old")
@@ -105,6 +110,15 @@ func TestUnchanged(t *testing.T) {
 			assert.Equal(t, c.noticed, o.Unchanged(Set{o.Observe(File, "link/a.h")}, epoch) != nil)
 		})
 	}
+}
+
+func TestANameThatCameAndWent(t *testing.T) {
+	dir := t.TempDir()
+	epoch, o := NewEpoch(time.Now()), observer(cache.Open("", cache.Options{}))
+	o.Survey([]string{dir})
+	require.NoError(t, errors.Join(os.WriteFile(dir+"/a.h", nil, 0o666), os.Remove(dir+"/a.h")))
+	assert.True(t, o.MayHaveHeld(dir, "a.h", epoch))
+	assert.False(t, o.MayHaveHeld(dir, "b.h", epoch), "a busy folder is no doubt")
 }
 
 func FuzzDecode(f *testing.F) {

@@ -11,8 +11,16 @@ import (
 // A survey is how some folders stood before a compile. A build changes the times
 // of the folders that it writes to, so those cannot tell what else became of them.
 type survey struct {
-	seats map[seat]bool
-	names map[FileID]Names
+	seats      map[seat]watch
+	names      map[FileID]Names
+	watches    map[FileID]watch // of the folders in names
+	departures *departures
+}
+
+// kept reports whether a folder is known to have had its seat all along.
+func (v survey) kept(s seat) bool {
+	w, watched := v.seats[s]
+	return watched && !v.departures.mayInclude(departure{watch: w})
 }
 
 // A seat is a folder under its name in its parent.
@@ -31,11 +39,14 @@ const (
 // Survey notes the folders that a compile is about to search, those that lead to
 // them, and the nearest below and beside them. Nothing else may use o meanwhile.
 func (o *Observer) Survey(dirs []string) {
-	o.before = survey{map[seat]bool{}, map[FileID]Names{}}
+	o.before = survey{map[seat]watch{}, map[FileID]Names{}, map[FileID]watch{}, newDepartures()}
 	w := walk{seen: map[string]bool{}, visit: func(path string, st *unix.Stat_t) bool {
-		if isFolder(st) {
+		if !isFolder(st) {
+			return true
+		}
+		if w, ok := o.before.departures.watch(path, ofFolder); ok {
 			s, _ := seatOf(path, st)
-			o.before.seats[s] = true
+			o.before.seats[s] = w
 		}
 		return true
 	}}
@@ -52,6 +63,9 @@ func (o *Observer) Survey(dirs []string) {
 		var st unix.Stat_t
 		if unix.Stat(dir, &st) != nil || o.before.names[idOf(&st)] != nil || !named && st.Size > largeFolder {
 			continue
+		}
+		if w, ok := o.before.departures.watch(dir, ofNames); ok {
+			o.before.watches[idOf(&st)] = w
 		}
 		entries, err := os.ReadDir(dir)
 		if err != nil {
@@ -82,6 +96,9 @@ func (o *Observer) MayHaveHeld(dir, name string, e Epoch) bool {
 	}
 	before := o.before.names[idOf(&st)]
 	if before == nil {
+		return true
+	}
+	if w, watched := o.before.watches[idOf(&st)]; watched && o.before.departures.mayInclude(departure{w, name}) {
 		return true
 	}
 	// If another spelling is still there, the file system tells the two apart.
