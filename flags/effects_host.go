@@ -26,7 +26,8 @@ var compilerEffects = effectTable{
 		-fdollars-in-identifiers -felide-constructors -fexceptions -fexec-charset -ffreestanding -fgnu-keywords -fgnu89-inline -fhosted
 		-fms-extensions -foperator-names -fpack-struct -frtti -fshort-enums -fshort-wchar -fsigned-char -fsized-deallocation
 		-fstrict-enums -fstrict-flex-arrays -ftemplate-depth -ftemplate-depth-* -fthreadsafe-statics -funsigned-char -fuse-cxa-atexit
-		-fvisibility -fvisibility-* -fopenmp-simd -flax-vector-conversions -fobjc-* -fgnu-runtime -fconstant-string-class`},
+		-fvisibility -fvisibility-* -fopenmp-simd -flax-vector-conversions -fobjc-* -fgnu-runtime
+		-finput-charset=UTF-8 -finput-charset=utf-8 -stdlib -fconstant-string-class`},
 	{Offload, `-fopenmp -fopenacc`},
 
 	// The machine, and code generation.
@@ -59,7 +60,7 @@ var gccEffects = effectTable{
 	{0, `-fabi-version -fabi-compat-version -fconcepts -fenforce-eh-specs -fext-numeric-literals -fextended-identifiers -fgnu-unique
 		-fimplicit-constexpr -fimplicit-inline-templates -fimplicit-templates -fimplement-inlines -fnew-ttp-matching -fnonansi-builtins
 		-fnon-call-exceptions -fnothrow-opt -foptional-diags -fpermissive -fplan9-extensions -fsigned-bitfields -funsigned-bitfields
-		-fsingle-precision-constant -fweak -fwide-exec-charset -fbuilding-libgcc -fstrong-eval-order -fleading-underscore`},
+		-fsingle-precision-constant -fweak -fwide-exec-charset -fbuilding-libgcc -fstrong-eval-order -fno-modules -fleading-underscore`},
 	{0, `-ftree-* -fipa-* -floop-* -fgcse* -fsched* -fira-* -fgraphite* -fdevirtualize* -fisolate-erroneous-paths-* -fvect-cost-model
 		-fsimd-cost-model -faggressive-loop-optimizations -fallocation-dce -fallow-store-data-races -fassociative-math -fbranch-count-reg
 		-fcaller-saves -fcall-saved-* -fcall-used-* -fcode-hoisting -fconserve-stack -fcprop-registers -fcrossjumping -fcse-follow-jumps
@@ -70,7 +71,7 @@ var gccEffects = effectTable{
 		-fprintf-return-value -free -frename-registers -freorder-* -fsection-anchors -fshrink-wrap* -fsignaling-nans -fsplit-*
 		-fstack-reuse -fstore-merging -fthread-jumps -ftoplevel-reorder -ftracer -ftrampolines -funit-at-a-time -funroll-all-loops
 		-funswitch-loops -fvar-tracking* -fvariable-expansion-in-unroller -fweb -fwhole-program -fzero-init-padding-bits
-		-fuse-linker-plugin -fuse-ld -flto-* -femit-struct-debug-* -femit-class-debug-always -fmerge-debug-strings`},
+		-fuse-linker-plugin -fuse-ld -flto-* -femit-struct-debug-* -femit-class-debug-always -fmerge-debug-strings -fhardened`},
 
 	{0, `-g0 -gcolumn-info -grecord-gcc-switches -gstatement-frontiers -gvariable-location-views -ginline-points -gas-loc*`},
 	{debugs, `-g -g1 -g2 -ggdb -ggdb1 -ggdb2 -gdwarf -gdwarf-* -fworking-directory`},
@@ -89,10 +90,10 @@ var gccEffects = effectTable{
 // clangEffects serve clang -cc1 and -cc1as. The word after -mllvm is looked up like any other.
 var clangEffects = effectTable{
 	{0, `-cc1 -cc1as -triple -aux-triple -target-* -aux-target-* -tune-cpu -filetype -emit-obj -emit-llvm-uselists -emit-pch -Eonly -resource-dir
-		-internal-* -c-isystem -cxx-isystem -objc-isystem -objcxx-isystem -nobuiltininc -nostdsysteminc -stdlib -source-date-epoch
+		-internal-* -c-isystem -cxx-isystem -objc-isystem -objcxx-isystem -nobuiltininc -nostdsysteminc -source-date-epoch
 		-dependency-file -sys-header-deps -object-file-name -dumpdir -fdebug-compilation-dir -fcoverage-compilation-dir -fcoverage-prefix-map
 		-disable-free -disable-llvm-verifier -discard-value-names -clear-ast-before-backend -no-integrated-as -pic-level -pic-is-pie -static-define
-		-fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
+		-fno-implicit-modules -fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
 	{Unlisted, `-module-* -mdebug-pass -mmlir`},
 	{Source, `-include-pch`},
 	{0, `-fcolor-diagnostics -fansi-escape-codes -ferror-limit -fcaret-diagnostics -fdiagnostics-fixit-info -fmacro-backtrace-limit
@@ -100,18 +101,21 @@ var clangEffects = effectTable{
 	{Folder, `-fdiagnostics-absolute-paths`},
 	{0, `-faligned-allocation -fblocks -fbracket-depth -fc++-static-destructors -fclang-abi-compat -fcxx-exceptions -fdeclspec -fdeprecated-macro
 		-fexperimental-library -fgnuc-version -fms-compatibility-version -fnew-alignment -frelaxed-template-template-args -ftrigraphs
-		-fencode-extended-block-signature -fassume-sane-operator-new -fautolink -fnative-half-* -fallow-half-arguments-and-returns -fopenmp-version`},
+		-fencode-extended-block-signature -fassume-sane-operator-new -fautolink -fnative-half-* -fallow-half-arguments-and-returns -fopenmp-version
+		-fwchar-type -fsigned-wchar -fcomplete-member-pointers -fdelayed-template-parsing -fnew-infallible`},
 	{0, `-vectorize-loops -vectorize-slp -stack-protector -stack-protector-buffer-size -relaxed-aliasing -pointer-tbaa -no-struct-path-tbaa
 		-complex-range -enable-tlsdesc -faddrsig -fapprox-func -fdenormal-fp-math* -fdwarf-directory-asm -femulated-tls -ffp-exception-behavior
 		-fforce-dwarf-frame -fhalf-no-semantic-interposition -floop-interchange -fstrict-return -fstrict-vtable-pointers -funique-section-names
 		-fuse-init-array -fveclib -fbinutils-version -fexperimental-relative-c++-abi-vtables -fsplit-lto-unit -flto-unit
-		-fwhole-program-vtables -ftype-visibility --mrelax-relocations --crel --noexecstack -exception-model -treat-scalable-fixed-error-as-warning`},
+		-fwhole-program-vtables -ftype-visibility --mrelax-relocations --crel --noexecstack -exception-model -treat-scalable-fixed-error-as-warning
+		-function-alignment -Qn -ffloat16-excess-precision -fbfloat16-excess-precision -fassume-unique-vtables -fforce-emit-vtables
+		-fsplit-machine-functions -fstack-size-section -fextend-variable-liveness`},
 	{0, `-fcuda-* -fgpu-* -fhip-* -foffload-uniform-block -fembed-offload-object -fapply-global-visibility-to-externs -fconvergent-functions
 		-fatomic-* -cuid -nogpulib --no-offloadlib --offload-new-driver --gpu-max-threads-per-block -amdgpu-* --amdgpu-* --amdhsa-* -nvptx-* --nvptx-*
 		-enable-memcpyopt-without-libcalls -enable-post-misched -inline-threshold -unroll-* -lsr-drop-solution`},
 
 	{0, `-debugger-tuning -dwarf-version=2 -dwarf-version=3 -dwarf-version=4 -dwarf-debug-producer -gkey-instructions -generate-arange-section
-		-gsimple-template-names -debug-forward-template-params -gtemplate-alias`},
+		-gsimple-template-names -debug-forward-template-params -gtemplate-alias -generate-type-units -fdebug-info-for-profiling`},
 	{debugs, `-debug-info-kind`},
 	{Checksums, `-dwarf-version=5`},
 	{Source, `-debug-info-macro`},

@@ -23,7 +23,7 @@ var usualOptions = map[string][]string{
 	"host": {
 		"", "-O3 -DNDEBUG -std=gnu++17 -fPIC -pthread -MD -MP -Wall -Wextra -Werror -march=native -fopenmp -fdiagnostics-color=always",
 		"-O2 -g -pipe -fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt -fno-omit-frame-pointer -ffile-prefix-map=/a=b",
-		"-Os -ffunction-sections -fdata-sections -fvisibility=hidden -fvisibility-inlines-hidden -fno-exceptions -fno-rtti -fno-strict-aliasing",
+		"-Os -std=c++20 -ffunction-sections -fdata-sections -fvisibility=hidden -fvisibility-inlines-hidden -fno-exceptions -fno-rtti -fno-strict-aliasing",
 		"-Ofast -ffast-math -funroll-loops -flto -fsanitize=address,undefined -gdwarf-4 -gz",
 	},
 	"nvcc": {

@@ -168,6 +168,9 @@ func (t *Tool) Prepare(context.Context, *steps.Job) (err error) {
 	return err
 }
 
+// Program returns what Prepare has found.
+func (t *Tool) Program() *tools.Tool { return t.program }
+
 // Lookup keys the step by the content of all its inputs.
 func (t *Tool) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
 	if !t.Kept {

@@ -47,7 +47,7 @@ func specsFile(path string) (basis plan.Basis) {
 			case function == "getenv" && operand != "":
 				basis.Variables = append(basis.Variables, operand)
 			default:
-				basis.Doubt = "the specs file " + path + " holds " + strings.TrimLeft(call[0], " \t:")
+				basis.Doubt = "the specs file " + path + " holds " + strings.Trim(call[0], " \t:(")
 			}
 		}
 	}

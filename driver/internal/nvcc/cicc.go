@@ -177,6 +177,9 @@ func (c *cicc) runInFull(ctx context.Context, j *steps.Job, s *plan.Step) (steps
 // Discover also leaves what the next build needs to take the shortcuts.
 func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
 	found := c.frontEnd.Discover(ctx, j, r)
+	if math := c.Program().Math; math != "" {
+		found.Discovered = append(found.Discovered, c.Site.World.Observe(facts.File, math))
+	}
 	record, err := c.byCode(j, c.pinning.pin(r))
 	if err == nil && record.Finish != nil {
 		err = c.renumberStub(c.Value(stubFile), c.portableStub(), true)

@@ -23,6 +23,8 @@ type Tool struct {
 	Parts []string
 	// Basis is what led to those parts.
 	Basis plan.Basis
+	// Math is the libm with which cicc folds constants. It is no part, since keys that are stored were made without it.
+	Math string
 	// Opaque says that the program is a wrapper, which may depend on more than is
 	// listed here. Only its answer to a dry run tells what it comes to.
 	Opaque bool
@@ -152,6 +154,9 @@ var systemLibraryDirs = []string{
 // libraries adds the shared libraries of a binary: most of clang is in them.
 func (id identifier) libraries(path string, binary *elf.File) {
 	resolved, _ := filepath.EvalSymlinks(path)
+	if filepath.Base(path) == "cicc" {
+		id.Math = id.mathLibrary()
+	}
 	needed := slices.DeleteFunc(dynamicStrings(binary, elf.DT_NEEDED), func(library string) bool {
 		return HasAnyPrefix(library, runtimeLibraries) && (!strings.HasPrefix(library, "libm.so") || !foldsWithLibm(resolved))
 	})
@@ -183,6 +188,16 @@ func (id identifier) libraries(path string, binary *elf.File) {
 func foldsWithLibm(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
 	return slices.ContainsFunc([]string{"clang", "llvm", "lld", "llc"}, func(mark string) bool { return strings.Contains(name, mark) })
+}
+
+func (id identifier) mathLibrary() string {
+	fromEnv, _ := Lookup(id.env, "LD_LIBRARY_PATH")
+	for _, dir := range slices.Concat(filepath.SplitList(fromEnv), systemLibraryDirs) {
+		if _, err := os.Stat(dir + "/libm.so.6"); err == nil && dir != "" {
+			return dir + "/libm.so.6"
+		}
+	}
+	return ""
 }
 
 // registered adds the copies of a library that ldconfig knows, other than found. The loader prefers them to its own folders.
