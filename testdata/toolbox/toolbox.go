@@ -82,6 +82,7 @@ func Compilers() []Compiler {
 func HostCompilers() []Compiler {
 	return []Compiler{
 		{Name: "gcc", Traits: []string{"host"}, Program: "gcc"},
+		{Name: "gcc16", Traits: []string{"host"}, Program: Path("gcc-16", "bin", "x86_64-conda-linux-gnu-gcc")},
 		{Name: "host19", Traits: []string{"host"}, Program: "clang-19"},
 		{Name: "host22", Traits: []string{"host"}, Program: "clang-22"},
 	}
