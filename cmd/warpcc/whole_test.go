@@ -95,21 +95,28 @@ func TestScratchDiskFillsAtAnyStep(t *testing.T) {
 	}
 }
 
-// The cache is written by the first release, as .ci/tools builds it.
-func TestCacheOfTheFirstRelease(t *testing.T) {
+// releases holds the folder into which .ci/tools builds each earlier release.
+var releases = map[string]string{"2210fcb": "released", "15da164": "released/15da164"}
+
+// buildWith compiles a unit through an earlier release.
+func (s *site) buildWith(release string, u unit, behind ...string) {
+	s.t.Helper()
+	s.run(slices.Concat(behind, []string{toolbox.Path(releases[release], "warpcc")}, u.argv[1:])...)
+}
+
+func TestCacheOfAnEarlierReleaseSparesCiccAndPtxas(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
-	released := func(behind []string, argv []string) error {
-		return s.command(slices.Concat(behind, []string{toolbox.Path("released", "warpcc")}, argv[1:])...).Run()
+	for release := range releases {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			newSite(t).assertSparedAfter(release)
+		})
 	}
-	ranOf := func(kinds ...string) (n int64) {
-		for _, kind := range kinds {
-			n += s.stats().Ran[kind]
-		}
-		return n
-	}
-	// An unchanged file is spared cicc and ptxas, whether or not its module id is its own.
-	// That release also keyed them by a search path that they do not use.
+}
+
+// assertSparedAfter builds unchanged files, with and without a module id of their own.
+// The first release also keyed cicc and ptxas by a search path that they do not use.
+func (s *site) assertSparedAfter(release string) {
 	for i, c := range []struct {
 		text   string
 		behind []string
@@ -119,22 +126,32 @@ func TestCacheOfTheFirstRelease(t *testing.T) {
 		{kernel(2), []string{"env", "CPATH=/nowhere"}},
 	} {
 		u, behind := s.unit(fmt.Sprint("k", i), c.text, s.nvcc), c.behind
-		require.NoError(t, released(behind, u.argv))
-		require.NoError(t, released(behind, u.argv))
+		s.buildWith(release, u, behind...)
+		s.buildWith(release, u, behind...)
 		s.build(u, slices.Concat(behind, []string{"strace", "-fqq", "-o", "trace", "-e", "trace=execve"})...)
 		trace, err := os.ReadFile(s.path("trace"))
-		require.NoError(t, err)
-		assert.Contains(t, string(trace), "/cc1plus", "results of that release are retired")
-		assert.NotRegexp(t, `execve\("[^"]*/(cicc|ptxas)"`, string(trace))
-		assert.EqualValues(t, i+1, s.stats().Hits, "its counters stay")
+		require.NoError(s.t, err)
+		assert.NotRegexp(s.t, `execve\("[^"]*/(cicc|ptxas)"`, string(trace))
+		assert.Contains(s.t, string(trace), "/cc1plus", "results of that release are retired")
+		assert.EqualValues(s.t, i+1, s.stats().Hits, "its counters stay")
 	}
+}
 
+func TestCutCubinOfTheFirstReleaseIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	ranOf := func(kinds ...string) (n int64) {
+		for _, kind := range kinds {
+			n += s.stats().Ran[kind]
+		}
+		return n
+	}
 	s.write("cut.cu", prelude+table)
 	argv := slices.Concat(s.nvcc, []string{"-cubin", "cut.cu"})
 	s.run(append(argv, "-o", "bare")...)
 	u := unit{s.wrapped(argv...), s.path("cut.cubin"), s.path("bare")}
-	require.NoError(t, released(s.onSmallDisk("FILL_AT=ptxas", "LEAVE=262144"), u.argv))
-	require.NoError(t, released(s.onSmallDisk(), u.argv))
+	s.buildWith("2210fcb", u, s.onSmallDisk("FILL_AT=ptxas", "LEAVE=262144")...)
+	s.buildWith("2210fcb", u, s.onSmallDisk()...)
 	require.Error(t, compare.Files(u.got, u.want), "that release serves the cut cubin")
 	before := ranOf("cicc", "ptxas")
 	s.build(u, s.onSmallDisk()...)
