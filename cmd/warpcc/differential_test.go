@@ -6,174 +6,192 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/cmd/warpcc/internal/grammar"
 	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
-// A knob is one thing that an edit can change.
-type knob int
+// editsPerProject is small, since a new mix of constructs finds more than further edits of an old one.
+const editsPerProject = 24
 
-const (
-	kernelBody knob = iota
-	deviceVariable
-	sharedFunction
-	hostBody
-	commonHeader
-	hostHeader // read by the host pass alone
-	archHeader // read by the pass of one architecture alone
-	shadow     // a header that comes earlier on the search path
-	optional   // a header that __has_include asks for
-	linesAbove
-	linesBetween
-	diagnostic
-	remark  // a comment on the line of the diagnostic
-	spacing // within a line
-	unusedMacro
-	macro
-	optimization
-	mode
-	architectures
-	knobs
-)
-
-// A project is the state of the sources and the command, as a digit for each knob.
-type project [knobs]int
-
-// files returns the text of each file, which is empty for one that is absent.
-func (p project) files() map[string]string {
-	define := func(name string, k knob) string { return fmt.Sprintf("#define %s %d\n", name, p[k]) }
-	ifOdd := func(k knob, text string) string { return strings.Repeat(text, p[k]%2) }
-	return map[string]string{
-		"late/common.h":  define("COMMON", commonHeader) + define("NEVER_USED", unusedMacro),
-		"early/common.h": ifOdd(shadow, define("COMMON 10 +", shadow)),
-		"late/maybe.h":   ifOdd(optional, define("MAYBE", optional)),
-		"host.h":         define("SIDE", hostHeader),
-		"arch.h":         define("SIDE", archHeader),
-		"a.cu": "#if defined(__CUDACC__) || defined(__CUDA__) || defined(__HIP__)\n" + prelude + "\n#endif\n" + strings.Repeat("\n", p[linesAbove]) + fmt.Sprintf(`#include <common.h>
-#if __has_include(<maybe.h>)
-#include <maybe.h>
-#else
-#define MAYBE 20
-#endif
-#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
-#include "host.h"
-#elif __CUDA_ARCH__ == 900 || defined(__gfx1030__)
-#include "arch.h"
-#else
-#define SIDE 30
-#endif
-__device__ int variable = %d;
-__host__ __device__ inline int both(int x) { return x * %d + SIDE; }
-int host(int x) { return both(x) + %d + COMMON + MACRO; }
-%s__global__ void k(int* p) { %s p[0] = both(p[1]) + %d + variable; p[2] = COMMON; p[3] = MAYBE + MACRO; p[4] =%s __LINE__; } // remark %d
-`, p[deviceVariable], p[sharedFunction], p[hostBody], strings.Repeat("// a remark\n", p[linesBetween]), ifOdd(diagnostic, "p == 0;"), p[kernelBody],
-			strings.Repeat(" ", p[spacing]), p[remark]),
-	}
-}
-
-func (p project) command(c toolbox.Compiler) []string {
-	common := []string{fmt.Sprint("-DMACRO=", p[macro]), fmt.Sprint("-O", p[optimization]%4), "-Iearly", "-Ilate", "-MF", "a.d", "-c", "a.cu", "-o", "a.o"}
-	if slices.Contains(c.Traits, "host") {
-		modes := []string{"-g0", "-g", "-gdwarf-4", "-g3", "-fPIC", "-fsanitize=undefined", "-Wall", "-Wall", "-Wextra", "-gdwarf-4"}
-		language, rules := []string{"c", "c++"}[p[architectures]%2], []string{"-MD", "-MMD"}[p[architectures]/5]
-		return slices.Concat([]string{c.Program, "-x", language, "-D__host__=", "-D__device__=", "-D__global__=", modes[p[mode]], rules, fmt.Sprint("-DUNUSED=", p[unusedMacro])}, common)
-	}
-	argv, modes := lean(c), []string{"", "", "", "-g", "-g", "-fPIC", "-ffast-math", "-fgpu-rdc", "-MMD"}
-	if slices.Contains(c.Traits, "nvcc") {
-		modes = []string{"", "", "-g", "-G", "-lineinfo", "-Xcompiler=-fPIC", "--use_fast_math", "-rdc=true", "-Xptxas=-O1"}
-	}
-	if p[mode] == len(modes) { // with the toolkit's headers
-		argv = append([]string{c.Program}, c.Flags...)
-	} else if modes[p[mode]] != "" {
-		argv = append(argv, modes[p[mode]])
-	}
-	archs := [][]string{c.Archs[:1], c.Archs[1:], c.Archs[:]}[p[architectures]%3]
-	return slices.Concat(argv, archs, []string{"-MD"}, common)
-}
-
-// next edits the last state, or goes back to an earlier one.
-func next(random *rand.Rand, history []project) project {
-	p := history[len(history)-1]
-	if random.IntN(5) == 0 {
-		return history[len(history)-1-random.IntN(min(len(history), 10))]
-	}
-	for range 1 + random.IntN(4)/3 {
-		k := knob(random.IntN(int(knobs)))
-		p[k] = (p[k] + 1 + random.IntN(9)) % 10
-	}
-	return p
-}
-
-// edit changes the files that differ, and if keepTimes leaves their mtimes as they were.
-func (s *site) edit(from, to map[string]string, keepTimes bool) {
-	for _, name := range slices.Sorted(maps.Keys(to)) {
-		info, err := os.Stat(s.path(name))
-		switch {
-		case from[name] == to[name]:
-		case to[name] == "":
-			require.NoError(s.t, os.Remove(s.path(name)))
-		default:
-			if s.write(name, to[name]); keepTimes && err == nil {
-				require.NoError(s.t, os.Chtimes(s.path(name), time.Time{}, info.ModTime()))
-			}
-		}
-	}
+// editCount returns the number that a variable gives, or else the size of the sweep.
+func editCount(t *testing.T, variable string, sample, full int) int {
+	n, err := strconv.Atoi(cmp.Or(os.Getenv(variable), strconv.Itoa(sweepSize(sample, full))))
+	require.NoError(t, err, variable)
+	return n
 }
 
 func TestRandomEditsGiveTheBareResult(t *testing.T) {
 	t.Parallel()
-	steps, err := strconv.Atoi(cmp.Or(os.Getenv("WARPCC_TEST_STEPS"), strconv.Itoa(sweepSize(40, 1000))))
-	require.NoError(t, err, "WARPCC_TEST_STEPS")
-	for name, percent := range map[string]int{"nvcc12": 40, "nvcc13": 35, "clang19": 10, "clang22": 5, "hip": 10, "gcc": 100, "host19": 30, "host22": 10} {
-		t.Run(name, func(t *testing.T) {
+	plain := editCount(t, "WARPCC_TEST_PLAIN_EDITS", 600, 2500)
+	nvcc := editCount(t, "WARPCC_TEST_NVCC_EDITS", 72, 300)
+	clang := editCount(t, "WARPCC_TEST_CLANG_GPU_EDITS", 30, 140)
+	var found findings
+	t.Cleanup(func() { found.summarize(t) })
+	for _, share := range []struct {
+		compiler       string
+		edits, percent int
+	}{
+		{"nvcc12", nvcc, 50}, {"nvcc13", nvcc, 50},
+		{"gcc", plain, 45}, {"gcc16", plain, 25}, {"host19", plain, 17}, {"host22", plain, 13},
+		{"clang19", clang, 35}, {"clang22", clang, 30}, {"hip", clang, 35},
+	} {
+		if edits := (share.edits*share.percent + 99) / 100; edits > 0 {
+			t.Run(share.compiler, func(t *testing.T) {
+				t.Parallel()
+				e := newEditor(t, share.compiler, os.Getenv("WARPCC_TEST_CONSTRUCT"))
+				e.warpcc = cmp.Or(os.Getenv("WARPCC_TEST_BINARY"), e.warpcc)
+				e.sweep(t, edits, &found)
+			})
+		}
+	}
+}
+
+// A grammar can grow blind without any test failing, so it must go on finding what an earlier release got wrong.
+func TestRandomEditsFindTheFaultsOfAnEarlierRelease(t *testing.T) {
+	t.Parallel()
+	faults := []struct{ compiler, construct string }{
+		{"gcc", "specs"}, {"gcc", "other assembler"}, {"gcc", "omp target"}, {"gcc", "equal headers"}, {"gcc", "indentation"},
+		{"host19", "#line"}, {"host19", "pack"}, {"host19", "omp target"}, {"host19", "unnamed type"}, {"host19", "precompiled condition"},
+		{"nvcc13", "position in a constructor"},
+	}
+	for _, fault := range faults[:sweepSize(1, len(faults))] {
+		t.Run(fault.compiler+" "+fault.construct, func(t *testing.T) {
 			t.Parallel()
-			compareRandomEdits(t, compilerNamed(t, name), (steps*percent+99)/100)
+			e, random := newEditor(t, fault.compiler, fault.construct), seededBy(t.Name())
+			e.warpcc = toolbox.Path(releases["15da164"], "warpcc")
+			for e.edits < 400 {
+				if d := e.editProject(t, random, editsPerProject); d != nil {
+					t.Logf("after %d edits, %s", e.edits, d.report)
+					return
+				}
+			}
+			t.Error("no difference was found")
 		})
 	}
 }
 
-func compareRandomEdits(t *testing.T, c toolbox.Compiler, steps int) {
-	s, random := newSite(t), seeded(t)
-	outputs := []string{"a.o", "a.d"}
-	type result struct{ dir, printed string }
-	bare := map[project]result{}
-	var files map[string]string
-	history, differences := []project{{}}, 0
-	for step := range steps {
-		p := history[step]
-		s.edit(files, p.files(), random.IntN(2) == 0)
-		files = p.files()
-		want, known := bare[p]
-		if !known {
-			want = result{t.TempDir(), s.run(p.command(c)...)}
-			for _, name := range outputs {
-				require.NoError(t, os.Rename(s.path(name), want.dir+"/"+name))
-			}
-			bare[p] = want
+// An editor edits projects of one compiler, which share a cache.
+type editor struct {
+	*site
+	compiler       grammar.Compiler
+	focus          string
+	edits, failing int // so far
+}
+
+func newEditor(t *testing.T, compiler, focus string) *editor {
+	c, e := compilerNamed(t, compiler), &editor{site: newSite(t), focus: focus}
+	switch {
+	case !slices.Contains(c.Traits, "host"):
+		e.compiler = grammar.Compiler{
+			Traits: append(c.Traits, "gpu"), Lean: lean(c), Full: append([]string{c.Program}, c.Flags...), Archs: c.Archs, Prelude: prelude,
 		}
-		printed := s.run(s.wrapped(p.command(c)...)...)
-		err := compare.Diagnostics([]byte(printed), []byte(want.printed))
-		for _, name := range outputs {
-			err = cmp.Or(err, compare.Files(s.path(name), want.dir+"/"+name))
-			require.NoError(t, os.Remove(s.path(name)))
-		}
-		if !assert.NoError(t, err, "step %d, from %v to %v: %s", step, history[max(step-1, 0)], p, p.command(c)) {
-			differences++
-		}
-		history = append(history, next(random, history))
+	case strings.HasSuffix(c.Program, "gcc"):
+		e.compiler = grammar.Compiler{Traits: []string{"host", "gcc"}, Lean: []string{c.Program}}
+	default:
+		e.compiler = grammar.Compiler{Traits: []string{"host", "clang"}, Lean: []string{c.Program}}
 	}
-	st := s.stats()
-	t.Logf("%d steps, %d differences: %+v of GPU compilers, %+v of host compilers", steps, differences, st.calls, st.Host)
-	assert.Empty(t, st.Host.Passthrough)
-	assert.Empty(t, st.Passthrough)
-	s.assertWhole()
+	return e
+}
+
+func (e *editor) isPlain() bool { return slices.Contains(e.compiler.Traits, "host") }
+
+// sweep makes each project a subtest with a seed of its own, so that it can be run alone.
+func (e *editor) sweep(t *testing.T, edits int, found *findings) {
+	start := time.Now()
+	for n := 0; n < edits && e.edits < edits; n++ {
+		t.Run(strconv.Itoa(n), func(t *testing.T) {
+			d := e.editProject(t, seeded(t), min(editsPerProject, edits-e.edits))
+			if d == nil {
+				return
+			}
+			t.Errorf("seed %q, %s", os.Getenv("WARPCC_TEST_SEED"), d.report)
+			found.add(d.kind, strings.SplitN(t.Name(), "/", 2)[1])
+			for i, text := range d.history {
+				require.NoError(t, os.WriteFile(filepath.Join(t.ArtifactDir(), fmt.Sprintf("%02d.txtar", i+1)), []byte(text), 0o666))
+			}
+		})
+	}
+	st := e.stats()
+	counts := st.calls
+	if e.isPlain() {
+		counts = st.Host
+	}
+	t.Logf("%s: %d edits in %s, of which %d do not compile: %+v", path.Base(t.Name()), e.edits, time.Since(start).Round(time.Second), e.failing, counts)
+	assert.Zero(t, counts.Passthrough["fault"], "warpcc gave up for a fault of its own")
+	if e.edits >= 4*editsPerProject && e.focus == "" { // a single construct may well allow no shortcut
+		assert.Less(t, e.failing, e.edits/3, "too few states compile")
+		assert.Greater(t, int(counts.Hits), e.edits/20, "too few hits")
+		assert.Greater(t, int(counts.Partial), e.edits/20, "too few edits take a shortcut")
+	}
+	e.assertWhole()
+}
+
+// A difference is a step at which warpcc's result is not the bare compiler's.
+type difference struct {
+	kind    grammar.Kind
+	report  string
+	history []string // the states up to it
+}
+
+// editProject edits a new project. It stops at a difference, since a stale result would spoil the later steps too.
+func (e *editor) editProject(t *testing.T, random *rand.Rand, edits int) *difference {
+	project, pair := grammar.New(e.compiler, e.focus, random), newPair(t, e.site, e.isPlain())
+	last, precompiled, compiled := &grammar.State{}, &grammar.State{}, false
+	settles := random.IntN(20) == 0
+	var history, differences []string
+	for step := 1; step <= edits; step++ {
+		state, edit := project.Next(compiled)
+		require.NoError(t, state.Write(pair.dir, last))
+		// Now and then the precompiled header is left out of date.
+		if forget := random.IntN(6) == 0; state.Precompile != nil && (!compiled || !forget && !state.SamePrecompiled(precompiled)) {
+			pair.precompile(state)
+			precompiled = state
+		}
+		if settles && step == 2 {
+			time.Sleep(2 * time.Second) // only then are files remembered by stat
+		}
+		last, history = state, append(history, fmt.Sprintf("# %s\n%s", edit, state))
+		compiled, differences = pair.compare(state, random.IntN(2) == 0)
+		if e.edits++; !compiled {
+			e.failing++
+		}
+		if len(differences) > 0 {
+			return &difference{edit.Kind, fmt.Sprintf("step %d, with %s\n%s\n%s\n%s", step, strings.Join(state.Constructs, ", "),
+				edit, state.Command(), strings.Join(differences[:min(len(differences), 3)], "\n")), history}
+		}
+	}
+	return nil
+}
+
+// findings holds the projects that showed a difference, by the kind of their last edit.
+type findings struct {
+	sync.Mutex
+	projects map[grammar.Kind][]string
+}
+
+func (f *findings) add(kind grammar.Kind, project string) {
+	f.Lock()
+	defer f.Unlock()
+	if f.projects == nil {
+		f.projects = map[grammar.Kind][]string{}
+	}
+	f.projects[kind] = append(f.projects[kind], project)
+}
+
+func (f *findings) summarize(t *testing.T) {
+	for _, kind := range slices.Sorted(maps.Keys(f.projects)) {
+		t.Logf("%d differences after %q: %s", len(f.projects[kind]), kind, strings.Join(f.projects[kind], " "))
+	}
 }

@@ -61,9 +61,11 @@ func sweepSize(sample, full int) int {
 	return sample
 }
 
-func seeded(t *testing.T) *rand.Rand {
+func seeded(t *testing.T) *rand.Rand { return seededBy(t.Name() + os.Getenv("WARPCC_TEST_SEED")) }
+
+func seededBy(text string) *rand.Rand {
 	seed := fnv.New64a()
-	seed.Write([]byte(t.Name() + os.Getenv("WARPCC_TEST_SEED")))
+	seed.Write([]byte(text))
 	return rand.New(rand.NewPCG(seed.Sum64(), 0))
 }
 

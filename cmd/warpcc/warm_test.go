@@ -65,8 +65,7 @@ const mistake = "/* mistake */ "
 
 func TestRandomEditsGiveTheBareResultWhenWarm(t *testing.T) {
 	t.Parallel()
-	steps, err := strconv.Atoi(cmp.Or(os.Getenv("WARPCC_TEST_STEPS"), strconv.Itoa(sweepSize(12, 1000))))
-	require.NoError(t, err, "WARPCC_TEST_STEPS")
+	steps := editCount(t, "WARPCC_TEST_STEPS", 12, 1000)
 	for _, name := range []string{"nvcc12", "nvcc13"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -88,7 +87,9 @@ func TestRandomEditsGiveTheBareResultWhenWarm(t *testing.T) {
 				for i, place := range editable {
 					files[place.file] += chosen[i] + "\n"
 				}
-				s.edit(nil, files, false)
+				for name, text := range files {
+					s.write(name, text)
+				}
 				argv := slices.Concat(lean(c), c.Archs[:1], modes[step/stay%len(modes)], []string{"-MD", "-MF", "a.d", "-c", "a.cu", "-o", "a.o"})
 				if !s.likeBare(argv, fmt.Sprintf("step %d: %q", step, chosen[3:])) {
 					failures++
