@@ -1,8 +1,10 @@
 package compile
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/warpcc/warpcc/cache"
@@ -41,7 +43,9 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 	take := frontend.Shortcuts{Any: true, Fingerprint: m.fingerprint, Assembler: p.wrappers.leaveAssembler(p.Plan), DistinctIDs: m.distinctIDs}
 	out, err := runPlan(ctx, t, m, p, steps.Config{World: world, Epoch: epoch, History: asked.history}, take)
 	r.event.Steps, r.event.Forgone = append(r.event.Steps, out.Steps...), out.Forgone
-	if err == nil {
+	if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(out.Stderr, []byte(product.From)) }); i >= 0 && t.cmd.Own == command.None {
+		err = fmt.Errorf("a message names %s by its temporary name", p.Products[i].To)
+	} else if err == nil {
 		err = t.publishFiles(p.products)
 	} else {
 		err = t.judge(p, out, err)

@@ -191,6 +191,11 @@ func (r *nvccReader) command(line string) error {
 	if err != nil {
 		return err
 	}
+	for _, product := range r.Products { // from 13.0 on, ptxas checks the PTX that the call is for
+		if i := slices.Index(s.Args, product.To); i >= 0 && s.Kind == plan.Ptxas {
+			s.Args[i] = product.From
+		}
+	}
 	outputs := tool.outputs
 	if s.Has("--gen_module_id_file") {
 		outputs = append(slices.Clone(outputs), "--module_id_file_name")
