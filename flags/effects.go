@@ -23,6 +23,8 @@ const (
 	Checksums
 	// Source says that comments, unused macros or other text that the preprocessor drops reaches the output.
 	Source
+	// Offsets says that the place of inline assembly does, as a count of all bytes that were read before it.
+	Offsets
 	// OutputName says that the name of the output reaches it.
 	OutputName
 	// CommandLine says that the command is recorded, with any option that warpcc would add.

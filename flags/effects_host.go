@@ -46,7 +46,6 @@ var compilerEffects = effectTable{
 	{Lines, `-fstack-usage`},
 	{Lines | IncludeOrder | WholeUnit, `-fsanitize`},
 	{0, `-fsanitize-recover -fsanitize-trap -fsanitize-address-* -fsanitize-undefined-trap-on-error`},
-	{lto, `-flto`},
 	{0, `-ffat-lto-objects`},
 	{profiles | OutputName, `-ftest-coverage -fprofile-arcs -fprofile-update`},
 }
@@ -57,14 +56,14 @@ var gccEffects = effectTable{
 		-dumpbase -dumpbase-ext -dumpdir -auxbase -auxbase-strip --output-pch --param -fpch-preprocess -ftrack-macro-expansion`},
 	{0, `-fdiagnostics-urls -fdiagnostics-plain-output -fdiagnostics-path-format -fdiagnostics-text-art-charset -fdiagnostics-column-*
 		-fmax-errors -fpretty-templates -fconcepts-diagnostics-depth`},
-	{0, `-fabi-version -fabi-compat-version -fconcepts -fenforce-eh-specs -fext-numeric-literals -fextended-identifiers -fgnu-unique
+	{0, `-fabi-version -fabi-compat-version -fconcepts -fconcepts-ts -fenforce-eh-specs -fext-numeric-literals -fextended-identifiers -fgnu-unique
 		-fimplicit-constexpr -fimplicit-inline-templates -fimplicit-templates -fimplement-inlines -fnew-ttp-matching -fnonansi-builtins
 		-fnon-call-exceptions -fnothrow-opt -foptional-diags -fpermissive -fplan9-extensions -fsigned-bitfields -funsigned-bitfields
 		-fsingle-precision-constant -fweak -fwide-exec-charset -fbuilding-libgcc -fstrong-eval-order -fno-modules -fleading-underscore`},
 	{0, `-ftree-* -fipa-* -floop-* -fgcse* -fsched* -fira-* -fgraphite* -fdevirtualize* -fisolate-erroneous-paths-* -fvect-cost-model
 		-fsimd-cost-model -faggressive-loop-optimizations -fallocation-dce -fallow-store-data-races -fassociative-math -fbranch-count-reg
 		-fcaller-saves -fcall-saved-* -fcall-used-* -fcode-hoisting -fconserve-stack -fcprop-registers -fcrossjumping -fcse-follow-jumps
-		-fdce -fdefer-pop -fdelete-dead-exceptions -fdse -fearly-inlining -fexpensive-optimizations -ffloat-store -fforward-propagate
+		-fdce -fdelayed-branch -fno-stack-limit -fdefer-pop -fdelete-dead-exceptions -fdse -fearly-inlining -fexpensive-optimizations -ffloat-store -fforward-propagate
 		-ffp-int-builtin-inexact -fguess-branch-probability -fharden-* -fif-conversion -fif-conversion2 -findirect-inlining -fivopts
 		-fkeep-inline-functions -fkeep-static-functions -flifetime-dse -flive-range-shrinkage -fmodulo-sched* -fmove-loop-invariants
 		-foptimize-strlen -fpartial-inlining -fpeel-loops -fpeephole -fpeephole2 -fpredictive-commoning -fprefetch-loop-arrays
@@ -76,6 +75,7 @@ var gccEffects = effectTable{
 	{0, `-g0 -gcolumn-info -grecord-gcc-switches -gstatement-frontiers -gvariable-location-views -ginline-points -gas-loc*`},
 	{debugs, `-g -g1 -g2 -ggdb -ggdb1 -ggdb2 -gdwarf -gdwarf-* -fworking-directory`},
 	{debugs | Source | IncludeOrder, `-g3 -ggdb3 -dD`},
+	{lto, `-flto`},
 	{Folder, `-gz`},
 	{Lines | Folder | OutputName | WholeUnit, `-gsplit-dwarf`},
 	{Lines | Source | CommandLine, `-fverbose-asm`},
@@ -93,7 +93,7 @@ var clangEffects = effectTable{
 		-internal-* -c-isystem -cxx-isystem -objc-isystem -objcxx-isystem -nobuiltininc -nostdsysteminc -source-date-epoch
 		-dependency-file -sys-header-deps -object-file-name -dumpdir -fdebug-compilation-dir -fcoverage-compilation-dir -fcoverage-prefix-map
 		-disable-free -disable-llvm-verifier -discard-value-names -clear-ast-before-backend -no-integrated-as -pic-level -pic-is-pie -static-define
-		-fno-implicit-modules -fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
+		-fno-implicit-modules -fno-temp-file -fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
 	{Unlisted, `-module-* -mdebug-pass -mmlir`},
 	{Source, `-include-pch`},
 	{0, `-fcolor-diagnostics -fansi-escape-codes -ferror-limit -fcaret-diagnostics -fdiagnostics-fixit-info -fmacro-backtrace-limit
@@ -121,7 +121,9 @@ var clangEffects = effectTable{
 	{Source, `-debug-info-macro`},
 	{Folder, `--compress-debug-sections`},
 	{Lines | Folder | OutputName, `-split-dwarf-file -split-dwarf-output`},
-	{Lines, `-stack-usage-file -serialize-diagnostic-file -emit-llvm -emit-llvm-bc -R*`},
+	{Lines, `-stack-usage-file -serialize-diagnostic-file -R*`},
+	{Lines | Offsets, `-emit-llvm -emit-llvm-bc`},
+	{lto | Offsets, `-flto`},
 	{Folder | Source | CommandLine, `-dwarf-debug-flags -record-command-line -fembed-bitcode`},
 	{0, `-fsanitize-merge -fsanitize-ignorelist -fsanitize-system-ignorelist -fsanitize-memory-* -fsanitize-cfi-* -fsanitize-thread-*`},
 	{Lines, `-fsanitize-coverage-*`},

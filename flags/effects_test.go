@@ -40,6 +40,7 @@ func TestEffects(t *testing.T) {
 		"cc1 -gctf":                            Unlisted,
 		"cc1 @options":                         Unlisted,
 		"clang -cc1 -target-feature -avx":      0,
+		"clang -cc1 -emit-llvm-bc":             Lines | Offsets,
 		"clang -cc1 -dwarf-version=5":          Checksums,
 		"clang -cc1 -dwarf-version=6":          Unlisted,
 		"clang -cc1 -mllvm -opt-bisect-limit":  Unlisted,

@@ -152,6 +152,9 @@ func ObstacleInStep(style Style, commands [][]string, known func(word string) bo
 			tool = toAssembler
 		}
 		for i := 1; i < len(words); i++ {
+			if strings.HasPrefix(words[i], "@") && !known(words[i]) {
+				return &Obstacle{Reason: readsUnseen.obstacle(), Argument: words[i]}
+			}
 			m := gccOptions.find(words[i])
 			if m.option == nil || !IsGCCProper(words[0]) {
 				m = findPassed(style, tool, words[i])

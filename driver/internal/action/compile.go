@@ -71,11 +71,12 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 // name digests what the object is made of. Without a text the compile fails, whatever its name.
 func (c *Compile) name(j *steps.Job) string {
 	text, _ := cache.SumFile(c.Preprocess.Outputs[0])
-	key, _ := c.Key(j, "name", c.Inputs)
-	if c.text != nil {
-		key = c.text.withoutText
+	h := cache.NewHasher("name").Strings("arguments", WithoutDirectory(c.Args)).Digest("text", text)
+	for _, input := range c.Inputs {
+		digest, _ := j.Digest(input)
+		h.Digest("input", digest)
 	}
-	return cache.NewHasher("name").Digest("step", cache.Digest(key)).Digest("text", text).Key().String()[:16]
+	return h.Key().String()[:16]
 }
 
 func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
@@ -154,8 +155,7 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 	}
 	printed := slices.Concat(r.Stdout, r.Stderr)
 	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))
-	// Messages may show the command line's macros.
-	if c.text != nil && r.Outcome != journal.Reused && !bytes.Contains(printed, []byte("<command")) {
+	if c.text != nil && r.Outcome != journal.Reused {
 		own, _ := c.Lookup(ctx, j) // which succeeded before
 		record := c.text.record(r.Printed())
 		record.Facts = slices.Clone(found.Discovered)

@@ -36,8 +36,8 @@ func (t *Tool) keyedByDirectory() bool {
 	return t.SeesDirectory && (t.released || t.Kind == plan.Preprocess || RecordsDirectory(t.Effects))
 }
 
-// withoutDirectory returns words less those by which clang's driver always hands on the working directory.
-func withoutDirectory(words []string) []string {
+// WithoutDirectory returns words less those by which clang's driver always hands on the working directory.
+func WithoutDirectory(words []string) []string {
 	cwd, _ := os.Getwd()
 	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		return word == "-fdebug-compilation-dir="+cwd || word == "-fcoverage-compilation-dir="+cwd

@@ -59,7 +59,7 @@ func (t *Tool) identity() (identity, error) {
 	// A base directory that is still spelled out in an argument is meant to reach the result.
 	byDirectory, kept := t.keyedByDirectory(), slices.Clip[[]string]
 	if !byDirectory && (t.SeesDirectory || t.preprocessed) {
-		kept = withoutDirectory
+		kept = WithoutDirectory
 	}
 	h.Strings("arguments", kept(t.Args))
 	for _, words := range t.Expansion {

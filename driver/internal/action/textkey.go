@@ -24,6 +24,8 @@ type textKey struct {
 	withoutText cache.Key
 	// colours are the options that are left out for changing only how messages look.
 	colours []string
+	// unused is the digest of the macros that are left out. A message may still show one, as a suggestion.
+	unused cache.Digest
 	// renamed is the folder that is left out because options give it another name, if any.
 	// A result that names it all the same holds only here.
 	renamed string
@@ -40,10 +42,13 @@ func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings str
 		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
 	}
 	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput || c.Effects.May(flags.OutputName))
-	k := &textKey{colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
+	k := &textKey{unused: text.Unused, colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
 	rest := New(c.Site, s)
 	rest.Effects, rest.SeesDirectory, rest.Placed, rest.preprocessed = c.Effects, c.SeesDirectory, c.Placed, true
-	h := cache.NewHasher("preprocessed").Digest("text", text).String("warnings", warnings)
+	h := cache.NewHasher("preprocessed").Digest("text", text.Used).String("warnings", warnings)
+	if c.Naming != "" || c.Effects.May(flags.LaterLink) && !pass.ByClang() { // the compiler would tell the objects of two commands apart
+		h.Strings("arguments", WithoutDirectory(c.Args))
+	}
 	if cwd, _ := os.Getwd(); k.renamed != "" {
 		hideFolder(s, k.renamed)
 		h.String("below the mapped folder", strings.TrimPrefix(cwd, k.renamed))
@@ -68,20 +73,19 @@ func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings str
 	return k, nil
 }
 
-// record returns where a result belongs. One with messages holds only for these colours.
+// record returns where a result belongs. One with messages holds only for these colours and macros.
 func (k *textKey) record(printed bool) steps.Record {
 	r := k.Record
-	if printed && k.colours != nil {
-		r.Key = cache.NewHasher("coloured").Digest("text", cache.Digest(r.Key)).Strings("options", k.colours).Key()
+	if printed {
+		r.Key = cache.NewHasher("with messages").Digest("text", cache.Digest(r.Key)).Strings("colours", k.colours).Digest("macros", k.unused).Key()
 	}
 	return r
 }
 
 // reuse restores the result of the same text.
 func (k *textKey) reuse(ctx context.Context, j *steps.Job) (memo.Entry, bool) {
-	entry, ok := j.Reuse(ctx, k.Record)
-	if k.colours == nil || ok && len(entry.Stdout)+len(entry.Stderr) == 0 {
-		return entry, ok
+	if entry, ok := j.Reuse(ctx, k.record(false)); ok {
+		return entry, true
 	}
 	return j.Reuse(ctx, k.record(true))
 }

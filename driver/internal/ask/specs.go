@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/warpcc/warpcc/driver/internal/tools"
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
@@ -22,8 +21,8 @@ var (
 		"compare-debug-dump-opt", "compare-debug-self-opt", "compare-debug-auxbase-opt", "pass-through-libs", "find-plugindir", "join",
 		"print-asm-header", "rewrite_mcpu", "local_cpu_detect", // for -march=native, under which the processor is in the key
 	}
-	// linkSpecs start the names of those that no compile uses.
-	linkSpecs = []string{"*link", "*lib", "*startfile", "*endfile", "*post_link"}
+	// linkSpecs are those of gcc's own that no compile uses.
+	linkSpecs = []string{"*link:", "*link_command:", "*lib:", "*libgcc:", "*link_gcc_c_sequence:", "*startfile:", "*endfile:", "*post_link:"}
 
 	specsCall = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`%:([\w-]+)\((\w*)|%include_noerr|(?:^|[\s:])-m(?:arch|tune|cpu)=native`)
@@ -39,7 +38,7 @@ func specsFile(path string) (basis plan.Basis) {
 	forLink := false
 	for line := range strings.Lines(string(text)) {
 		if name := strings.TrimSpace(line); name == "" || name[0] == '*' && strings.HasSuffix(name, ":") {
-			forLink = tools.HasAnyPrefix(name, linkSpecs)
+			forLink = slices.Contains(linkSpecs, name)
 		}
 		for _, call := range specsCall().FindAllStringSubmatch(line, -1) {
 			switch function, operand := call[1], call[2]; {

@@ -99,7 +99,7 @@ func pass(cmd command.Command, site *action.Site, s *plan.Step, take frontend.Sh
 	c := &action.Compile{Source: source, List: source.Private(".read"), Depfile: s.Value("-dependency-file"), ByText: take.Any, NamesOutput: true}
 	c.Preprocess = headers.Preprocessing(s, source.Private(".text"))
 	c.Preprocess.Args = append(c.Preprocess.Args, "-v", "-dependency-dot", c.List)
-	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value(cuidOption) != "" {
+	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value("-x") == "hip" {
 		c.Naming = cuidOption
 	}
 	c.Witness = &action.Witness{List: source.Private(".compiled")}

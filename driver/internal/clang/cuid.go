@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/command"
 	"github.com/warpcc/warpcc/driver/internal/facts"
 	"github.com/warpcc/warpcc/driver/internal/frontend"
@@ -19,8 +21,8 @@ import (
 // Two objects must differ in it where a linker sees it:
 //
 //   - In relocatable code all passes share it, and it is made of all that clang makes it of.
-//   - Other device code is linked with nothing, and gets one made of the source's name. The host pass that embeds
-//     that code defines a symbol after its id, and makes one of all that its object is made of.
+//   - Other device code is linked with nothing, and gets one made of the source's name. HIP's host pass, which embeds
+//     that code, defines a symbol after its id. It makes one of its arguments and of all that its object is made of.
 
 const cuidOption = "-cuid"
 
@@ -59,6 +61,12 @@ func cuidOf(cmd command.Command, with frontend.Means, p *plan.Plan, n int) strin
 	for _, arg := range cmd.Inv.Args {
 		if isShared || arg.Name == "" || arg.Name == "o" {
 			h.String("argument", with.Roots.Portable(arg.String()))
+		}
+	}
+	for _, s := range p.Steps {
+		if isShared && s.Kind == plan.Cc1 { // a variable or a configuration file may have added options
+			words := slices.DeleteFunc(action.WithoutDirectory(s.Args), func(word string) bool { return strings.HasPrefix(word, cuidOption+"=") })
+			h.String("pass", with.Roots.Portable(strings.Join(words, facts.Separator)))
 		}
 	}
 	for _, source := range cmd.Sources() {

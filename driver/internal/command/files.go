@@ -177,12 +177,13 @@ func (c Command) Obstacle(known func(flags.Arg) bool) *flags.Obstacle {
 	if c.Inv.Obstacle == nil {
 		return nil
 	}
+	writesKnown := func(word string) bool { return !strings.HasPrefix(word, "@") && c.AccountsFor(word) }
 	var rest []string
 	for _, arg := range c.Inv.Args {
 		switch forHost := arg.Name == "compiler-options" || arg.Name == "forwarded"; {
-		case known(arg), c.Style != flags.NVCC && c.AccountsFor(arg.Words[0]):
-		case forHost && !arg.Expands && slices.ContainsFunc(arg.Values, c.AccountsFor):
-			for _, word := range slices.DeleteFunc(slices.Clone(arg.Values), c.AccountsFor) {
+		case known(arg), c.Style != flags.NVCC && writesKnown(arg.Words[0]):
+		case forHost && !arg.Expands && slices.ContainsFunc(arg.Values, writesKnown):
+			for _, word := range slices.DeleteFunc(slices.Clone(arg.Values), writesKnown) {
 				rest = append(rest, "-Xcompiler", word)
 			}
 		default:
@@ -197,8 +198,12 @@ func (c Command) Obstacle(known func(flags.Arg) bool) *flags.Obstacle {
 }
 
 // AccountsFor reports whether an option of the driver or of the compiler proper
-// writes no file but those of [Command.SideFiles].
+// writes no file but those of [Command.SideFiles], or is an option file that is followed.
 func (c Command) AccountsFor(word string) bool {
+	if path, isFile := strings.CutPrefix(word, "@"); isFile {
+		ofGCC, _ := filepath.Match("cc??????", filepath.Base(path)) // in which it hands on the user's; the pattern is well formed
+		return ofGCC || slices.ContainsFunc(c.Inv.OptionFiles, func(file string) bool { return filepath.Base(file) == filepath.Base(path) })
+	}
 	if !c.hasSideFiles() {
 		return false
 	}

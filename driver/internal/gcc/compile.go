@@ -51,7 +51,7 @@ func witness(c *action.Compile, pre preprocessor) *action.Witness {
 		return &action.Witness{List: c.Outputs[slices.Index(cmd.Targets(), depfiles[0])]}
 	}
 	hasRules := len(cmd.Depfiles()) > 0 || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
-	if !hasRules && !makesPrecompiled(cmd, c.Step) && c.Effects.Surely(flags.CommandLine) == "" {
+	if !hasRules && !makesPrecompiled(cmd, c.Step) && !c.Effects.May(flags.CommandLine) {
 		return &action.Witness{Options: headers.ListOptions(own), List: own}
 	}
 	w := &action.Witness{List: own, Parse: pre.plain(own+".none", append(headers.ListOptions(own), "-fsyntax-only"))}

@@ -3,9 +3,9 @@ package headers
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,9 +19,9 @@ import (
 // of a text also covers the files that gave it, byte for byte, except for what is known to be harmless:
 //
 //   - a comment that no code follows on its line, unless it says that a case falls through;
-//   - code in a conditional group that gave no text;
-//   - the definition of a macro that no code names;
-//   - the other directives of a file that gave no text at all.
+//   - code in a conditional group that is surely switched off;
+//   - the definition of a macro that no code names, nor could by pasting words together;
+//   - the other directives of a file that has no code at all.
 //
 // The preprocessor's own warnings, about these too, are hashed beside it.
 
@@ -36,36 +36,62 @@ type layout struct {
 	blanked   []byte
 }
 
-// TextDigest digests the text of a pass that has been tracked, with its layout.
+// A TextDigest stands for preprocessed text and its layout.
+type TextDigest struct {
+	Used cache.Digest
+	// Unused covers the definitions of the macros that Used leaves out.
+	Unused cache.Digest
+}
+
+// TextDigest digests the text of a pass that has been tracked.
 // Where more of the sources can reach the result, it returns the cause of that instead.
-func (t *Tracker) TextDigest(p Pass, o *Outline) (_ cache.Digest, cause string, _ error) {
+func (t *Tracker) TextDigest(p Pass, o *Outline) (_ TextDigest, cause string, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if cause := cmp.Or(o.Hides, p.Effects.Cause(flags.Source), o.warning, t.macroInPragma(p, o)); cause != "" {
-		return cache.Digest{}, cause, nil
+		return TextDigest{}, cause, nil
 	}
-	if !p.AssemblesUnseen && p.refuseAssemblerInputs() != nil { // Track has seen to the other case
-		return cache.Digest{}, "assembly that may read a file", nil
-	}
-	text, err := cache.SumFile(p.Text)
-	if err != nil {
-		return cache.Digest{}, "", err
+	text, err := os.ReadFile(p.Text)
+	switch option := p.Effects.Cause(flags.Offsets); {
+	case err != nil:
+		return TextDigest{}, "", err
+	case !p.AssemblesUnseen && p.refuseAssemblerInputs(text) != nil: // Track has seen to the other case
+		return TextDigest{}, "assembly that may read a file", nil
+	case option != "" && recordsOffset(text):
+		return TextDigest{}, "inline assembly or a warning attribute under " + option, nil
 	}
 	l := layout{
-		Tracker: t, Outline: o, hash: cache.NewHasher("text").Digest("text", text),
+		Tracker: t, Outline: o, hash: cache.NewHasher("text").Digest("text", cache.Sum(text)),
 		macros: map[string][]string{}, checksums: p.Effects.May(flags.Checksums),
 	}
-	for _, define := range p.Defines {
-		name, _ := cutWord(define)
-		l.macros[name] = append(l.macros[name], define)
+	options := macroOptions(p.Args)
+	for _, option := range options {
+		name, _ := cutWord(option[len("-D"):])
+		l.macros[name] = append(l.macros[name], "option "+option)
 	}
 	for i, path := range append([]string{p.Source}, p.Read...) {
 		if err := l.addFile(path, i == 0); err != nil {
-			return cache.Digest{}, "", err
+			return TextDigest{}, "", err
 		}
 	}
 	l.addUsedMacros()
-	return cache.Digest(l.hash.Key()), "", nil
+	unused := cache.NewHasher("unused").Strings("options", options)
+	for _, name := range slices.Sorted(maps.Keys(l.macros)) {
+		unused.Strings("macro", l.macros[name])
+	}
+	return TextDigest{cache.Digest(l.hash.Key()), cache.Digest(unused.Key())}, "", nil
+}
+
+// macroOptions returns each -D and -U, in order, and joined to its value.
+func macroOptions(args []string) (options []string) {
+	for i, arg := range args {
+		if (arg == "-D" || arg == "-U") && i+1 < len(args) {
+			options = append(options, arg+args[i+1])
+		} else if strings.HasPrefix(arg, "-D") || strings.HasPrefix(arg, "-U") {
+			options = append(options, arg)
+		}
+	}
+	return options
 }
 
 // macroInPragma names a pragma with a word that any directive or option defines or undefines, or that the compiler may.
@@ -81,8 +107,8 @@ func (t *Tracker) macroInPragma(p Pass, o *Outline) string {
 			macros = append(macros, name)
 		}
 	}
-	for _, define := range slices.Concat(p.Defines, values(p.Args, "-U")) {
-		name, _ := cutWord(define)
+	for _, option := range macroOptions(p.Args) {
+		name, _ := cutWord(option[len("-D"):])
 		note(name)
 	}
 	for _, file := range t.summaries {
@@ -111,7 +137,7 @@ func (l *layout) addFile(path string, isSource bool) (err error) {
 		l.blanked = blankComments(append(l.blanked[:0], l.buffer...))
 		s := skeleton{live: live.lines, macros: l.macros}
 		whole = !s.read(l.buffer, l.blanked) || l.checksums && (isSource || len(live.lines) > 0)
-		if len(live.lines) > 0 {
+		if len(bytes.TrimSpace(s.code)) > 0 {
 			l.hash.Digest("layout", cache.Sum(s.kept))
 		}
 		l.code = append(l.code, s.code)
@@ -122,173 +148,43 @@ func (l *layout) addFile(path string, isSource bool) (err error) {
 	return nil
 }
 
-// A skeleton is the part of one file that can reach a result.
-type skeleton struct {
-	live   []int // the lines that gave text, in order
-	macros map[string][]string
-
-	kept       []byte   // lines, each after its number
-	code       []byte   // those that are no directives, without comments
-	conditions []string // that are open
-	group      []sourceLine
-	skipped    []byte // the indentation of each line that was left out since the last one kept
-	open       int    // parentheses
-}
-
-// A sourceLine is a logical line that is not blank.
-type sourceLine struct {
-	first, last int
-	text        []byte // up to its last token, and of a #define up to the macro's name; empty for a comment
-	code        []byte // the same with comments blanked, unless it is a directive
-	indentation []byte
-}
-
-// read takes in a file, and a copy with its comments blanked. It reports false if it may not have read them as the compiler does.
-func (s *skeleton) read(text, blanked []byte) bool {
-	sure := bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) && !bytes.Contains(text, []byte(comment))
-	for number := 0; len(text) > 0; {
-		n := logicalLineLength(blanked)
-		line := sourceLine{first: number + 1, indentation: text[:skipSpace(text, 0)]}
-		number += max(1, bytes.Count(blanked[:n], []byte("\n")))
-		line.last, line.code = number, bytes.TrimRight(blanked[:n], blanks)
-		line.text = text[:len(line.code)]
-		isBlank := len(bytes.TrimSpace(text[:n])) == 0
-		text, blanked = text[n:], blanked[n:]
-
-		if directive, ok := bytes.CutPrefix(bytes.TrimLeft(line.code, blanks), []byte("#")); ok {
-			sure = s.directive(&line, bytes.TrimLeft(directive, blanks)) && sure
-		} else if len(line.code) == 0 && s.gave(line.first, line.last) {
-			sure = false
-		}
-		if !isBlank {
-			s.group = append(s.group, line)
-		}
-	}
-	s.endGroup()
-	return sure
-}
-
-// directive takes in a line whose text after the "#" is rest. It reports false for one that gives the lines other numbers.
-func (s *skeleton) directive(line *sourceLine, rest []byte) bool {
-	name, operand := cutWord(rest)
-	switch directive, top := string(name), len(s.conditions)-1; {
-	case directive == "pragma":
-		return true
-	case directive == "line", directive != "" && isDigit(directive[0]):
-		s.live = append(s.live[:len(s.live):len(s.live)], allLines)
-		return false
-	case strings.HasPrefix(directive, "if"):
-		s.endGroup()
-		s.conditions = append(s.conditions, string(rest))
-	case strings.HasPrefix(directive, "el") && top >= 0:
-		s.endGroup()
-		s.conditions[top] += "\n" + string(rest)
-	case directive == "endif" && top >= 0:
-		s.endGroup()
-		s.conditions = s.conditions[:top]
-	case directive == "define", directive == "undef":
-		// Two definitions can give the same tokens, and other warnings. So each comes with the conditions that choose it.
-		macro, body := cutWord(bytes.TrimLeft(operand, blanks))
-		s.macros[string(macro)] = append(s.macros[string(macro)], strings.Join(append(slices.Clip(s.conditions), string(rest)), "\n"))
-		line.text = line.text[:len(line.text)-len(body)]
-	}
-	line.code = nil
-	return true
-}
-
-// allLines, among those that gave text, stands for any.
-const allLines = 1 << 30
-
-func (s *skeleton) gave(first, last int) bool {
-	i, _ := slices.BinarySearch(s.live, first)
-	return i < len(s.live) && (s.live[i] <= last || s.live[len(s.live)-1] == allLines)
-}
-
-// endGroup keeps the directives since the last condition, and the code too if it gave text.
-func (s *skeleton) endGroup() {
-	if len(s.group) == 0 {
-		return
-	}
-	// The arguments of a macro give their text on the line of its name.
-	isLive := s.open > 0 || s.gave(s.group[0].first, s.group[len(s.group)-1].last)
-	for _, line := range s.group {
-		if len(line.text) == 0 || line.code != nil && !isLive {
-			s.skipped = append(append(s.skipped, line.indentation...), '\n')
-			continue
-		}
-		// gcc takes a line that is indented less, whatever it holds, to excuse misleading indentation.
-		for indentation := range bytes.Lines(s.skipped) {
-			if !bytes.HasPrefix(indentation, line.indentation) {
-				s.kept = append(s.kept, indentation...)
-			}
-		}
-		s.kept = append(binary.AppendUvarint(binary.AppendUvarint(append(s.kept, 0), uint64(line.first)), uint64(len(line.text))), line.text...)
-		s.code, s.skipped = append(append(s.code, line.code...), '\n'), s.skipped[:0]
-		s.open += bytes.Count(line.code, []byte("(")) - bytes.Count(line.code, []byte(")"))
-	}
-	s.group = s.group[:0]
-}
-
-func logicalLineLength(text []byte) int {
-	end := indexOrEnd(text, 0, "\n", 1)
-	for end < len(text) && bytes.HasSuffix(bytes.TrimRight(text[max(0, bytes.LastIndexByte(text[:end-1], '\n')):end], " \t\r\n"), []byte(`\`)) {
-		end = indexOrEnd(text, end, "\n", 1)
-	}
-	return end
-}
-
-const (
-	// comment stands for each byte of one, other than a line's end.
-	comment = "\x00"
-	blanks  = " \t\r\n" + comment
-)
-
-// blankComments overwrites all comments but those that may tell gcc that a case falls through.
-// It knows one dialect. If it takes code for a comment, the text shows that.
-func blankComments(text []byte) []byte {
-	for at := 0; at < len(text); {
-		end := at + 1
-		switch c := text[at]; {
-		case !stops[c]:
-		case c == '"' && isRawPrefix(lastWord(text[:at])):
-			end = source{text: text}.rawEnd(at)
-		case c == '"', c == '\'' && (at == 0 || !isDigit(text[at-1])):
-			end = at + quotedLength(text[at:])
-		case hasAt(text, at, "/*"):
-			end = commentEnd(text, at)
-			blank(text[at:end])
-		case hasAt(text, at, "//"):
-			end = indexOrEnd(text, at, "\n", 0)
-			blank(text[at:end])
-		}
-		at = max(end, at+1)
-	}
-	return text
-}
-
-func blank(text []byte) {
-	if lower := bytes.ToLower(text); bytes.Contains(lower, []byte("fall")) && bytes.Contains(lower, []byte("thr")) {
-		return
-	}
-	for i, c := range text {
-		if c != '\n' {
-			text[i] = comment[0]
-		}
-	}
-}
-
-// addUsedMacros digests the definitions that the code names, and those that these name in turn.
+// addUsedMacros digests the definitions that the code names or may paste together, and those that these lead to in turn.
 func (l *layout) addUsedMacros() {
-	for i := 0; i < len(l.code) && len(l.macros) > 0; i++ {
-		for text := l.code[i]; len(text) > 0; {
-			word, rest := cutWord(text)
-			if text = rest; len(word) == 0 {
-				text = rest[1:]
-			} else if definitions, ok := l.macros[string(word)]; ok {
-				delete(l.macros, string(word))
-				l.hash.Strings("macro", definitions)
-				l.code = append(l.code, []byte(strings.Join(definitions, "\n")))
+	words := map[string]bool{}
+	use := func(name string) {
+		if definitions, ok := l.macros[name]; ok {
+			delete(l.macros, name)
+			l.hash.Strings("macro", definitions)
+			l.code = append(l.code, []byte(strings.Join(definitions, "\n")))
+		}
+	}
+	for len(l.code) > 0 && len(l.macros) > 0 {
+		for ; len(l.code) > 0; l.code = l.code[1:] {
+			for text := l.code[0]; len(text) > 0; {
+				word, rest := cutWord(text)
+				if text = rest; len(word) == 0 {
+					text = rest[1:]
+				} else if !words[string(word)] {
+					words[string(word)] = true
+					use(string(word))
+				}
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(l.macros)) {
+			if isMadeOf(name, words) {
+				use(name)
 			}
 		}
 	}
+}
+
+// isMadeOf reports whether a name is some words and digits in a row.
+func isMadeOf(name string, words map[string]bool) bool {
+	ends := []int{0} // of its starts that are
+	for end := 1; end <= len(name); end++ {
+		if slices.ContainsFunc(ends, func(start int) bool { return start == end-1 && isDigit(name[start]) || words[name[start:end]] }) {
+			ends = append(ends, end)
+		}
+	}
+	return ends[len(ends)-1] == len(name)
 }

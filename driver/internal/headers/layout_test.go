@@ -44,7 +44,7 @@ func textKey(t *testing.T, side, source, header, options string) (_ cache.Digest
 	require.NoError(t, err)
 	digest, cause, err := tracker.TextDigest(pass, outline)
 	require.NoError(t, err)
-	return digest, cause
+	return digest.Used, cause
 }
 
 func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
@@ -57,8 +57,9 @@ func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
 		"a comment for a blank line":      {source: "int a;\n«¦// b»\nint c;", same: true},
 		"CRLF":                            {source: "int a; // «one¦two»\r\nint b;\r", same: true},
 		"code that is switched off":       {source: "#if 0\n«a¦b c»\n#endif\nint a;", same: true},
+		"a statement that is":             {source: "#ifdef X\nint «b¦c»;\n#endif\nint a;", same: true},
 		"a macro that no code names":      {source: "#define COMMIT «1¦22»\nint a;", same: true},
-		"a new one in a header of macros": {source: "int a = USED;", header: "«¦#define NEW\n»#define USED 1", same: true},
+		"a new one in a header of macros": {source: "int a = USED;", header: "#pragma once\n«¦#define NEW\n»#define USED 1", same: true},
 		"an option for one":               {source: "#ifdef X\n#endif\nint a;", options: "-DX=«1¦2»", same: true},
 		"gcc's own intrinsics":            {source: "#include <x86intrin.h>\nint a; // «one¦two»", same: true},
 		"known pragmas":                   {source: "#pragma pack(push, 1)\n#pragma GCC diagnostic ignored \"-Wall\"\nint a; // «one¦two»", same: true},
@@ -72,6 +73,11 @@ func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
 		"a column in a macro":            {source: "int a = M;", header: "#define M 1 «¦ »+ 2"},
 		"a macro behind a macro":         {source: "int a = M;", header: "#define M N\n#define ONE 1\n#define N «1¦ONE»"},
 		"the choice of a definition":     {source: "int a;", header: "#ifdef X\n#define a a\n#endif", options: "«¦-DX»"},
+		"a macro that is pasted":         {source: "int a = CAT(M_, 1);", header: "#define CAT(a, b) a##b\n#define ONE 1\n#define M_1 «1¦ONE»"},
+		"the order of -D and -U":         {source: "int a;", options: "«-Da=a -Ua¦-Ua -Da=a»"},
+		"a pragma that gives no text":    {source: "int a;", header: "#ifdef X\n#pragma GCC poison b\n#endif", options: "«¦-DX»"},
+		"a macro for nothing":            {source: "#define NONE\n#if 1\n«NONE¦NONE NONE»\n#endif\nint a;"},
+		"the choice of an argument":      {source: "#define ID(x) x\nID(\n#ifdef X\nint a;\n#else\nint a;\n#endif\n)", options: "«¦-DX»"},
 		"a comment after #line":          {source: "#line 9 \"a.y\"\nint a; // «one¦two»"},
 		"a line that a return ends":      {source: "// b\rint «¦ »a;"},
 		"what only looks like a comment": {source: "#if 0\nint a = 4 //**/ 2; /*\n#endif\n*/\n#endif\nint «¦ »b;", options: "-std=c89"},

@@ -141,7 +141,7 @@ func (o *outliner) follow(pragma string) {
 
 // showsInPreprocessor reports whether a pragma that turns on a warning is as good as its option. gcc's -E does not heed it before version 13.
 func (o *outliner) showsInPreprocessor(pragma, operands string) bool {
-	if !o.pass.byClang() {
+	if !o.pass.ByClang() {
 		return strings.HasPrefix(pragma, "clang") // which gcc never heeds
 	}
 	option := strings.Trim(operands, ` "`)

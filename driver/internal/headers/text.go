@@ -21,7 +21,7 @@ func (r *replay) checkText() error {
 			return err
 		}
 	}
-	if r.byClang() && r.Effects.Surely(flags.Offload) != "" {
+	if r.ByClang() && r.Effects.Surely(flags.Offload) != "" {
 		if err := r.inPieces(cmp.Or(r.Text, r.Source), refuseTargetRegions); err != nil {
 			return err
 		}
@@ -29,7 +29,8 @@ func (r *replay) checkText() error {
 	if err := r.refuseHiddenInputs(); err != nil || !r.AssemblesUnseen {
 		return err
 	}
-	return r.refuseAssemblerInputs()
+	text, err := os.ReadFile(cmp.Or(r.Text, r.Source))
+	return cmp.Or(err, r.refuseAssemblerInputs(text))
 }
 
 // refuseTargetRegions refuses any directive of OpenMP that is not known to stay on the host.
@@ -72,11 +73,7 @@ func (r *replay) refuseHiddenInputs() (err error) {
 }
 
 // refuseAssemblerInputs refuses a text that may make the assembler read a file.
-func (p Pass) refuseAssemblerInputs() error {
-	text, err := os.ReadFile(cmp.Or(p.Text, p.Source))
-	if err != nil {
-		return err
-	}
+func (p Pass) refuseAssemblerInputs(text []byte) error {
 	if slices.Contains(p.Args, "-cc1as") || slices.Contains(p.Args, "-lang-asm") || isAssembly(p.Source) {
 		return refuseDirectives(text)
 	}
@@ -171,6 +168,27 @@ func refuseAssemblerIncludes(text []byte) error {
 			return err
 		}
 	}
+}
+
+// recordsOffset reports whether clang may put the offset of some code into its bitcode. It does for an asm statement,
+// though not for the label of an extern declaration, and for the call of a function that has the attribute warning or error.
+func recordsOffset(text []byte) bool {
+	for _, word := range []string{"asm", "__asm", "__asm__"} {
+		for before := range occurrences(text, word, strings.IndexByte(word, 'm'), bytes.IndexByte) {
+			if first, _ := cutWord(skipBlank(before[bytes.LastIndexAny(before, ";{}")+1:])); string(first) != "extern" {
+				return true
+			}
+		}
+	}
+	for _, word := range []string{"warning", "__warning__", "error", "__error__"} {
+		for before, after := range occurrences(text, word, strings.IndexByte(word, 'r'), bytes.IndexByte) {
+			declaration := before[bytes.LastIndexAny(before, ";{}")+1:]
+			if hasAt(skipBlank(after), 0, "(") && (bytes.Contains(declaration, []byte("__attribute")) || bytes.Contains(declaration, []byte("[["))) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func refuseReading(assembly string) error {

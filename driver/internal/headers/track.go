@@ -49,7 +49,8 @@ type Pass struct {
 	Output string
 }
 
-func (p Pass) byClang() bool { return slices.Contains(p.Args, "-cc1") }
+// ByClang reports whether the pass is clang's.
+func (p Pass) ByClang() bool { return slices.Contains(p.Args, "-cc1") }
 
 // A Tracker follows the passes of one call, and reads each header once for all of them.
 type Tracker struct {
@@ -314,7 +315,7 @@ func (r *replay) stateCopies() {
 		}
 	}
 	kind := facts.Coeval
-	if r.byClang() {
+	if r.ByClang() {
 		kind = facts.Alike
 	}
 	for _, paths := range byContent {

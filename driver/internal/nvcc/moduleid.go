@@ -29,7 +29,7 @@ import (
 // as a file of template instantiations, gets a random one, and warpcc then chooses:
 //
 //   - An id is exposed if a linker sees it. Two objects with one such id do not link, wherever they were copied to.
-//     So it must be distinct: made from the code of every pass, the options, the working directory and the outputs.
+//     So it must be distinct: made from the source, the code of every pass, the options, the working directory and the outputs.
 //   - All later steps hold the id, so an edit keeps one that was not exposed in the last build.
 //   - Only the finished object shows whether it is. If it then has a kept id, the call starts again.
 
@@ -111,7 +111,8 @@ func (m *module) idOf(stem []byte, text cache.Digest) []byte {
 
 // code digests all that the module's object is made of, once every pass has been preprocessed.
 func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
-	h := cache.NewHasher("module")
+	// A generated source may differ only in what is switched off.
+	h := cache.NewHasher("module").String("source", m.site.World.Observe(facts.File, m.passes[0].preprocess.Source).Value)
 	for _, pass := range m.passes {
 		if err := j.Await(ctx, pass.preprocess.Outputs[0]); err != nil {
 			return cache.Digest{}, err
@@ -123,7 +124,7 @@ func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
 		h.Digest("code", code)
 	}
 	for _, s := range m.plan.Steps {
-		if s.Kind != plan.Preprocess && s.Kind != plan.Link {
+		if s.Kind != plan.Link {
 			h.String("arguments", m.site.Roots.Portable(strings.Join(s.Args, facts.Separator)))
 		}
 	}
