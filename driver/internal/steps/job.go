@@ -168,6 +168,9 @@ func (j *Job) store(records []Record) {
 // Await waits until other actions have handed on these files.
 func (j *Job) Await(ctx context.Context, paths ...string) error {
 	for _, path := range paths {
+		if !j.Ready(path) && j.hasInputs() {
+			j.decide() // the file's writer may be giving way to this job
+		}
 		select {
 		case <-j.schedule.files[path].ready:
 		case <-ctx.Done():

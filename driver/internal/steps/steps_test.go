@@ -252,3 +252,12 @@ func TestNothingIsStoredBesideAStrayFile(t *testing.T) {
 		assert.ErrorIs(t, err, ErrSideFile)
 	}
 }
+
+func TestNoJobGivesWayToOneThatWaitsForIt(t *testing.T) {
+	b := newBench(t, 1)
+	waits := Func(Node{Outputs: []string{"out/urgent"}, Guess: time.Hour}, func(ctx context.Context, j *Job) (Result, error) {
+		return Result{}, errors.Join(j.Await(ctx, "out/slight"), os.WriteFile("out/urgent", nil, 0o666))
+	})
+	_, err := b.run(t.Context(), b.concat("slight", ""), waits)
+	assert.NoError(t, err)
+}
