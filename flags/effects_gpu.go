@@ -10,7 +10,7 @@ var frontEndEffects = effectTable{
 	{0, `-w --diag_suppress --diag_remark --diag_warn --diag_warning --diag_error --diag_once --promote_warnings --display_error_number
 		--brief_diagnostics --context_limit --error_limit`},
 	{0, `-arch -O* --Ofast-compile -ftz -prec_div -prec_sqrt -fmad -fast-math --gen_div_approx_ftz -maxreg -kernel-params-are-restrict
-		-extra-device-vectorization -jump-table-density -split-compile -split-compile-extended`},
+		-extra-device-vectorization -jump-table-density -split-compile -split-compile-extended -jobserver`},
 	{Lines | Folder, `-g --debug_mode -generate-line-info -lto -olto --emit-optix-ir`},
 }
 
@@ -20,9 +20,9 @@ var packers = []string{"ptxas", "nvlink", "fatbinary", "lld", "offload-", "linke
 // packerEffects serve all of those. They see no source, so only the working directory is in question.
 var packerEffects = effectTable{
 	{0, `-o -v -w -m* -O* -L* -l* --verbose --output-file -arch --arch --gpu-name -c --compile-only -ewp --Ofast-compile --opt-level -maxrregcount
-		--maxrregcount -split-compile --warn* -warn* --disable-warnings -Werror --device-stack-protector -dlcm -dscm --def-load-cache --fmad
+		--maxrregcount -split-compile -jobserver --warn* -warn* --disable-warnings -Werror --device-stack-protector -dlcm -dscm --def-load-cache --fmad
 		--dont-merge-basicblocks --return-at-end --register-usage-level --allow-expensive-optimizations --suppress-stack-size-warning`},
-	{0, `--host-ccbin --register-link-binaries -cpu-arch -report-arch --shared -shared`},
+	{0, `--host-ccbin --register-link-binaries -cpu-arch -report-arch -nvvmpath --shared -shared`},
 	{0, `-32 -64 --64 --cuda --create --embedded-fatbin --image* --ident --cmdline --cicc-cmdline --device-c -link -compress* --compress*
 		-no-asm -ftz -prec_div -prec_sqrt -fmad`},
 	{0, `-flavor --no-undefined --whole-archive --no-whole-archive -plugin-opt --lto-* -type -targets -input* -output* -bundle-align -unbundle

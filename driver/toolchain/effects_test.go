@@ -30,6 +30,7 @@ var usualOptions = map[string][]string{
 		"", "-O3 -std=c++17 --use_fast_math --extended-lambda --expt-relaxed-constexpr -Xptxas -v,-O3 -Xfatbin -compress-all -Xcompiler -fPIC,-Wall",
 		"-G -g -rdc=true -maxrregcount 64 -Werror all-warnings -Wreorder --restrict -Xcudafe --diag_suppress=cc_clobber_ignored -diag-suppress 177",
 		"-lineinfo -w -Wno-deprecated-declarations -Wext-lambda-captures-this -Wdefault-stream-launch -Wmissing-launch-bounds -noeh -ftemplate-depth 99",
+		"-dlink", "-dlink -dlto -O3 --use_fast_math", "-dlink -G",
 	},
 	"clang": {"", "-O3 -std=c++17 -fPIC -ffast-math -Wall", "-g -O1 -fgpu-rdc", "-O2 --offload-new-driver"},
 }
@@ -58,6 +59,9 @@ func TestUsualOptionsHaveRows(t *testing.T) {
 				p = &plan.Plan{Steps: []*plan.Step{{Kind: plan.Host, Tool: c.Program, Args: args}}}
 				err = ask.Expand(run, p, p.Steps[0])
 			case "nvcc":
+				if slices.Contains(args, "-dlink") {
+					args = append(args[:len(args)-2], "a.o")
+				}
 				if p, err = nvcc.Plan(run, c.Program, args, false); err == nil {
 					err = ask.ExpandHost(run, p)
 				}
