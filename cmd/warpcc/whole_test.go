@@ -123,6 +123,7 @@ func (s *site) assertSparedAfter(release string) {
 	}{
 		{text: kernel(1)},
 		{text: prelude + "template <class T> __global__ void k(T* p) { *p = 1; }\ntemplate __global__ void k(int*);\n"},
+		{text: prelude + "namespace { enum { one = 1 }; }\ntemplate <class T> __global__ void k(T* p) { *p = one; }\ntemplate __global__ void k(int*);\n"},
 		{kernel(2), []string{"env", "CPATH=/nowhere"}},
 	} {
 		u, behind := s.unit(fmt.Sprint("k", i), c.text, s.nvcc), c.behind

@@ -96,9 +96,14 @@ func (t *Tool) Hasher(kind string) *cache.Hasher {
 
 // Key hashes the step together with the content of some of its inputs.
 func (t *Tool) Key(j *steps.Job, kind string, inputs []string) (cache.Key, error) {
+	return t.KeyOf(kind, inputs, j.Digest)
+}
+
+// KeyOf is Key for inputs that need not be there.
+func (t *Tool) KeyOf(kind string, inputs []string, digestOf func(path string) (cache.Digest, error)) (cache.Key, error) {
 	h := t.Hasher(kind)
 	for _, path := range inputs {
-		digest, err := j.Digest(path)
+		digest, err := digestOf(path)
 		if err != nil {
 			return cache.Key{}, err
 		}

@@ -73,15 +73,17 @@ func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
 			}
 		}
 	}
+	var sought []string // names of specs files
 	for _, line := range out.Other {
 		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
 			e.programs = append(e.programs, driver)
 			basis.Add(builtInSpecs(tools.Find(driver, os.Environ())))
 		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
-			e.files = append(e.files, specs)
-			basis.Add(specsFile(specs))
+			consulted, included := specsFile(specs)
+			e.files, sought = append(e.files, specs), append(append(sought, specs), included...)
+			basis.Add(consulted)
 		} else if dirs, ok := strings.CutPrefix(line, "LIBRARY_PATH="); ok {
-			basis.Files = append(basis.Files, rivalSpecs(e.files, filepath.SplitList(dirs))...)
+			basis.Add(soughtSpecs(sought, filepath.SplitList(dirs)))
 		} else if dirs, ok := strings.CutPrefix(line, "COMPILER_PATH="); ok {
 			// gcc would prefer any of these to what it uses now.
 			for _, dir := range filepath.SplitList(dirs) {

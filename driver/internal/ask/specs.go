@@ -2,6 +2,7 @@ package ask
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,15 +26,15 @@ var (
 	linkSpecs = []string{"*link:", "*link_command:", "*lib:", "*libgcc:", "*link_gcc_c_sequence:", "*startfile:", "*endfile:", "*post_link:"}
 
 	specsCall = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`%:([\w-]+)\((\w*)|%include_noerr|(?:^|[\s:])-m(?:arch|tune|cpu)=native`)
+		return regexp.MustCompile(`%:([\w-]+)\((\w*)|(?:^|[\s:])-m(?:arch|tune|cpu)=native`)
 	})
 )
 
-// specsFile returns what the specs in a file consult.
-func specsFile(path string) (basis plan.Basis) {
+// specsFile returns what the specs in a file consult, and the names of those that it includes.
+func specsFile(path string) (basis plan.Basis, included []string) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return plan.Basis{Doubt: err.Error()}
+		return plan.Basis{Doubt: err.Error()}, nil
 	}
 	forLink := false
 	for line := range strings.Lines(string(text)) {
@@ -50,7 +51,7 @@ func specsFile(path string) (basis plan.Basis) {
 			}
 		}
 	}
-	return basis
+	return basis, includedSpecs(string(text))
 }
 
 // builtInSpecs returns the variables that the specs in gcc's driver read, as those of some cross compilers do.
@@ -63,14 +64,27 @@ func builtInSpecs(driver string) (basis plan.Basis) {
 	return basis
 }
 
-// rivalSpecs returns the places in which gcc looks for specs files before the working directory.
-func rivalSpecs(files, dirs []string) (paths []string) {
-	for _, file := range files {
-		for _, dir := range dirs {
-			if !filepath.IsAbs(file) {
-				paths = append(paths, dir+file)
-			}
+// includedSpecs returns the names that a specs file includes, whether or not gcc found them. conda's gcc has one that is optional.
+func includedSpecs(text string) (names []string) {
+	for line := range strings.Lines(text) {
+		if _, name, ok := strings.Cut(line, "<"); ok && strings.HasPrefix(strings.TrimSpace(line), "%include") {
+			names = append(names, strings.TrimSuffix(strings.TrimSpace(name), ">"))
 		}
 	}
-	return paths
+	return names
+}
+
+// soughtSpecs returns the places in which gcc looks for specs files of these names. dirs are those of its folders that exist.
+func soughtSpecs(names, dirs []string) (basis plan.Basis) {
+	for _, name := range names {
+		if filepath.IsAbs(name) {
+			basis.Files = append(basis.Files, name)
+			continue
+		}
+		basis.Variables = []string{"LIBRARY_PATH"}
+		for _, dir := range slices.Concat(dirs, filepath.SplitList(os.Getenv("LIBRARY_PATH"))) {
+			basis.Files = append(basis.Files, strings.TrimSuffix(cmp.Or(dir, "."), "/")+"/"+name)
+		}
+	}
+	return basis
 }

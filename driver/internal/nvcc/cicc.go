@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/internal/action"
 	"github.com/warpcc/warpcc/driver/internal/facts"
@@ -44,7 +45,25 @@ func newCicc(f *frontEnd, probe bool) *cicc {
 	if probe {
 		f.Site.Forgo("host edits that leave the device code alone", f.Effects.Cause(flags.Lines))
 	}
-	return &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: f.AsReleased()}
+	f.module.cicc = &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: f.AsReleased()}
+	return f.module.cicc
+}
+
+// isStoredWith reports whether the first release, which left no note of its ids, has stored the step's result for one.
+func (c *cicc) isStoredWith(ctx context.Context, j *steps.Job, id []byte) bool {
+	if j.Await(ctx, c.preprocess.Outputs[0]) != nil {
+		return false
+	}
+	key, err := c.released.KeyOf("step", c.Inputs, func(path string) (cache.Digest, error) {
+		if path == c.Value(idFile) {
+			return cache.Sum(id), nil
+		}
+		return j.Digest(path)
+	})
+	if err == nil {
+		_, err = c.Site.Memo.Local.Get(key)
+	}
+	return err == nil
 }
 
 func (c *cicc) Node() steps.Node {

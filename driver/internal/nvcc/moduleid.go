@@ -44,6 +44,7 @@ type module struct {
 	file   string     // that holds the id
 	host   *plan.Step // that compiles cudafe++'s text, if any does
 	passes []*frontEnd
+	cicc   *cicc // one of those
 
 	noteKey cache.Key
 	last    note
@@ -93,13 +94,14 @@ func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, rand
 	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.mayHide() {
 		return last[0], nil
 	}
-	if m.distinct || !m.mayHide() || bytes.Contains(hostText, random) {
-		code, err := m.code(ctx, j)
-		return m.idOf(stem, code), err
-	}
-	// This one will not be exposed, and need not wait for the other passes. Stored results depend on how it is made.
+	// An id that will not be exposed need not wait for the other passes. Stored results depend on how it is made.
 	text, err := j.Digest(maker.preprocess.Outputs[0])
-	return m.idOf(stem, text), err
+	id, isUsed := m.idOf(stem, text), bytes.Count(hostText, random) > 1 // every text has it once, in a macro
+	if err != nil || !m.distinct && m.mayHide() && (!isUsed || m.cicc != nil && m.cicc.isStoredWith(ctx, j, id)) {
+		return id, err
+	}
+	code, err := m.code(ctx, j)
+	return m.idOf(stem, code), err
 }
 
 func (m *module) idOf(stem []byte, text cache.Digest) []byte {
