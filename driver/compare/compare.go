@@ -70,7 +70,7 @@ var compileTime = sync.OnceValue(func() *regexp.Regexp {
 // times that ptxas reports.
 func Diagnostics(got, want []byte) error {
 	canonical := func(text []byte) []byte {
-		return compileTime().ReplaceAll(stableNames(withoutClangTemps(text)), []byte("${1}T"))
+		return compileTime().ReplaceAll(stableNames(withoutDriverTemps(text)), []byte("${1}T"))
 	}
 	if g, w := canonical(got), canonical(want); !bytes.Equal(g, w) {
 		return fmt.Errorf("diagnostics differ: %s", firstLine(g, w))

@@ -36,6 +36,8 @@ func TestDiagnostics(t *testing.T) {
 		{"ptxas /proc/self/fd/100/tmpxft_00000000_00000000-3_a.compute_80.ptx, line 9; error", "ptxas /var/t/tmpxft_000012ab_00000000-6_a.ptx, line 9; error", ""},
 		{"ptxas /proc/self/fd/100/a-sm_80.s, line 9", "ptxas /tmp/a-sm_80-1f2e3d.s, line 9", ""},
 		{"ptxas /proc/self/fd/100/1_a-sm_80.s, line 9", "ptxas /tmp/a-1f2e3d/a-sm_80.s, line 9", ""},
+		{"/proc/self/fd/100/private/ccgfTJLG.s: Assembler messages:", "/tmp/cc0USxFf.s: Assembler messages:", ""},
+		{"ccompile.s:1: Warning", "cconvert.s:1: Warning", "line 1"},
 		{"ptxas info    : Compile time = 1.5 ms\n", "ptxas info    : Compile time = 22.125 ms\n", ""},
 		{"x\na.cu(3): warning\n", "x\na.cu(4): warning\n", `line 2: got "a.cu(3): warning\n", want "a.cu(4): warning\n"`},
 		{"/a/a.cu(3)", "/b/a.cu(3)", "line 1"},

@@ -14,9 +14,10 @@ import (
 const randomMark = "RANDOM"
 
 type namePatterns struct {
-	nvccTemp, tempArch, clangTemp, scratch *regexp.Regexp
-	idHead, idTail, idLengths              *regexp.Regexp
-	ptxHash, numbered, cuid                *regexp.Regexp
+	nvccTemp, tempArch          *regexp.Regexp
+	gccTemp, clangTemp, scratch *regexp.Regexp
+	idHead, idTail, idLengths   *regexp.Regexp
+	ptxHash, numbered, cuid     *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() namePatterns {
@@ -26,6 +27,7 @@ var patterns = sync.OnceValue(func() namePatterns {
 		// gcc changes or drops the dash when it names a symbol after the file.
 		nvccTemp:  regexp.MustCompile(`(?:` + folder + `)?tmpxft_[0-9a-f]{8}_[0-9a-f]{8}(?:[-_]?\d+)?`),
 		tempArch:  regexp.MustCompile(`(tmpxft[^\x00\n"'/]*?)\.(?:compute|sm|lto)_\d+[a-z]?\b`),
+		gccTemp:   regexp.MustCompile(folder + `cc[0-9A-Za-z]{6}\.s\b`),
 		clangTemp: regexp.MustCompile(`(?:` + folder + `)?([^\s/]+)-[0-9a-f]{6}(?:/([^\s/]+))?(\.(?:s|o|bc|out|img|cubin|fatbin|hipfb)\b)`),
 		scratch:   regexp.MustCompile(`/proc/self/fd/\d+/(?:[^\s/]+/)*(?:\d+_)?`),
 		numbered:  regexp.MustCompile(`(^| )(?:\d+_)+(\S+\.(?:s|o|cubin)\b)`),
@@ -59,10 +61,12 @@ func stableName(name string) string {
 	return string(stableNames([]byte(name)))
 }
 
-// withoutClangTemps reduces /tmp/a-1f2e3d.s, /tmp/a-1f2e3d/a.s and warpcc's
-// /proc/self/fd/100/1_a.s to a.s. Such names reach only diagnostics and the notes of ptxas.
-func withoutClangTemps(text []byte) []byte {
+// withoutDriverTemps reduces /tmp/a-1f2e3d.s, /tmp/a-1f2e3d/a.s and warpcc's
+// /proc/self/fd/100/1_a.s to a.s, and gcc's /tmp/ccA1b2C3.s to cc.s.
+// Such names reach only diagnostics and the notes of ptxas.
+func withoutDriverTemps(text []byte) []byte {
 	p := patterns()
+	text = p.gccTemp.ReplaceAll(text, []byte("cc.s"))
 	text = p.clangTemp.ReplaceAllFunc(text, func(path []byte) []byte {
 		m := p.clangTemp.FindSubmatch(path)
 		if m[2] != nil {

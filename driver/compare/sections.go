@@ -104,7 +104,7 @@ func listToolNotes(notes cursor) []byte {
 		note.take(stringsAt)
 		for text := range bytes.SplitSeq(bytes.Trim(note, "\x00"), []byte{0}) {
 			// Files may be named without their folder, and warpcc numbers its temporary ones.
-			text = patterns().numbered.ReplaceAll(withoutClangTemps(text), []byte("$1$2"))
+			text = patterns().numbered.ReplaceAll(withoutDriverTemps(text), []byte("$1$2"))
 			out = fmt.Appendf(out, "%q\n", stableNames(text))
 		}
 	}
