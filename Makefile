@@ -7,9 +7,6 @@ FUZZTIME ?= 10s
 BENCH ?=
 VERSION = $(shell git describe --tags --always --dirty)
 
-# ./... leaves out what is under testdata.
-PACKAGES = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
-
 .PHONY: build tools lint test test-long fuzz demo bench dist clean
 
 build:
@@ -22,19 +19,19 @@ tools:
 lint:
 	.ci/tools build
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	go vet $(PACKAGES)
-	GOLANGCI_LINT_CACHE="$(CURDIR)/.build/lint" "$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run $(PACKAGES)
+	go vet ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.build/lint" "$(WARPCC_TEST_TOOLS)/build/bin/golangci-lint" run ./...
 
 # Go's test cache does not see the compilers and programs that tests start.
 test: tools build lint
-	go test -count=1 -timeout=3h $(PACKAGES)
+	go test -count=1 -timeout=3h ./...
 
 test-long:
 	.ci/tools $(addprefix cuda-,12.0 12.1 12.4 12.6 12.9 13.1 13.2) mpi python pytorch gcc glibc rattler debian-cuda
 	WARPCC_TEST_LONG=1 $(MAKE) test
 
 fuzz: tools
-	@set -e; for package in $$(go list $(PACKAGES)); do \
+	@set -e; for package in $$(go list ./...); do \
 		targets=$$(go test -list '^Fuzz' $$package); \
 		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
@@ -47,7 +44,7 @@ demo: build
 
 bench: tools
 	.ci/tools torch
-	go run ./driver/internal/bench $(BENCH)
+	go run ./driver/testkit/bench $(BENCH)
 
 dist: build
 	rm -rf .build/dist

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/warpcc/warpcc/driver/internal/compile"
-	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/reason"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -25,7 +25,7 @@ type Description struct {
 const asWrapper = "the program is no compiler itself: it runs as it is, and each compiler that it starts is a call of its own"
 
 // Describe asks the compiler for its plan of a call. It runs no step, and counts nothing.
-func Describe(s *settings.Settings, call Call) (*Description, error) {
+func Describe(s *settings.Settings, call resolve.Call) (*Description, error) {
 	cmd, err := commandOf(s, call)
 	if err != nil {
 		return nil, err
@@ -39,12 +39,12 @@ func Describe(s *settings.Settings, call Call) (*Description, error) {
 	case s.Disable:
 		d.Passthrough, d.Detail = "disabled", "warpcc is switched off by "+s.Source("disable")
 	default:
-		if d.Plan, err = compile.Plan(s, cmd); errors.As(err, &process.SignalError{}) || errors.As(err, &compile.RefusalError{}) {
+		if d.Plan, err = Plan(s, cmd); errors.As(err, &process.SignalError{}) || errors.As(err, &RefusalError{}) {
 			return nil, err
-		} else if errors.Is(err, compile.ErrWrapper) {
+		} else if errors.Is(err, ErrWrapper) {
 			d.Passthrough, d.Detail = "wrapper", asWrapper
 		} else if err != nil {
-			d.Passthrough, d.Detail = reason.Of(err), cmp.Or(err.Error(), "no arguments")
+			d.Passthrough, d.Detail = journal.ReasonOf(err), cmp.Or(err.Error(), "no arguments")
 		}
 	}
 	return d, nil

@@ -17,38 +17,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/warpcc/warpcc/driver/catch"
-	"github.com/warpcc/warpcc/driver/internal/command"
-	"github.com/warpcc/warpcc/driver/internal/compile"
-	"github.com/warpcc/warpcc/driver/internal/guard"
-	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/resolve"
-	"github.com/warpcc/warpcc/driver/internal/tools"
-	"github.com/warpcc/warpcc/driver/internal/warm"
-	"github.com/warpcc/warpcc/driver/internal/wrapper"
+	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/command/catch"
+	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/driver/toolchain/wrapper"
 )
-
-// Role is what warpcc stands in for.
-type Role int
-
-// The roles.
-const (
-	Launcher = Role(resolve.Launcher) // in front of Call.Program
-	Shim     = Role(resolve.Shim)     // a link named Call.Program
-	Compiler = Role(resolve.Compiler) // the CUDA compiler itself
-	CC       = Role(resolve.CC)       // the C compiler
-	CXX      = Role(resolve.CXX)      // the C++ compiler
-)
-
-// A Call is a command line for a compiler.
-type Call struct {
-	Role    Role
-	Program string
-	Args    []string
-	// Name is what a Program that was caught as it started had been told that it is called.
-	Name string
-}
 
 // Serve is the first call of a program that uses Run, which starts that program again
 // under other names. In such a process it does not return.
@@ -60,7 +37,7 @@ func Serve() {
 // Run carries out a call and returns its exit status. executable is warpcc's path
 // as it was called. Run does not return if the real compiler takes over this
 // process, nor if a signal ends it.
-func Run(executable string, call Call) (status int, err error) {
+func Run(executable string, call resolve.Call) (status int, err error) {
 	start, s := time.Now(), new(settings.Settings)
 	depth, tooDeep, err := resolve.Depth()
 	if err = cmp.Or(err, setEnvironment(depth)); err != nil {
@@ -72,8 +49,8 @@ func Run(executable string, call Call) (status int, err error) {
 			status, err = rescue(s, call, environ, fmt.Errorf("panic: %v", cause))
 		}
 	}()
-	if call.Name != "" && (!call.knowsItsPlace() || tools.IsWrapper(call.Program)) {
-		return process.Become(call.asGiven(call.Program), handedBack(environ, call.Program))
+	if call.Name != "" && (!knowsItsPlace(call) || toolchain.IsCompilerCache(call.Program)) {
+		return process.Become(asGiven(call, call.Program), handedBack(environ, call.Program))
 	}
 	if s, err = settings.Load(executable); err != nil {
 		return 2, err
@@ -85,7 +62,7 @@ func Run(executable string, call Call) (status int, err error) {
 		return 1, err
 	}
 	if nvcc := resolve.NVCCAbove(cmd); nvcc != "" && !s.Disable {
-		compile.NoteUnreached(s, cmd, nvcc, start)
+		NoteUnreached(s, cmd, nvcc, start)
 	}
 	if !cmd.Unknown {
 		if environ = os.Environ(); cmd.Compiler == "" || s.Disable && cmd.Own == command.None {
@@ -94,7 +71,7 @@ func Run(executable string, call Call) (status int, err error) {
 		if err := setEnvironment(resolve.Inside); err != nil {
 			return 1, err
 		}
-		if status, err = compile.Run(s, cmd, start); !errors.Is(err, compile.ErrWrapper) {
+		if status, err = compile(s, cmd, start); !errors.Is(err, ErrWrapper) {
 			return status, err
 		}
 		if !cmd.Plain {
@@ -106,11 +83,11 @@ func Run(executable string, call Call) (status int, err error) {
 
 // commandOf resolves a call, and gives this process the environment of its command. All later stages
 // can then take the environment for the one that the tools will see, none of which is caught again.
-func commandOf(s *settings.Settings, call Call) (command.Command, error) {
+func commandOf(s *settings.Settings, call resolve.Call) (command.Command, error) {
 	if err := setEnvironment(uncaught(os.Getenv(catch.LoaderVariable))); err != nil {
 		return command.Command{}, err
 	}
-	cmd, err := resolve.Command(s, call.internal())
+	cmd, err := resolve.Command(s, call)
 	if err != nil {
 		return cmd, err
 	}
@@ -120,12 +97,8 @@ func commandOf(s *settings.Settings, call Call) (command.Command, error) {
 	return cmd, setEnvironment(cmd.Env...)
 }
 
-func (c Call) asGiven(path string) process.Command {
+func asGiven(c resolve.Call, path string) process.Command {
 	return process.Command{Path: path, Name: c.Name, Args: c.Args}
-}
-
-func (c Call) internal() resolve.Call {
-	return resolve.Call{Role: resolve.Role(c.Role), Program: c.Program, Args: c.Args}
 }
 
 func setEnvironment(changes ...string) error {
@@ -141,15 +114,15 @@ func setEnvironment(changes ...string) error {
 
 // rescue ends a call that panicked before its command was worked out. The real
 // compiler gets it as it was given, with the environment that it came in.
-func rescue(s *settings.Settings, call Call, environ []string, fault error) (status int, err error) {
+func rescue(s *settings.Settings, call resolve.Call, environ []string, fault error) (status int, err error) {
 	var path string
-	err = guard.Call(func() (err error) {
-		path, err = resolve.AsGiven(s, call.internal())
+	err = process.Recover(func() (err error) {
+		path, err = resolve.AsGiven(s, call)
 		return err
 	})
 	if err != nil {
 		return 1, fmt.Errorf("%w; call the real compiler without warpcc, since %w", fault, err)
 	}
 	resolve.WarnUnchanged(fault)
-	return process.Become(call.asGiven(path), handedBack(environ, path))
+	return process.Become(asGiven(call, path), handedBack(environ, path))
 }

@@ -1,60 +1,232 @@
 package driver
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
-	"github.com/warpcc/warpcc/driver/catch"
-	"github.com/warpcc/warpcc/driver/internal/command"
-	"github.com/warpcc/warpcc/driver/internal/compile"
-	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/resolve"
-	"github.com/warpcc/warpcc/driver/internal/tools"
-	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/driver/toolchain/wrapper"
+	"github.com/warpcc/warpcc/flags"
 )
 
-// runWrapper becomes a program that is no compiler. It runs once, for real, and the compilers that
-// it starts are caught. loaded is the loader's list of libraries as this call got it.
-func runWrapper(s *settings.Settings, executable string, cmd command.Command, loaded string, environ []string, start time.Time) (int, error) {
-	isCatching := catch.Without(loaded) != loaded
-	// Another compiler cache is left to its own work.
-	if !isCatching && !s.Disable && !resolve.IsInside(environ) && !tools.IsWrapper(cmd.Path) {
-		if library, err := catch.Install(s.Dir, false); err != nil {
-			compile.NoteUncaught(s, err, start)
-		} else {
-			executable, _ = filepath.Abs(executable) // without a working directory, no compiler is handed over
-			loaded, environ = catch.With(loaded, library), with(environ, catch.WarpccVariable, executable)
+// hostWrappers holds the commands that each wrapper among the tools gave to a real compiler.
+// One that may do more than that has none.
+type hostWrappers map[string][]hostCall
+
+type hostCall struct {
+	wrapper.Call
+	// change is the wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
+	change string
+}
+
+// callOf puts a question, which names files, to a wrapper.
+func callOf(ctx context.Context, question process.Command, files ...string) (hostCall, error) {
+	call, err := wrapper.Ask(ctx, question, files...)
+	return hostCall{call, changeOf(question, call)}, err
+}
+
+// add notes a call of the wrapper of that name.
+func (w hostWrappers) add(name string, call hostCall) error {
+	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
+		return journal.Bypass("side-files", name+" sets "+pairs[0])
+	}
+	w[name] = append(w[name], call)
+	return nil
+}
+
+// ask returns the answer of a wrapper that has been examined.
+func (w hostWrappers) ask(ctx context.Context, name string, question process.Command) (string, error) {
+	call, err := callOf(ctx, question, plan.ProbeObject)
+	if err != nil {
+		return "", journal.Bypass("wrapper", doesMore(name, err))
+	}
+	return call.Answer, w.add(name, call)
+}
+
+func doesMore(name string, what error) string {
+	return name + " may do more than start the compiler: " + what.Error()
+}
+
+// examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
+// than start the compiler, they all run as the bare compiler would run them.
+func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
+	byTool := map[string][]*plan.Step{}
+	for _, s := range p.Steps {
+		if (s.Kind == plan.Host || s.Kind == plan.Preprocess) && s.Expansion == nil {
+			byTool[s.Tool] = append(byTool[s.Tool], s)
 		}
 	}
-	if loaded != "" {
-		environ = with(environ, catch.LoaderVariable, loaded)
+	for name, steps := range byTool {
+		tool, err := toolchain.Identify(name, p.Env)
+		if err != nil || !tool.Opaque {
+			continue
+		}
+		calls, err := askAbout(ctx, tool, p, steps)
+		if w[name] = nil; err != nil {
+			p.Basis.Doubt = doesMore(name, err)
+			runAsTheyAre(p, steps)
+			continue
+		}
+		for _, call := range calls {
+			if err := w.add(name, call); err != nil {
+				return err
+			}
+		}
 	}
-	return process.Become(cmd.AsItIs(), handedBack(environ, cmd.Path))
+	return nil
 }
 
-// handedBack returns the environment in which a program is not caught again.
-func handedBack(environ []string, program string) []string {
-	return with(environ, catch.WrapperVariable, program)
-}
-
-func with(environ []string, name, value string) []string {
-	others := slices.DeleteFunc(slices.Clone(environ), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-	return append(others, name+"="+value)
-}
-
-// uncaught returns the change to the environment that takes warpcc's library off the loader's list.
-func uncaught(loaded string) string {
-	if others := catch.Without(loaded); others != "" {
-		return catch.LoaderVariable + "=" + others
+// askAbout returns a wrapper's calls for some steps. It must do the same for every form in which a step may run.
+func askAbout(ctx context.Context, tool *toolchain.Tool, p *plan.Plan, steps []*plan.Step) ([]hostCall, error) {
+	var forms []*plan.Step
+	for _, s := range steps {
+		more, err := formsOf(p, s)
+		if err != nil {
+			return nil, err
+		}
+		forms = append(forms, more...)
 	}
-	return catch.LoaderVariable
+	calls, errs := make([]hostCall, len(forms)), make([]error, len(forms))
+	var asking sync.WaitGroup
+	for i, s := range forms {
+		asking.Go(func() {
+			errs[i] = process.Recover(func() (err error) {
+				calls[i], err = callOf(ctx, tool.Command(append(s.Args, "-###"), p.Env, "", false), s.Source, s.Value("-o"))
+				return err
+			})
+		})
+	}
+	asking.Wait()
+	for i := 1; i < len(forms); i++ {
+		if errs[i] == nil && forms[i].Has("-S") && calls[i].change != calls[i-1].change {
+			errs[i] = errors.New("its options depend on the output")
+		}
+	}
+	return calls, cmp.Or(errs...)
 }
 
-// knowsItsPlace reports whether a caught program's name leads to that very program. gcc and clang
-// find their parts and their language by it, and warpcc calls them by their paths.
-func (c Call) knowsItsPlace() bool {
-	return filepath.Clean(tools.Find(c.Name, os.Environ())) == filepath.Clean(c.Program)
+// formsOf returns a step as the bare compiler would run it, and a compile also as warpcc may: with -S, into the scratch folder.
+func formsOf(p *plan.Plan, s *plan.Step) ([]*plan.Step, error) {
+	bare := s.Clone()
+	if i := slices.Index(s.Args, s.Source); i >= 0 && plan.InScratch(s.Source) { // which is not written yet, and clang looks for it
+		bare.Args[i] = scratch.Private + "/" + filepath.Base(s.Source)
+		if err := os.WriteFile(bare.Args[i], nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	if !s.Has("-c") {
+		return []*plan.Step{bare}, nil
+	}
+	apart := bare.Clone()
+	apart.Args[slices.Index(apart.Args, "-c")] = "-S"
+	writeInPlace(p, bare)
+	return []*plan.Step{bare, apart}, nil
+}
+
+// writeInPlace makes a host step name its object as the user did.
+func writeInPlace(p *plan.Plan, s *plan.Step) {
+	if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return product.From == s.Value("-o") }); i >= 0 {
+		s.Set("-o", p.Products[i].To)
+	}
+}
+
+// runAsTheyAre makes the steps of a wrapper run as under the bare compiler: always, in turn, and with the object's own name.
+func runAsTheyAre(p *plan.Plan, steps []*plan.Step) {
+	for i, s := range steps {
+		if s.Wrapped = true; s.Kind == plan.Host {
+			writeInPlace(p, s)
+		} else if i > 0 {
+			s.Inputs = append(s.Inputs, steps[i-1].Outputs[0])
+		}
+	}
+}
+
+func changeOf(question process.Command, call wrapper.Call) string {
+	var words []string
+	given := slices.Concat(os.Environ(), question.Env)
+	for _, pair := range matching(slices.Concat(given, call.Env), append(slices.Clip(toolVariables), "LD_LIBRARY_PATH=")) {
+		name, _, _ := strings.Cut(pair, "=")
+		before, wasSet := toolchain.Lookup(given, name)
+		if after, isSet := toolchain.Lookup(call.Env, name); !isSet {
+			words = append(words, "unset "+name)
+		} else if !wasSet || after != before {
+			words = append(words, name+"="+after)
+		}
+	}
+	added := slices.DeleteFunc(slices.Clone(call.Args), func(arg string) bool { return slices.Contains(question.Args, arg) })
+	words = slices.Concat(slices.Compact(words), []string{call.Path}, added)
+	for _, arg := range question.Args {
+		if !slices.Contains(call.Args, arg) {
+			words = append(words, "without "+arg)
+		}
+	}
+	return strings.Join(words, facts.Separator)
+}
+
+func matching(env, prefixes []string) []string {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(env)), func(pair string) bool { return !flags.HasAnyPrefix(pair, prefixes) })
+}
+
+// behind returns the compiler that a wrapper runs, if that is all it does.
+func (w hostWrappers) behind(name string) (wrapper.Call, bool) {
+	if len(w[name]) == 0 {
+		return wrapper.Call{}, false
+	}
+	return w[name][len(w[name])-1].Call, true
+}
+
+// locate makes each step name the programs that its wrapper's PATH leads to.
+func (w hostWrappers) locate(p *plan.Plan) {
+	for _, s := range p.Steps {
+		if call, ok := w.behind(s.Tool); ok && s.Expansion != nil {
+			programs := []string{call.Path}
+			for _, name := range s.Programs {
+				programs = append(programs, toolchain.Find(name, call.Env))
+			}
+			s.Programs = programs
+		}
+	}
+}
+
+// leaveAssembler reports whether running the assembler apart gives what each wrapper would: it
+// does nothing but start the compiler, and does not change which assembler that is.
+func (w hostWrappers) leaveAssembler(p *plan.Plan) bool {
+	env := slices.Concat(os.Environ(), p.Env)
+	libraries := func(env []string) string { value, _ := toolchain.Lookup(env, "LD_LIBRARY_PATH"); return value }
+	for name, calls := range w {
+		// The assembler's arguments are those of the last question, which lacks the step's macros.
+		differs := func(call hostCall) bool {
+			return !slices.Contains(call.Args, "-E") && call.change != calls[len(calls)-1].change
+		}
+		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || toolchain.Find("as", call.Env) != toolchain.Find("as", env) || libraries(call.Env) != libraries(env) {
+			return false
+		}
+	}
+	return true
+}
+
+// answers states what each wrapper comes to.
+func (w hostWrappers) answers(t task) map[string]facts.Fact {
+	answers := map[string]facts.Fact{}
+	for name, calls := range w {
+		var changes []string
+		for _, call := range calls {
+			changes = append(changes, call.change)
+		}
+		if changes != nil {
+			answers[name] = callFact(t, "the command behind "+name, slices.Compact(changes))
+		}
+	}
+	return answers
 }

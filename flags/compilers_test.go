@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // These tests compare the package with the real compilers.
@@ -122,7 +122,7 @@ func TestClangTableHasTheRightArity(t *testing.T) {
 			"--config", "--driver-mode", "--rsp-quoting", "-nvcc_options", "-wrapper", "-aux-info", "-dumpbase", "-imultiarch", "--specs",
 			"-ccc-arcmt-", "-ccc-objcmt-",
 		}
-		options = slices.DeleteFunc(options, func(o string) bool { return hasAnyPrefix(o, skipped) })
+		options = slices.DeleteFunc(options, func(o string) bool { return HasAnyPrefix(o, skipped) })
 
 		var text strings.Builder
 		for i, o := range options {

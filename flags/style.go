@@ -34,7 +34,7 @@ func StyleOf(args []string) (Style, bool) {
 		}
 		args = args[len(it.Words):]
 		switch {
-		case hasAnyPrefix(word, clangSigns),
+		case HasAnyPrefix(word, clangSigns),
 			it.Name == "x" && (it.Value == "cuda" || it.Value == "hip" || word == "-xcu"),
 			it.Name == "" && languageOfFile(Clang, word) == HIP:
 			return Clang, true
@@ -43,7 +43,7 @@ func StyleOf(args []string) (Style, bool) {
 		case it.Name == "":
 			cudaSource = cudaSource || languageOfFile(Clang, word) == CUDA
 		case ofNVCC.option == nil:
-			hostOption = hostOption || hasAnyPrefix(word, hostSigns)
+			hostOption = hostOption || HasAnyPrefix(word, hostSigns)
 		}
 	}
 	// Both take "-x cu", so that is the weakest sign.
@@ -67,6 +67,7 @@ func isNVCCSpelling(m match, word string) bool {
 	}
 }
 
-func hasAnyPrefix(word string, prefixes []string) bool {
+// HasAnyPrefix reports whether a word starts with one of prefixes.
+func HasAnyPrefix(word string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // makeInputs has the real tools write an input of each kind into a folder.

@@ -24,7 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
 
 func writeTemp(t *testing.T, content string) string {

@@ -16,7 +16,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/internal/allowance"
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
 
 // TestMain keeps the clients from the user's credentials and from any metadata service.

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // script is an action that runs text in a shell, and must write the file "out".

@@ -24,7 +24,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
 
 // assertPaidOnce checks that a lookup fails, and that later calls leave the server alone.

@@ -91,7 +91,7 @@ func TestManifestOutlivesOneOfItsVariants(t *testing.T) {
 }
 
 func TestRecordsOfARealCompileAreUnderstood(t *testing.T) {
-	const sample = "../../driver/internal/memo/testdata/format-1"
+	const sample = "../../driver/steps/memo/testdata/format-1"
 	paths, err := filepath.Glob(sample + "/*/?/*.r")
 	require.NoError(t, err)
 	var manifests, entries int

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // someNetrc returns a well-formed file, in one of the ways on which curl 7.88 and 8.23 agree.

@@ -23,7 +23,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
 
 // These tests hold the client to what remote_execution.proto and bytestream.proto ask of it.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
 
 // TestMain is the companion when it is called by that name.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/archs"
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags/features"
@@ -54,7 +54,7 @@ func resolveForClang(list archs.List) (archs.List, error) {
 		if err != nil {
 			return nil, err
 		}
-		toolkit, err := toolchain.FindToolkit(driver.Hints(s))
+		toolkit, err := toolchain.FindToolkit(resolve.Hints(s))
 		if err != nil {
 			return nil, err
 		}

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/cmd/warpcc/internal/grammar"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/grammar"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // editsPerProject is small, since a new mix of constructs finds more than further edits of an old one.

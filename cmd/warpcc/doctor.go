@@ -14,6 +14,8 @@ import (
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -168,8 +170,8 @@ func (c *checkup) checkWarm() {
 	if c.Warm == 0 {
 		return
 	}
-	status := driver.Warm(c.Dir)
-	if err := driver.CheckWarm(); err != nil {
+	status := warm.Look(c.Dir)
+	if err := warm.Check(); err != nil {
 		c.report(warning, "warm", "cudafe++ and cicc run from the start: %v", err)
 	} else {
 		c.report(fine, "warm", "%s and %s", countOf(len(status.Parked), "parked tool", "parked tools"),
@@ -189,15 +191,15 @@ func (c *checkup) checkToolchains() {
 			c.report(fine, topic, "%s", description)
 		}
 	}
-	toolkit, err := toolchain.FindToolkit(driver.Hints(c.Settings))
+	toolkit, err := toolchain.FindToolkit(resolve.Hints(c.Settings))
 	var major, minor int
 	if err == nil {
 		major, minor, err = toolkit.Version()
 	}
 	found("CUDA", fmt.Sprintf("%d.%d, %s", major, minor, toolkit.NVCC), err)
-	clang, err := toolchain.FindClang(driver.Hints(c.Settings))
+	clang, err := toolchain.FindClang(resolve.Hints(c.Settings))
 	found("clang", clang, err)
-	rocm, err := toolchain.FindROCm(driver.Hints(c.Settings))
+	rocm, err := toolchain.FindROCm(resolve.Hints(c.Settings))
 	found("ROCm", rocm.Root, err)
 	host, err := toolchain.FindHost(c.HostCompiler, true)
 	found("host", host, err)

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
-	"github.com/warpcc/warpcc/driver/catch"
+	"github.com/warpcc/warpcc/driver/command/catch"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -40,7 +40,7 @@ func (c *checkup) compilersInSight() []string {
 	compilers := slices.Collect(maps.Values(setup.Machine{Settings: c.Settings}.CompilersOnPath()))
 	for _, name := range []string{"CC", "CXX", "NVCC", "CUDACXX", "CUDAHOSTCXX", "HIPCXX"} {
 		program, _, _ := strings.Cut(os.Getenv(name), " ")
-		if path, err := exec.LookPath(program); err == nil && !toolchain.IsWrapper(path) {
+		if path, err := exec.LookPath(program); err == nil && !toolchain.IsCompilerCache(path) {
 			compilers = append(compilers, path)
 		}
 	}

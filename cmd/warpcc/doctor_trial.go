@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -38,9 +39,9 @@ type trial struct {
 // trial returns a compile for the back end. On a machine that has ROCm, and
 // neither has nor names CUDA, it is one of HIP.
 func (c *checkup) trial() (trial, error) {
-	hints := driver.Hints(c.Settings)
-	compiler, errCompiler := driver.Backend(c.Settings)
-	style, _ := driver.StyleOfProgram(compiler)
+	hints := resolve.Hints(c.Settings)
+	compiler, errCompiler := resolve.Backend(c.Settings)
+	style, _ := resolve.StyleOfProgram(compiler)
 	_, err := toolchain.FindToolkit(hints)
 	if err == nil {
 		// For clang this is translated, which also tells it where the toolkit is.
@@ -72,7 +73,7 @@ func (t trial) compileTwice() (took [2]time.Duration, err error) {
 		return took, err
 	}
 	backend := "nvcc"
-	if style, _ := driver.StyleOfProgram(t.compiler); style == flags.Clang {
+	if style, _ := resolve.StyleOfProgram(t.compiler); style == flags.Clang {
 		backend = "clang"
 	}
 	var objects [2][]byte
@@ -92,7 +93,7 @@ func (t trial) compileTwice() (took [2]time.Duration, err error) {
 	}
 	store := cache.Open(cacheDir, cache.Options{ReadOnly: true})
 	if counters, _ := store.Counters(); counters["hits"] != 1 {
-		why, err := driver.Explain(store, "")
+		why, err := report.Explain(store, "")
 		return took, errors.Join(errors.New("the second compile of a kernel was no hit\n"+why), err)
 	}
 	if !bytes.Equal(objects[0], objects[1]) {

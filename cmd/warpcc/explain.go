@@ -3,7 +3,7 @@ package main
 import (
 	"io"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/report"
 )
 
 type explainCommand struct {
@@ -15,7 +15,7 @@ func (cmd explainCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	text, err := driver.Explain(store, cmd.Output)
+	text, err := report.Explain(store, cmd.Output)
 	if err == nil {
 		_, err = io.WriteString(c.stdout, text)
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 func TestDamageToAnyFileOfTheCache(t *testing.T) {
@@ -245,7 +245,7 @@ var panicSites = []string{
 
 // earlyPanicSites are those that come before the settings have had their say.
 var earlyPanicSites = []string{
-	"driver/settings Load", "driver/internal/resolve Command", "driver/internal/tools IsWrapper", "driver/internal/resolve normalize", "flags/features Rewrite", "linkwrap Inspect",
+	"driver/settings Load", "driver/internal/resolve Command", "driver/internal/tools IsCompilerCache", "driver/internal/resolve normalize", "flags/features Rewrite", "linkwrap Inspect",
 }
 
 // buildWithPanics builds a warpcc that panics on entering the site named by $PANIC_AT.
@@ -321,7 +321,7 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	}{
 		{"driver/settings Load", launcher},
 		{"driver/settings Load", shim},
-		{"driver/internal/tools IsWrapper", launcher},
+		{"driver/internal/tools IsCompilerCache", launcher},
 		{"driver/internal/resolve Command", shim},
 		{"driver/internal/resolve normalize", compiler},
 		{"flags/features Rewrite", append([]string{"WARPCC_ARCHS=sm_90"}, launcher...)},

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/flags/features"
 )
@@ -26,7 +26,7 @@ func (cmd featuresCommand) Run(c *console) error {
 	if backend := cmp.Or(cmd.For, s.Backend, features.Backend(s.Features)); backend != "" {
 		backends = []string{backend}
 	}
-	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: driver.FeatureInputs(s)}
+	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: resolve.FeatureInputs(s)}
 	var sections []string
 	for _, backend := range backends {
 		set, err := features.Select(backend, options)

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/driver/compare"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // runningSteps counts the toolkit's programs that cmd has running at one moment.

@@ -19,7 +19,8 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver"
-	"github.com/warpcc/warpcc/driver/catch"
+	"github.com/warpcc/warpcc/driver/command/catch"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -34,10 +35,10 @@ func main() {
 		os.Exit(manage([]string{"--help"}))
 	case !isCall:
 		os.Exit(manage(os.Args[1:]))
-	case call.Role == driver.Compiler && len(call.Args) == 1 && commandFor(call.Args[0]) != "":
+	case call.Role == resolve.Compiler && len(call.Args) == 1 && commandFor(call.Args[0]) != "":
 		fmt.Fprintf(os.Stderr, "warpcc: ccache's %s is \"warpcc %s\" here\n", call.Args[0], commandFor(call.Args[0]))
 		os.Exit(2)
-	case call.Role == driver.Compiler && slices.Equal(call.Args, []string{"--version"}):
+	case call.Role == resolve.Compiler && slices.Equal(call.Args, []string{"--version"}):
 		os.Exit(printVersions())
 	}
 	status, err := driver.Run(calledAs(), call)
@@ -57,21 +58,21 @@ func commandFor(option string) string {
 
 // dispatch reads a command line as a call of a compiler, unless it is one of
 // warpcc's own commands.
-func dispatch(program string, args []string) (call driver.Call, isCall bool) {
+func dispatch(program string, args []string) (call resolve.Call, isCall bool) {
 	if len(args) >= 3 && args[0] == catch.Flag {
-		return driver.Call{Role: driver.Launcher, Program: args[1], Name: args[2], Args: args[3:]}, true
+		return resolve.Call{Role: resolve.Launcher, Program: args[1], Name: args[2], Args: args[3:]}, true
 	}
 	switch filepath.Base(program) {
 	case "warpcc-cc":
-		return driver.Call{Role: driver.CC, Args: args}, true
+		return resolve.Call{Role: resolve.CC, Args: args}, true
 	case "warpcc-c++":
-		return driver.Call{Role: driver.CXX, Args: args}, true
+		return resolve.Call{Role: resolve.CXX, Args: args}, true
 	}
 	if standsIn(program) {
-		return driver.Call{Role: driver.Shim, Program: calledAs(), Args: args}, true
+		return resolve.Call{Role: resolve.Shim, Program: calledAs(), Args: args}, true
 	}
 	if len(args) == 0 || isCommand(args[0]) {
-		return driver.Call{}, false
+		return resolve.Call{}, false
 	}
 	return compilerCall(args), true
 }
@@ -80,7 +81,7 @@ func dispatch(program string, args []string) (call driver.Call, isCall bool) {
 // program: of any compiler, as ccache's users install it, or of any program on PATH.
 func standsIn(program string) bool {
 	name := filepath.Base(program)
-	if _, isCompiler := driver.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") {
+	if _, isCompiler := resolve.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") {
 		return isCompiler
 	}
 	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return slices.Contains(hostCompilers, part) }) {
@@ -93,18 +94,18 @@ func standsIn(program string) bool {
 var hostCompilers = []string{"cc", "c++", "gcc", "g++"}
 
 // compilerCall reads the first argument as a program if it is one.
-func compilerCall(args []string) driver.Call {
+func compilerCall(args []string) resolve.Call {
 	if isProgram(args[0]) {
-		return driver.Call{Role: driver.Launcher, Program: args[0], Args: args[1:]}
+		return resolve.Call{Role: resolve.Launcher, Program: args[0], Args: args[1:]}
 	}
-	return driver.Call{Role: driver.Compiler, Args: args}
+	return resolve.Call{Role: resolve.Compiler, Args: args}
 }
 
 // inputExtensions mark a compiler's input, even where every file is executable.
 var inputExtensions = []string{".cu", ".hip", ".c", ".cc", ".cpp", ".cxx", ".ptx", ".cubin", ".fatbin", ".o", ".a", ".so"}
 
 func isProgram(word string) bool {
-	if _, isCompiler := driver.StyleOfProgram(word); isCompiler {
+	if _, isCompiler := resolve.StyleOfProgram(word); isCompiler {
 		return true
 	}
 	if strings.HasPrefix(word, "-") || slices.Contains(inputExtensions, filepath.Ext(word)) {
@@ -130,7 +131,7 @@ func printVersions() int {
 	s, err := settings.Load(calledAs())
 	if err == nil {
 		var compiler string
-		if compiler, err = driver.Backend(s); err == nil {
+		if compiler, err = resolve.Backend(s); err == nil {
 			cmd := exec.Command(compiler, "--version")
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 			err = cmd.Run()

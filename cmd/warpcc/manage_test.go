@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/report/journal"
 )
 
 // managedCache points the settings at a new cache and nothing else.
@@ -68,7 +68,7 @@ func TestStats(t *testing.T) {
 	t.Setenv("WARPCC_REMOTE", "redis://u:secret@localhost")
 	assert.Subset(t, strings.Split(squeezeSpaces(managed(t, 0, "stats")), "\n"), []string{
 		"Compiles 8", "GPU compiles 8", "hits 6 75.0%", "Time saved 1m30s", "ptxas 3 1 75.0%", "cicc 0 4 0.0%",
-		"Remote redis://***@localhost", "errors 5", "Passed through 2", "probe 2 " + driver.Mend("probe"),
+		"Remote redis://***@localhost", "errors 5", "Passed through 2", "probe 2 " + journal.Remedy("probe"),
 		"size 4.1 kB of 20.0 GB (0.0%)",
 	})
 	for _, want := range []map[string]string{

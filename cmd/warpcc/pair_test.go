@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/cmd/warpcc/internal/grammar"
-	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/driver/testkit/grammar"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // A pair runs the bare compiler and warpcc in turn in one folder. Between runs, the outputs of each lie on a shelf of its own.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/settings"
 )
@@ -34,7 +35,7 @@ func (cmd planCommand) Run(c *console) error {
 		return err
 	}
 	call, isCall := dispatch(args[0], args[1:])
-	if !isCall || call.Role != driver.CC && call.Role != driver.CXX {
+	if !isCall || call.Role != resolve.CC && call.Role != resolve.CXX {
 		call = compilerCall(args)
 	}
 	d, err := driver.Describe(s, call)

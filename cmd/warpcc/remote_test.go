@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/cache/wire"
-	"github.com/warpcc/warpcc/testdata/servers"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/servers"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 const sharedSource = "int host() { return 1; }\n"

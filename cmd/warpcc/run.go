@@ -11,7 +11,8 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/child"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/report"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -47,8 +48,6 @@ type statusError int
 
 func (s statusError) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-const notesVariable = "WARPCC_NOTES"
-
 func (cmd runCommand) Run(c *console) error {
 	command := cmd.Command
 	if command[0] == "--" {
@@ -69,8 +68,8 @@ func (cmd runCommand) Run(c *console) error {
 	if errNotes == nil {
 		defer notes.Close()
 		path, _ := filepath.Abs(notes.Name())
-		outer := filepath.SplitList(os.Getenv(notesVariable))
-		variables = append(variables, setup.Variable{Name: notesVariable, Value: strings.Join(slices.Insert(outer, 0, path), ":")})
+		outer := filepath.SplitList(os.Getenv(journal.NotesVariable))
+		variables = append(variables, setup.Variable{Name: journal.NotesVariable, Value: strings.Join(slices.Insert(outer, 0, path), ":")})
 	}
 	for _, v := range variables {
 		if err := os.Setenv(v.Name, v.Value); err != nil {
@@ -100,7 +99,7 @@ func (c *console) ended(end child.End) error {
 
 func summary(s *settings.Settings, notes []byte) string {
 	const none = "warpcc: no compile reached warpcc"
-	switch text := driver.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), notes); {
+	switch text := report.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), journal.ReadNotes(notes)); {
 	case s.Disable:
 		return none + ", which is switched off by " + s.Source("disable") + "\n"
 	case text != "":

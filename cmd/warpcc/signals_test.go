@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // A moment waits for a point in the life of a call, or for its end.

@@ -24,8 +24,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/warpcc/warpcc/driver/compare"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // binDir holds the one build of warpcc that all tests share.

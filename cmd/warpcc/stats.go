@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -50,7 +51,7 @@ type remoteStatistics struct {
 type warmStatistics struct {
 	Resumed int64 `json:"resumed"`
 	SavedMS int64 `json:"saved_ms"`
-	driver.WarmStatus
+	warm.Status
 }
 
 func (cmd statsCommand) Run(c *console) error {
@@ -100,7 +101,7 @@ func newStatistics(counters map[string]int64, size int64, s *settings.Settings) 
 		calls: callsOf(""), Host: callsOf("host/"), Reused: group("reused/"), Ran: group("ran/"),
 		SavedMS: counters["saved_ms"],
 		Remote:  remoteStatistics{remote["hits"], remote["misses"], remote["errors"], remote["executed"]},
-		Warm:    warmStatistics{counters["warm/resumed"], counters["warm/saved_ms"], driver.Warm(s.Dir)},
+		Warm:    warmStatistics{counters["warm/resumed"], counters["warm/saved_ms"], warm.Look(s.Dir)},
 		Dir:     s.Dir, Size: size, MaxSize: s.MaxSize,
 	}
 }
@@ -173,7 +174,7 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 		return cmp.Or(cmp.Compare(reasons[b], reasons[a]), cmp.Compare(a, b))
 	}
 	for _, reason := range slices.SortedFunc(maps.Keys(reasons), commonestFirst) {
-		detail(reason, "%8d  %s", reasons[reason], driver.Mend(reason))
+		detail(reason, "%8d  %s", reasons[reason], journal.Remedy(reason))
 	}
 
 	heading("Cache", "%s", st.Dir)

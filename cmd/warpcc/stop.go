@@ -1,6 +1,6 @@
 package main
 
-import "github.com/warpcc/warpcc/driver"
+import "github.com/warpcc/warpcc/driver/runner/warm"
 
 type stopCommand struct{}
 
@@ -9,5 +9,5 @@ func (stopCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	return driver.StopWarm(s.Dir)
+	return warm.Stop(s.Dir)
 }

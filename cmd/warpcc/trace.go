@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/report"
 )
 
 type traceCommand struct {
@@ -22,7 +22,7 @@ func (cmd traceCommand) Run(c *console) error {
 	if cmd.Since != 0 {
 		since = time.Now().Add(-cmd.Since.Abs())
 	}
-	trace, summary, err := driver.Trace(store, since)
+	trace, summary, err := report.Trace(store, since)
 	if err != nil {
 		return err
 	}

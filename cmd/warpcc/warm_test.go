@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/driver"
-	"github.com/warpcc/warpcc/driver/compare"
+	"github.com/warpcc/warpcc/driver/runner/warm"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // editable lists the places of a project that is being edited, from the top of its text down.
@@ -116,7 +116,7 @@ func pickPlace(random *rand.Rand) int {
 
 func newWarmSite(t *testing.T) *site {
 	s := newSite(t, "WARPCC_WARM=2G", "WARPCC_TEST_HURRY=1")
-	t.Cleanup(func() { assert.NoError(t, driver.StopWarm(s.cache)) })
+	t.Cleanup(func() { assert.NoError(t, warm.Stop(s.cache)) })
 	return s
 }
 

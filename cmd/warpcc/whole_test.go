@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/warpcc/warpcc/driver/compare"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 // filler is a library that fills the scratch disk, but for $LEAVE bytes, when the program

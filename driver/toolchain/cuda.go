@@ -10,8 +10,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-
-	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
 // Toolkit is an installation of CUDA. Include, Lib and ClangPath are empty if it has no headers.
@@ -51,7 +49,7 @@ func toolkitOfProgram(program string) (Toolkit, bool) {
 	switch {
 	case !ok:
 		return Toolkit{}, false
-	case program == "ptxas" || strings.Contains(program, "/") && IsWrapper(path):
+	case program == "ptxas" || strings.Contains(program, "/") && IsCompilerCache(path):
 		return toolkitAt(filepath.Dir(filepath.Dir(path)))
 	}
 	return toolkitOfNVCC(path), true
@@ -61,12 +59,12 @@ func toolkitOfProgram(program string) (Toolkit, bool) {
 // is an overlay, and its other links lead to the real one.
 func toolkitAt(root string) (Toolkit, bool) {
 	root, _ = filepath.Abs(root)
-	if nvcc := filepath.Join(root, "bin/nvcc"); tools.IsReal(nvcc) {
+	if nvcc := filepath.Join(root, "bin/nvcc"); IsReal(nvcc) {
 		return toolkitOfNVCC(nvcc), true
 	}
 	for _, link := range [...]string{"bin/ptxas", "bin/nvlink", "bin/nvcc.profile"} {
 		target, err := filepath.EvalSymlinks(filepath.Join(root, link))
-		if nvcc := filepath.Join(filepath.Dir(target), "nvcc"); err == nil && tools.IsReal(nvcc) {
+		if nvcc := filepath.Join(filepath.Dir(target), "nvcc"); err == nil && IsReal(nvcc) {
 			return toolkitOfNVCC(nvcc), true
 		}
 	}
@@ -129,7 +127,7 @@ func debianToolkit(prefix string) (Toolkit, bool) {
 		ClangPath: filepath.Join(prefix, "lib/cuda"),
 		LinkStub:  filepath.Join(root, "bin/crt/link.stub"),
 	}
-	return t, tools.IsReal(t.NVCC)
+	return t, IsReal(t.NVCC)
 }
 
 // machineFolders returns NVIDIA's and Debian's names for this kind of machine.

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/warpcc/warpcc/driver/internal/tools"
 )
 
 // Hints is what the settings say of where the tools are. A hint that is wrong is
@@ -64,10 +62,10 @@ func FindClang(h Hints) (string, error) {
 		path, ok := placeProgram(place)
 		// Only under its C++ name does clang link the C++ library.
 		dir, name := filepath.Split(path)
-		if cxx := dir + strings.Replace(name, "clang", "clang++", 1); ok && !strings.Contains(name, "++") && tools.IsReal(cxx) {
+		if cxx := dir + strings.Replace(name, "clang", "clang++", 1); ok && !strings.Contains(name, "++") && IsReal(cxx) {
 			return cxx, true
 		}
-		return path, ok && tools.IsReal(path)
+		return path, ok && IsReal(path)
 	})
 }
 
@@ -82,7 +80,7 @@ func newestOnPath(prefix string) (path string, ok bool) {
 				continue
 			}
 			candidate, _ := filepath.Abs(filepath.Join(dir, e.Name()))
-			if version, _ := strconv.Atoi(suffix); version > newest && tools.IsReal(candidate) {
+			if version, _ := strconv.Atoi(suffix); version > newest && IsReal(candidate) {
 				newest, path = version, candidate
 			}
 		}
@@ -129,14 +127,14 @@ func FindHost(configured string, cxx bool) (string, error) {
 	}
 	path, err := exec.LookPath(configured)
 	switch {
-	case configured == "" || err == nil && tools.RunsWarpcc(path):
+	case configured == "" || err == nil && RunsWarpcc(path):
 		return Next(hostDrivers[len(hostDrivers)-1][want])
 	case err != nil:
 		return "", err
 	}
 	dir, name := filepath.Split(path)
 	for _, names := range hostDrivers {
-		if sibling := dir + strings.Replace(name, names[other], names[want], 1); sibling != path && tools.IsRunnable(sibling) {
+		if sibling := dir + strings.Replace(name, names[other], names[want], 1); sibling != path && IsRunnable(sibling) {
 			return sibling, nil
 		}
 	}

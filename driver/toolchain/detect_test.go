@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/archs"
-	"github.com/warpcc/warpcc/testdata/toolbox"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func installedFolder(t *testing.T, name string) string {
@@ -168,7 +168,7 @@ func TestNextPassesOverWrappers(t *testing.T) {
 		out, err := build.CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
-	assert.False(t, IsWrapper(dir+"/unrelated"))
+	assert.False(t, IsCompilerCache(dir+"/unrelated"))
 
 	wrappers := strings.ReplaceAll("@links:@loop:@folder:@script:@copy", "@", dir+"/")
 	t.Setenv("PATH", wrappers)

@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver/internal/process"
-	"github.com/warpcc/warpcc/driver/internal/tools"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // askProgram returns all that a program prints, without the options that the environment adds to nvcc's.
@@ -30,7 +29,7 @@ func placeProgram(program string) (string, bool) {
 		return path, err == nil
 	}
 	path, err := filepath.Abs(program)
-	return path, err == nil && tools.IsRunnable(path)
+	return path, err == nil && IsRunnable(path)
 }
 
 // namedLike reports whether a program's name, or that of the file it links to, has the word in it.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/flags/features/internal/engine"
-	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 // The two files of a program whose kernel calls across them, which takes a device link.

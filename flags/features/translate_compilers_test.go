@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/flags"
-	"github.com/warpcc/warpcc/testdata/toolbox"
 )
 
 // workbench is a folder with sources, and a real compiler of each style for one toolkit.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/inputs/roots"
 )
 
 // movingFolders are those that package builders name anew for each build. A base directory
@@ -38,7 +38,7 @@ func baseDirs(own []string) []string {
 	// These are the names of Python's tempfile: scikit-build-core builds in one, and so does an editable install.
 	const python = "/tmp????????"
 	dirs := append([]string{
-		literally(cwd), driver.QuotePattern(physical) + python, driver.QuotePattern(temp) + python, driver.QuotePattern(physical) + python + ".build-*",
+		literally(cwd), roots.QuotePattern(physical) + python, roots.QuotePattern(temp) + python, roots.QuotePattern(physical) + python + ".build-*",
 	}, movingFolders...)
 	if os.Getenv("CONDA_BUILD") != "" { // inside a recipe, wherever its builder works
 		dirs = append(dirs, literally(os.Getenv("BUILD_PREFIX")), literally(os.Getenv("PREFIX")))
@@ -53,7 +53,7 @@ func literally(dir string) string {
 	case dir == "":
 		return "/"
 	case strings.Contains(dir, ":"):
-		return driver.QuotePattern(dir)
+		return roots.QuotePattern(dir)
 	}
 	return dir
 }

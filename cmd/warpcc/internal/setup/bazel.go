@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -29,10 +29,10 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 	if paths := dir + m.Settings.Dir; strings.ContainsAny(paths, "\r\n") {
 		return nil, "", errors.New("a .bazelrc cannot hold a path with a line break: choose other folders for the overlay and the cache")
 	}
-	hints := driver.Hints(m.Settings)
+	hints := resolve.Hints(m.Settings)
 	toolkit, errToolkit := toolchain.FindToolkit(hints)
 	clang, errClang := toolchain.FindClang(hints)
-	backend, err := driver.Backend(m.Settings)
+	backend, err := resolve.Backend(m.Settings)
 	if err != nil {
 		// HIP needs no toolkit, but a toolkit that was named must exist.
 		if _, errROCm := toolchain.FindROCm(hints); errROCm != nil || errClang != nil || hints.CUDAPath+hints.Compiler != "" {
@@ -68,7 +68,7 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 	if host, err := exec.LookPath(cmp.Or(os.Getenv("CC"), "gcc")); err == nil && m.Settings.CacheHost && m.caches(filepath.Base(host)) {
 		name := filepath.Base(host)
 		standIn("host", backend, name)
-		if host, err = filepath.Abs(host); err == nil && !toolchain.IsWrapper(host) {
+		if host, err = filepath.Abs(host); err == nil && !toolchain.IsCompilerCache(host) {
 			m.standIn(f, "host", host)
 		}
 		rc = append(rc, "common "+rcWord("--repo_env=CC="+filepath.Join(dir, "host", name)))

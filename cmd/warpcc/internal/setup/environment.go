@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver/catch"
+	"github.com/warpcc/warpcc/driver/command/catch"
 )
 
 // A Variable is one of the environment.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/warpcc/warpcc/driver"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -24,7 +24,7 @@ type Shims struct {
 func (m Machine) Shims(dir string) Shims {
 	s := Shims{Folder: newFolder(dir), Path: []string{dir}}
 	compilers := m.CompilersOnPath()
-	if t, err := toolchain.FindToolkit(driver.Hints(m.Settings)); err == nil && compilers["nvcc"] == "" {
+	if t, err := toolchain.FindToolkit(resolve.Hints(m.Settings)); err == nil && compilers["nvcc"] == "" {
 		compilers["nvcc"] = t.NVCC
 	}
 	s.Programs = append(slices.Sorted(maps.Keys(compilers)), "warpcc-c++", "warpcc-cc")
@@ -59,7 +59,7 @@ func (m Machine) CompilersOnPath() map[string]string {
 
 // caches reports whether a program is a compiler to stand in for. Its name may start with a target and end in a version.
 func (m Machine) caches(name string) bool {
-	_, forGPUs := driver.StyleOfProgram(name)
+	_, forGPUs := resolve.StyleOfProgram(name)
 	stem := strings.TrimSuffix(strings.TrimRight(name, "0123456789."), "-")
 	forHosts := slices.Contains([]string{"cc", "c++", "gcc", "g++"}, stem[strings.LastIndexByte(stem, '-')+1:])
 	return forGPUs || forHosts && m.Settings.CacheHost && !strings.Contains(name, "warpcc")

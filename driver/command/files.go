@@ -1,0 +1,249 @@
+package command
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/flags"
+)
+
+// This file works out from a command line alone which files it writes, as a hit must.
+
+// Unwritten stands in the cache for a file that the compiler might have written, and did not.
+const Unwritten = "warpcc: the compiler did not write this file\n"
+
+// A sideFile is one that an option makes a compiler write beside its object.
+type sideFile struct {
+	options   []string // each also with a value after "="
+	extension string   // in place of the object's; "" where the option's value names the file
+	// proper start the words by which the driver asks the compiler proper for it.
+	proper []string
+}
+
+var sideFiles = []sideFile{
+	{[]string{"--coverage", "-coverage", "-ftest-coverage"}, ".gcno", []string{"-ftest-coverage", "-coverage-"}},
+	{[]string{"-gsplit-dwarf"}, ".dwo", []string{"-gsplit-dwarf", "-split-dwarf-"}},
+	{[]string{"-fstack-usage"}, ".su", []string{"-fstack-usage", "-stack-usage-file"}},
+	{[]string{"-fcallgraph-info"}, ".ci", []string{"-fcallgraph-info"}},
+	{[]string{"--serialize-diagnostics", "-serialize-diagnostics"}, "", []string{"-serialize-diagnostic-file"}},
+}
+
+// profileOptions start those with which a compiler derives the path of a profile from that of the object.
+var profileOptions = []string{
+	"--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs", "-fprofile-generate", "-fprofile-use",
+	"-fbranch-probabilities", "-fauto-profile", "-fcondition-coverage", "-fpath-coverage",
+}
+
+func (f sideFile) askedBy(word string) bool {
+	option, _, _ := strings.Cut(word, "=")
+	return slices.Contains(f.options, option)
+}
+
+// HostWords returns the options that the command has for gcc's or clang's driver, without values that stand apart.
+func (c Command) HostWords() []string {
+	if c.Style == flags.NVCC {
+		return c.Values("compiler-options", "forwarded")
+	}
+	words := make([]string, len(c.Inv.Args))
+	for i, arg := range c.Inv.Args {
+		words[i] = arg.Words[0]
+	}
+	return words
+}
+
+// Targets returns all files that the command may write, each once.
+func (c Command) Targets() []string {
+	var targets []string
+	for _, path := range slices.Concat(c.Outputs(), c.Depfiles(), c.SideFiles()) {
+		if !slices.Contains(targets, path) {
+			targets = append(targets, path)
+		}
+	}
+	return targets
+}
+
+// Outputs returns the files that the command is run for.
+func (c Command) Outputs() []string {
+	if c.StopsEarly() {
+		return c.earlyOutputs()
+	}
+	if !c.Plain {
+		return c.Inv.Outputs()
+	}
+	inv := c.Inv
+	output, named := inv.Last("o")
+	switch {
+	case output == "-", inv.Has("fsyntax-only") && !c.OnlyPreprocesses():
+		return nil
+	case named:
+		return []string{output}
+	case c.OnlyPreprocesses():
+		return nil
+	case c.Precompiles():
+		return []string{c.source() + ".gch"}
+	case inv.Has("S") && inv.Has("emit-llvm"):
+		return []string{c.Stem() + ".ll"}
+	case inv.Has("S"):
+		return []string{c.Stem() + ".s"}
+	case inv.Has("emit-llvm"):
+		return []string{c.Stem() + ".bc"}
+	}
+	return []string{c.Stem() + ".o"}
+}
+
+// Depfiles returns the files to which the command writes rules for make, other than its outputs.
+func (c Command) Depfiles() []string {
+	if !c.Plain {
+		return c.Inv.DepFiles()
+	}
+	deps := c.Inv.Deps
+	for _, arg := range c.Inv.Args {
+		if PassesDepfile(arg) {
+			return arg.Values[1:]
+		}
+	}
+	if deps.Enabled || deps.File != "" && c.OnlyPreprocesses() {
+		return []string{cmp.Or(deps.File, c.Stem()+".d")}
+	}
+	return nil
+}
+
+// PassesDepfile reports whether arg is -Wp,-MD,FILE or -Wp,-MMD,FILE.
+func PassesDepfile(arg flags.Arg) bool {
+	return arg.Name == "Wp," && len(arg.Values) == 2 && (arg.Values[0] == "-MD" || arg.Values[0] == "-MMD") && arg.Values[1] != "-"
+}
+
+// SideFiles returns those that options may make the compiler write beside the command's one object.
+func (c Command) SideFiles() []string {
+	if !c.hasSideFiles() {
+		return nil
+	}
+	var files []string
+	words := c.HostWords()
+	for _, f := range sideFiles {
+		switch {
+		case !slices.ContainsFunc(words, f.askedBy):
+		case f.extension != "":
+			files = append(files, c.Stem()+f.extension)
+			for _, arch := range c.Values("offload-arch") {
+				if f.extension == ".dwo" && strings.HasPrefix(arch, "gfx") {
+					files = append(files, c.Stem()+"_"+arch+f.extension)
+				}
+			}
+		default:
+			files = append(files, c.Values(strings.TrimLeft(f.options[0], "-"))...)
+		}
+	}
+	for _, word := range c.Values("Wa,", "Xassembler") {
+		if file := Listing(word); file != "" && c.Plain {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Listing returns the file to which an option of the GNU assembler, such as -adhl=FILE, sends its listing.
+func Listing(word string) string {
+	option, file, _ := strings.Cut(word, "=")
+	if !strings.HasPrefix(option, "-a") || strings.Trim(option[2:], "cdghlmns") != "" {
+		return ""
+	}
+	return file
+}
+
+// hasSideFiles reports whether the command is one whose side files can be named.
+func (c Command) hasSideFiles() bool {
+	compilesOne := c.Plain || c.Own == None && c.Inv.Phase == flags.Compile && len(c.Inv.Inputs) == 1
+	return compilesOne && !c.RenamesSideFiles()
+}
+
+// RenamesSideFiles reports whether side files and profiles are named after something else than the object.
+func (c Command) RenamesSideFiles() bool {
+	return slices.ContainsFunc(c.HostWords(), func(word string) bool {
+		return flags.HasAnyPrefix(word, []string{"-dumpdir", "-dumpbase", "--dumpdir", "--dumpbase"})
+	})
+}
+
+// NamesObject reports whether the name of the command's object reaches what the host compiler makes.
+func (c Command) NamesObject() bool {
+	return c.hasSideFiles() && c.UsesProfiles() || len(c.SideFiles()) > 0
+}
+
+// Obstacle returns the first argument that keeps the command from being cached, of those that known does not cover.
+func (c Command) Obstacle(known func(flags.Arg) bool) *flags.Obstacle {
+	if c.Inv.Obstacle == nil {
+		return nil
+	}
+	writesKnown := func(word string) bool { return !strings.HasPrefix(word, "@") && c.AccountsFor(word) }
+	var rest []string
+	for _, arg := range c.Inv.Args {
+		switch forHost := arg.Name == "compiler-options" || arg.Name == "forwarded"; {
+		case known(arg), c.Style != flags.NVCC && writesKnown(arg.Words[0]):
+		case forHost && !arg.Expands && slices.ContainsFunc(arg.Values, writesKnown):
+			for _, word := range slices.DeleteFunc(slices.Clone(arg.Values), writesKnown) {
+				rest = append(rest, "-Xcompiler", word)
+			}
+		default:
+			rest = append(rest, arg.Words...)
+		}
+	}
+	inv, err := flags.Parse(c.Style, rest)
+	if err != nil {
+		return c.Inv.Obstacle
+	}
+	return inv.Obstacle
+}
+
+// AccountsFor reports whether an option of the driver or of the compiler proper
+// writes no file but those of [Command.SideFiles], or is an option file that is followed.
+func (c Command) AccountsFor(word string) bool {
+	if path, isFile := strings.CutPrefix(word, "@"); isFile {
+		ofGCC, _ := filepath.Match("cc??????", filepath.Base(path)) // in which it hands on the user's; the pattern is well formed
+		return ofGCC || slices.ContainsFunc(c.Inv.OptionFiles, func(file string) bool { return filepath.Base(file) == filepath.Base(path) })
+	}
+	if !c.hasSideFiles() {
+		return false
+	}
+	words := c.HostWords()
+	return c.UsesProfiles() && flags.HasAnyPrefix(word, []string{"-fprofile-arcs", "-fprofile-generate", "-coverage-data-file"}) ||
+		slices.ContainsFunc(sideFiles, func(f sideFile) bool {
+			return slices.ContainsFunc(words, f.askedBy) && (f.askedBy(word) || flags.HasAnyPrefix(word, f.proper))
+		})
+}
+
+// Stem returns the path, less an extension, after which the compiler names the files of the command's one source.
+func (c Command) Stem() string {
+	path := filepath.Base(c.source())
+	if outputs := c.Inv.Outputs(); len(outputs) > 0 && outputs[0] != "-" {
+		path = outputs[0]
+	}
+	return strings.TrimSuffix(path, filepath.Ext(path))
+}
+
+func (c Command) source() string { return c.Inv.Inputs[0].Path }
+
+// OnlyPreprocesses reports whether a command in clang's style has -E, -M or -MM.
+func (c Command) OnlyPreprocesses() bool { return c.Inv.Has("E") || c.Inv.Has("M") || c.Inv.Has("MM") }
+
+// Precompiles reports whether a plain command makes a precompiled header.
+func (c Command) Precompiles() bool {
+	return c.Inv.Inputs[0].Language == flags.Header && c.Inv.Goal() != flags.Preprocess
+}
+
+// UsesProfiles reports whether the compiler reads a profile, or puts the path of one into the object.
+func (c Command) UsesProfiles() bool {
+	return slices.ContainsFunc(c.HostWords(), func(word string) bool { return flags.HasAnyPrefix(word, profileOptions) })
+}
+
+// Anchored reports whether the true places of the command's files are part of what it makes, so that base directories do not apply.
+func (c Command) Anchored() bool {
+	if c.Inv != nil && slices.ContainsFunc(slices.Concat(c.Inv.Words(), c.HostWords()), matchesPaths) {
+		return true
+	}
+	if !c.Plain {
+		return c.Inv != nil && (c.Inv.Phase == flags.Preprocess || c.Inv.Obstacle != nil && c.UsesProfiles())
+	}
+	return c.UsesProfiles() || c.OnlyPreprocesses() || c.Precompiles() || slices.Contains(c.Inv.Words(), "-include-pch")
+}

@@ -1,0 +1,190 @@
+// Package resolve works out the real command behind a call of warpcc: which program
+// is meant, and what the settings change in its arguments and its environment.
+//
+// It runs on every hit, so it starts no process unless a setting needs one, and it
+// changes nothing: the caller applies the environment that a command comes with.
+// A compiler cache, warpcc included, is never taken for a compiler.
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/compiler/gcc"
+	"github.com/warpcc/warpcc/driver/compiler/known"
+	"github.com/warpcc/warpcc/driver/compiler/nvcc"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
+	"github.com/warpcc/warpcc/flags/features"
+)
+
+// Role is what warpcc stands in for.
+type Role int
+
+// The roles.
+const (
+	Launcher Role = iota // in front of Call.Program
+	Shim                 // a link named Call.Program
+	Compiler             // the CUDA compiler itself
+	CC                   // the C compiler
+	CXX                  // the C++ compiler
+)
+
+// A Call is a command line for a compiler.
+type Call struct {
+	Role    Role
+	Program string
+	Args    []string
+	// Name is what a Program that was caught as it started had been told that it is called.
+	Name string
+
+	driver string // the usual name of a Program that was renamed
+}
+
+// StyleOfProgram reports whether a program is a GPU compiler by its name, and which grammar it takes.
+func StyleOfProgram(path string) (flags.Style, bool) {
+	if front := known.OfProgram(path); front != nil && front != &gcc.Compiler {
+		return front.Style, true
+	}
+	return 0, false
+}
+
+// Hints returns the settings that say where the toolchains are.
+func Hints(s *settings.Settings) toolchain.Hints {
+	return toolchain.Hints{Compiler: s.Compiler, CUDAPath: s.CUDAPath, ROCmPath: s.ROCmPath}
+}
+
+// Command finds the real compiler for a call, and its command line.
+func Command(s *settings.Settings, call Call) (command.Command, error) {
+	cmd := command.Command{Args: call.Args, Toolkit: Hints(s), LinkerWrapper: s.LinkerWrapper}
+	var err error
+	switch call.Role {
+	case Launcher, Shim:
+		var isCompiler bool
+		name := cmp.Or(call.driver, call.Program)
+		cmd.Style, isCompiler = StyleOfProgram(name)
+		isHost := !isCompiler && s.CacheHost && known.OfProgram(name) != nil && !strings.HasPrefix(filepath.Base(name), "warpcc-")
+		if cmd.Path, err = namedProgram(s, call, isCompiler || isHost); err == nil && known.OfProgram(name) == nil {
+			return unnamed(s, call, cmd)
+		} else if err != nil || !isCompiler && !isHost {
+			return cmd, err
+		}
+		if isHost {
+			cmd.Style = flags.Clang
+		}
+		if cmd = parsed(cmd); isHost || cmd.Style == flags.Clang && !cmd.ConcernsGPU() && !linksChangedObjects(s, call.Role, cmd) {
+			return asPlain(s, cmd), nil
+		}
+		if os.Getenv(settledVariable) != "" {
+			cmd.Compiler = known.OfStyle(cmd.Style).Name
+			return cmd, nil
+		}
+	case Compiler:
+		cmd.Style = styleOfArguments(s, call.Args)
+		cmd = parsed(cmd)
+	case CC, CXX:
+		cmd.Style = flags.Clang
+		if cmd = parsed(cmd); !cmd.ConcernsGPU() {
+			return forHost(s, call.Role, cmd)
+		}
+	}
+	return normalize(s, call.Role, cmd)
+}
+
+// parsed returns cmd with its arguments read. For nvcc those include the words of
+// its variables, unless the command unsets them.
+func parsed(cmd command.Command) command.Command {
+	args := cmd.Args
+	if cmd.Style == flags.NVCC && !slices.Contains(cmd.Env, nvcc.FlagVariables[0]) {
+		args = nvcc.WithVariables(args)
+	}
+	cmd.Inv = nil
+	cmd.Unparsed = process.Recover(func() (err error) {
+		cmd.Inv, err = flags.Parse(cmd.Style, args)
+		return err
+	})
+	return cmd
+}
+
+// AsGiven returns the real program that takes a call's own arguments, with no regard to settings that change them.
+func AsGiven(s *settings.Settings, call Call) (string, error) {
+	switch call.Role {
+	case Launcher, Shim:
+		if path, err := exec.LookPath(call.Program); err == nil && call.Role == Launcher {
+			return path, nil
+		}
+		return namedProgram(s, call, true)
+	case Compiler:
+		return findCompiler(s, styleOfArguments(s, call.Args))
+	}
+	if parsed(command.Command{Args: call.Args, Style: flags.Clang}).ConcernsGPU() {
+		return "", errors.New("the host compiler cannot take a GPU source")
+	}
+	return toolchain.FindHost(s.HostCompiler, call.Role == CXX)
+}
+
+// WarnUnchanged tells the user that the object may not be the one that the settings ask for.
+func WarnUnchanged(cause error) {
+	fmt.Fprintf(os.Stderr, "warpcc: the compiler gets this command as it is, without any change that the settings ask for: %v\n", cause)
+}
+
+// namedProgram returns the program that a launcher names or a link stands for.
+func namedProgram(s *settings.Settings, call Call, isCompiler bool) (string, error) {
+	name := filepath.Base(call.Program)
+	if call.Role == Launcher && !isCompiler {
+		return exec.LookPath(call.Program)
+	}
+	if call.Role == Launcher && name != call.Program && !toolchain.IsCompilerCache(call.Program) {
+		return call.Program, nil
+	}
+	// A toolkit overlay names its real compiler in the settings beside the link.
+	configured := s.Compiler != "" && filepath.Base(s.Compiler) == name && !toolchain.IsCompilerCache(s.Compiler)
+	if configured && call.Role == Shim && strings.HasPrefix(s.Source("compiler"), filepath.Join(filepath.Dir(call.Program), "warpcc.toml")) {
+		return s.Compiler, nil
+	}
+	path, err := toolchain.Behind(call.Program)
+	switch {
+	case err != nil && configured:
+		return s.Compiler, nil
+	case err != nil && name == "nvcc":
+		return findCompiler(s, flags.NVCC)
+	}
+	return path, err
+}
+
+// styleOfArguments is the grammar of a call that names no compiler.
+func styleOfArguments(s *settings.Settings, args []string) flags.Style {
+	if style, signed := flags.StyleOf(args); signed {
+		return style
+	}
+	return defaultStyle(s)
+}
+
+// defaultStyle is the back end for a call that shows no sign of either style.
+func defaultStyle(s *settings.Settings) flags.Style {
+	if style, ok := StyleOfProgram(cmp.Or(s.Backend, features.Backend(s.Features), s.Compiler)); ok {
+		return style
+	}
+	return flags.NVCC
+}
+
+// findCompiler returns the real compiler of a style.
+func findCompiler(s *settings.Settings, style flags.Style) (string, error) {
+	if style == flags.Clang {
+		return toolchain.FindClang(Hints(s))
+	}
+	toolkit, err := toolchain.FindToolkit(Hints(s))
+	return toolkit.NVCC, err
+}
+
+// Backend returns the real compiler that takes a call with no sign of either style.
+func Backend(s *settings.Settings) (string, error) { return findCompiler(s, defaultStyle(s)) }

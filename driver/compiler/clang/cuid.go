@@ -1,0 +1,106 @@
+package clang
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
+	"github.com/warpcc/warpcc/driver/steps/action"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// clang derives a source's id from its path and the whole command line, so any new option would compile every pass again.
+// Two objects must differ in it where a linker sees it:
+//
+//   - In relocatable code all passes share it, and it is made of all that clang makes it of.
+//   - Other device code is linked with nothing, and gets one made of the source's name. HIP's host pass, which embeds
+//     that code, defines a symbol after its id. It makes one of its arguments and of all that its object is made of.
+
+const cuidOption = "-cuid"
+
+// stabilizeCUIDs gives each pass an id that does not depend on the dry run or on base directories.
+func stabilizeCUIDs(cmd command.Command, with compiler.Means, p *plan.Plan) {
+	if !choosesCUID(cmd) {
+		return
+	}
+	var given, chosen []string
+	for _, s := range p.Steps {
+		if cuid := s.Value(cuidOption); s.Kind == plan.Cc1 && cuid != "" {
+			if !slices.Contains(given, cuid) {
+				given, chosen = append(given, cuid), append(chosen, cuidOf(cmd, with, p, len(given)))
+			}
+			s.Set(cuidOption, chosen[slices.Index(given, cuid)])
+		}
+	}
+}
+
+// choosesCUID reports whether the ids are warpcc's to choose. In a link of
+// relocatable code they are not, for clang has by then derived names from them.
+func choosesCUID(cmd command.Command) bool {
+	inv := cmd.Inv
+	return inv.Style == flags.Clang && len(cmd.Sources()) > 0 && !inv.Has("cuid") && !inv.Has("fuse-cuid") && (!cmd.Links() || !inv.Has("fgpu-rdc"))
+}
+
+// embedsDeviceCode reports whether a step is a host pass whose object holds finished device code.
+func embedsDeviceCode(s *plan.Step) bool {
+	return s.Kind == plan.Cc1 && s.Has("-fcuda-include-gpubinary") && !s.Has("-fgpu-rdc")
+}
+
+// cuidOf returns the id of the call's nth GPU source.
+func cuidOf(cmd command.Command, with compiler.Means, p *plan.Plan, n int) string {
+	h := cache.NewHasher("cuid").String("index", fmt.Sprint(n))
+	isShared := !slices.ContainsFunc(p.Steps, embedsDeviceCode)
+	for _, arg := range cmd.Inv.Args {
+		if isShared || arg.Name == "" || arg.Name == "o" {
+			h.String("argument", with.Roots.Portable(arg.String()))
+		}
+	}
+	for _, s := range p.Steps {
+		if isShared && s.Kind == plan.Cc1 { // a variable or a configuration file may have added options
+			words := slices.DeleteFunc(action.WithoutDirectory(s.Args), func(word string) bool { return strings.HasPrefix(word, cuidOption+"=") })
+			h.String("pass", with.Roots.Portable(strings.Join(words, facts.Separator)))
+		}
+	}
+	for _, source := range cmd.Sources() {
+		switch {
+		case !with.Roots.Moves(): // as clang does
+			h.String("source", with.World.Observe(facts.Physical, source).Value)
+		case isShared: // the files of two projects can then have the same names
+			h.String("source", with.Roots.Locate(source)).Digest("code", codeOf(with, p))
+		}
+	}
+	return h.Key().String()[:16]
+}
+
+// codeOf digests the preprocessed text of each pass. One that fails will fail again, and say why.
+func codeOf(with compiler.Means, p *plan.Plan) cache.Digest {
+	h := cache.NewHasher("code")
+	for _, s := range p.Steps {
+		if s.Kind == plan.Cc1 && s.Source != "" {
+			s = headers.Preprocessing(s, scratch.Private+"/cuid.text")
+			s.Set(cuidOption, "0")
+			s.Set("-dependency-file", os.DevNull)
+			_, _ = with.Ask(nil, s.Tool, append(s.Args, "-P")...)
+			text, _ := os.ReadFile(s.Outputs[0])
+			h.String("text", with.Roots.Portable(string(text)))
+		}
+	}
+	return cache.Digest(h.Key())
+}
+
+// reference gives clang the id that warpcc chose. No command line gives it one for each of several sources.
+func reference(cmd command.Command, p *plan.Plan) (args []string, ok bool) {
+	i := slices.IndexFunc(p.Steps, func(s *plan.Step) bool { return s.Kind == plan.Cc1 && s.Value(cuidOption) != "" })
+	if !choosesCUID(cmd) || i < 0 {
+		return cmd.Args, true
+	}
+	return append(slices.Clip(cmd.Args), cuidOption+"="+p.Steps[i].Value(cuidOption)), len(cmd.Sources()) == 1
+}

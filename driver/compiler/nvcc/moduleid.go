@@ -1,0 +1,204 @@
+package nvcc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/steps"
+	"github.com/warpcc/warpcc/driver/steps/action"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// A module id is nvcc's name for a source, and reaches the names of its internal
+// symbols. A file with an external definition gets one made from that. Any other, such
+// as a file of template instantiations, gets a random one, and warpcc then chooses:
+//
+//   - An id is exposed if a linker sees it. Two objects with one such id do not link, wherever they were copied to.
+//     So it must be distinct: made from the source, the code of every pass, the options, the working directory and the outputs.
+//   - All later steps hold the id, so an edit keeps one that was not exposed in the last build.
+//   - Only the finished object shows whether it is. If it then has a kept id, the call starts again.
+
+// randomID matches the module id of a file with no external definition, which
+// ends in a hash of the file's date and in the front end's process id.
+var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*)_[0-9a-f]{8}_[0-9]+$`) })
+
+// A module is the steps of one source that share an id.
+type module struct {
+	site   *action.Site
+	plan   *plan.Plan
+	file   string     // that holds the id
+	host   *plan.Step // that compiles cudafe++'s text, if any does
+	passes []*frontEnd
+	cicc   *cicc // one of those
+
+	noteKey cache.Key
+	last    note
+	// distinct says that an id of warpcc's choosing must be so.
+	distinct bool
+}
+
+// A note is what this source's last build had, with these options, in this very folder: an id
+// that may be kept, or one that was exposed. It is not shared: another machine's folder may hold another project.
+type note struct {
+	id      []byte
+	exposed bool
+}
+
+const exposedNote = "exposed"
+
+// modulesOf returns those of a plan by their files.
+func modulesOf(site *action.Site, p *plan.Plan, distinct bool) map[string]*module {
+	// A wrapper that does more must not run twice.
+	distinct = distinct || slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped })
+	modules := map[string]*module{}
+	cwd, _ := unix.Getwd()
+	for _, s := range p.Steps {
+		if !s.Has(generateID) {
+			continue
+		}
+		m := &module{site: site, plan: p, file: s.Value(idFile)}
+		m.noteKey = cache.NewHasher("last module id").String("directory", cwd).Strings("arguments", p.Producer(s.Inputs[0]).Args).
+			String("outputs", site.World.Observe(facts.Call, facts.Outputs).Value).Key()
+		record, _ := site.Memo.Local.Get(m.noteKey)
+		if m.last.exposed = string(record.Data) == exposedNote; !m.last.exposed && !distinct {
+			m.last.id = record.Data
+		}
+		m.distinct, modules[m.file] = distinct || m.last.exposed, m
+	}
+	for _, s := range p.Steps {
+		if cudafe := p.Producer(s.Source); s.Kind == plan.Host && cudafe != nil && modules[cudafe.Value(idFile)] != nil {
+			modules[cudafe.Value(idFile)].host = s
+		}
+	}
+	return modules
+}
+
+// choose returns the id that takes the place of a random one. hostText is what maker wrote, if that is cudafe++.
+func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, random, hostText []byte) ([]byte, error) {
+	stem := randomID().FindSubmatch(random)[1]
+	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.mayHide() {
+		return last[0], nil
+	}
+	// An id that will not be exposed need not wait for the other passes. Stored results depend on how it is made.
+	text, err := j.Digest(maker.preprocess.Outputs[0])
+	id, isUsed := m.idOf(stem, text), bytes.Count(hostText, random) > 1 // every text has it once, in a macro
+	if err != nil || !m.distinct && m.mayHide() && (!isUsed || m.cicc != nil && m.cicc.isStoredWith(ctx, j, id)) {
+		return id, err
+	}
+	code, err := m.code(ctx, j)
+	return m.idOf(stem, code), err
+}
+
+func (m *module) idOf(stem []byte, text cache.Digest) []byte {
+	world := m.site.World
+	key := cache.NewHasher("module id").String("outputs", world.Observe(facts.Call, facts.Outputs).Value).String("file", m.file).
+		String("directory", world.Observe(facts.Call, facts.Directory).Value).Digest("text", text).Key()
+	return fmt.Appendf(slices.Clip(stem), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
+}
+
+// code digests all that the module's object is made of, once every pass has been preprocessed.
+func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
+	// A generated source may differ only in what is switched off.
+	h := cache.NewHasher("module").String("source", m.site.World.Observe(facts.File, m.passes[0].preprocess.Source).Value)
+	for _, pass := range m.passes {
+		if err := j.Await(ctx, pass.preprocess.Outputs[0]); err != nil {
+			return cache.Digest{}, err
+		}
+		_, code, err := pass.code()
+		if err != nil {
+			return cache.Digest{}, err
+		}
+		h.Digest("code", code)
+	}
+	for _, s := range m.plan.Steps {
+		if s.Kind != plan.Link {
+			h.String("arguments", m.site.Roots.Portable(strings.Join(s.Args, facts.Separator)))
+		}
+	}
+	return cache.Digest(h.Key()), nil
+}
+
+// mayHide reports whether the module becomes a host object whose symbols tell all that a linker will see of it.
+func (m *module) mayHide() bool {
+	return m.host != nil && !m.passes[0].Has("--device-c", "--partial-link") && m.host.Effects().Surely(flags.LaterLink) == ""
+}
+
+// object returns the module's host object.
+func (m *module) object() string {
+	if assemble := assemblerOf(m.plan, m.host); assemble != nil {
+		return assemble.Outputs[0]
+	}
+	return m.host.Outputs[0]
+}
+
+// guard returns the action that checks the id against the finished object, and leaves the note.
+func (m *module) guard() steps.Action {
+	node := steps.Node{Inputs: []string{m.file}}
+	if m.mayHide() {
+		node.Inputs = append(node.Inputs, m.object())
+	}
+	return steps.Func(node, func(ctx context.Context, j *steps.Job) (r steps.Result, _ error) {
+		id, err := os.ReadFile(m.file)
+		if err != nil {
+			return r, err
+		}
+		parts := randomID().FindSubmatch(id)
+		if parts == nil || m.mayHide() && !exposes(m.object(), string(id)) {
+			m.leave(note{id: id})
+			return r, nil
+		}
+		m.leave(note{exposed: true})
+		code, err := m.code(ctx, j)
+		if err != nil || !bytes.Equal(id, m.idOf(parts[1], code)) {
+			return r, cmp.Or(err, compiler.ErrSharedID)
+		}
+		return r, nil
+	})
+}
+
+func (m *module) leave(n note) {
+	if n.exposed != m.last.exposed || !bytes.Equal(n.id, m.last.id) {
+		if n.exposed {
+			n.id = []byte(exposedNote)
+		}
+		_ = m.site.Memo.Local.Put(m.noteKey, cache.Record{Data: n.id}) // without it, an edit reuses less
+	}
+}
+
+// exposes reports whether an object may have a symbol for the linker whose name holds the id.
+func exposes(object, id string) bool {
+	f, err := elf.Open(object)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	symbols, err := f.Symbols()
+	return err != nil || slices.ContainsFunc(symbols, func(s elf.Symbol) bool {
+		return elf.ST_BIND(s.Info) != elf.STB_LOCAL && strings.Contains(s.Name, id) && !isEmptyConstant(f, s)
+	})
+}
+
+// isEmptyConstant reports whether a symbol is one byte of zero that the linker merges, as libcu++'s cuda::std::ignore is. Two such do no harm.
+func isEmptyConstant(f *elf.File, s elf.Symbol) bool {
+	if elf.ST_BIND(s.Info) == elf.STB_GLOBAL || elf.ST_TYPE(s.Info) != elf.STT_OBJECT || s.Size != 1 || int(s.Section) >= len(f.Sections) {
+		return false
+	}
+	section := f.Sections[s.Section]
+	data, err := section.Data()
+	return err == nil && section.Flags&elf.SHF_WRITE == 0 && bytes.Equal(data, []byte{0})
+}

@@ -1,0 +1,23 @@
+package nvcc
+
+import (
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// shellWords splits a line as the shell that nvcc starts would, and names the
+// variables that it expanded. It refuses all but one plain command.
+func shellWords(line string, env []string) (words, variables []string, err error) {
+	words, needsShell := flags.SplitShell(line, func(name string) string {
+		variables = append(variables, name)
+		value, _ := toolchain.Lookup(env, name)
+		return value
+	})
+	if needsShell || len(words) == 0 || strings.Contains(words[0], "=") && !strings.Contains(words[0], "/") {
+		return nil, nil, dryrun.Unrecognized("only a shell can run: %s", line)
+	}
+	return words, variables, nil
+}

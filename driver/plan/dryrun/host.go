@@ -1,0 +1,176 @@
+package dryrun
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// An expansion is what a host compiler's driver makes of a command.
+type expansion struct {
+	commands        [][]string
+	programs, files []string // that it starts, and that it loads
+}
+
+// ExpandHost asks the host compiler's driver which programs it would start for
+// the steps of p that call it, and with which arguments.
+func ExpandHost(ask Func, p *plan.Plan) error {
+	answers := map[string]*expansion{}
+	for _, s := range p.Steps {
+		if s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil || s.Wrapped {
+			continue
+		}
+		// The passes of one call differ only in macros, so one answer serves them all.
+		args := append(withoutInput(s), "-c", "/dev/null", "-o", plan.ProbeObject, "-###")
+		question := s.Tool + "\x00" + strings.Join(args, "\x00")
+		if answers[question] == nil {
+			text, err := ask(append(slices.Clone(p.Env), "LC_ALL=C", "TMPDIR="+plan.Scratch), s.Tool, args...)
+			if err != nil {
+				return err
+			}
+			if answers[question], err = readExpansion(text, &p.Basis); err != nil {
+				return err
+			}
+		}
+		answer := answers[question]
+		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
+	}
+	return nil
+}
+
+// Expand is ExpandHost for a step of p that is the user's whole command, and is asked about as it is.
+func Expand(ask Func, p *plan.Plan, s *plan.Step) error {
+	text, err := ask([]string{"LC_ALL=C", "TMPDIR=" + plan.Scratch}, s.Tool, append([]string{"-###"}, s.Args...)...)
+	if err != nil {
+		return err
+	}
+	answer, err := readExpansion(text, &p.Basis)
+	if err == nil {
+		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
+	}
+	return err
+}
+
+func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
+	out, err := ReadDriver(text)
+	if err != nil {
+		return nil, err
+	}
+	if len(out.Commands) == 0 {
+		return nil, Unrecognized("the host compiler is neither gcc nor clang")
+	}
+	basis.Add(out.Basis)
+	e := &expansion{commands: out.Commands}
+	for _, words := range out.Commands {
+		e.programs = append(e.programs, words[0])
+		for i, word := range words {
+			if plan.InScratch(word) && word != plan.ProbeObject || filepath.Dir(word) == filepath.Clean(os.TempDir()) && filepath.Ext(word) == ".s" {
+				words[i] = plan.ProbeAssembly
+			}
+		}
+	}
+	var sought []string // names of specs files
+	for _, line := range out.Other {
+		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
+			e.programs = append(e.programs, driver)
+			basis.Add(builtInSpecs(toolchain.Find(driver, os.Environ())))
+		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
+			consulted, included := specsFile(specs)
+			e.files, sought = append(e.files, specs), append(append(sought, specs), included...)
+			basis.Add(consulted)
+		} else if dirs, ok := strings.CutPrefix(line, "LIBRARY_PATH="); ok {
+			basis.Add(soughtSpecs(sought, filepath.SplitList(dirs)))
+		} else if dirs, ok := strings.CutPrefix(line, "COMPILER_PATH="); ok {
+			// gcc would prefer any of these to what it uses now.
+			for _, dir := range filepath.SplitList(dirs) {
+				basis.Files = append(basis.Files, dir+"specs", dir+"as", dir+filepath.Base(out.Commands[0][0]))
+			}
+		}
+	}
+	return e, nil
+}
+
+// withoutInput returns a compile's arguments less its input, its outputs, and
+// what bears neither on the programs that run nor on where headers are found.
+func withoutInput(s *plan.Step) []string {
+	withValue := []string{"-o", "-include", "-imacros", "-D", "-U", "-dependency-file", "-MT", "-main-file-name"}
+	passesValue := []string{"-Xassembler", "-Xpreprocessor", "-Xlinker", "-Xclang", "-mllvm", "-I", "-iquote", "-isystem", "-idirafter"}
+	var args []string
+	for i := 0; i < len(s.Args); i++ {
+		switch arg := s.Args[i]; {
+		case slices.Contains(passesValue, arg) && i+1 < len(s.Args):
+			args = append(args, arg, s.Args[i+1])
+			i++
+		case slices.Contains(withValue, arg):
+			i++
+		case arg == s.Source, flags.HasAnyPrefix(arg, []string{"-D", "-U"}):
+		case slices.Contains([]string{"-c", "-E", "-Eonly", "-S", "-pipe", "-Wno-psabi", "-MP", "-sys-header-deps"}, arg):
+		default:
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+// A SearchPath is where a compiler looks for headers.
+type SearchPath struct {
+	Quoted  []string // for "name" only, after the includer's own folder
+	Angled  []string
+	Missing []string // named, but not there
+	Twins   []string // left out, for being the same folder as another
+}
+
+// SearchArgs returns the arguments that make the host compiler of a step print its search path.
+func SearchArgs(s *plan.Step) []string {
+	// gcc tells of a file in the place of a folder only by a warning.
+	args := slices.DeleteFunc(withoutInput(s), func(arg string) bool {
+		return arg == "-w" || flags.HasAnyPrefix(arg, []string{"--no-warnings", "-Werror"})
+	})
+	return append(args, "-E", "-v", "/dev/null", "-o", "/dev/null")
+}
+
+// WithoutSearchPath returns the messages among what a preprocessor printed under -v.
+func WithoutSearchPath(text string) string {
+	before, messages, _ := strings.Cut(text, "End of search list.\n")
+	for line := range strings.Lines(before) {
+		if strings.Contains(line, "warning: ") {
+			messages += line
+		}
+	}
+	return messages
+}
+
+// ReadSearchPath reads what gcc or clang prints under -v in the C locale.
+func ReadSearchPath(text string) (SearchPath, error) {
+	var path SearchPath
+	var list *[]string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(line, "\n")
+		if dir, ok := strings.CutPrefix(line, `ignoring nonexistent directory "`); ok {
+			path.Missing = append(path.Missing, strings.TrimSuffix(dir, `"`))
+		} else if dir, ok := strings.CutPrefix(line, `ignoring duplicate directory "`); ok {
+			path.Twins = append(path.Twins, strings.TrimSuffix(dir, `"`))
+		} else if warning, ok := strings.CutSuffix(line, ": not a directory"); ok {
+			_, dir, _ := strings.Cut(warning, "warning: ")
+			path.Missing = append(path.Missing, strings.TrimPrefix(dir, "\x1b[m\x1b[K")) // after the end of a colour
+		}
+		switch {
+		case line == `#include "..." search starts here:`:
+			list = &path.Quoted
+		case line == `#include <...> search starts here:`:
+			list = &path.Angled
+		case line == "End of search list.":
+			return path, nil
+		case list != nil && (strings.HasSuffix(line, " (framework directory)") || strings.HasSuffix(line, " (headermap)")):
+			return path, Unrecognized("headers are found through%s", line)
+		case list != nil:
+			*list = append(*list, strings.TrimPrefix(line, " "))
+		}
+	}
+	return path, Unrecognized("the compiler printed no search path")
+}

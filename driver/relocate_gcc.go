@@ -1,0 +1,46 @@
+package driver
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
+
+// relocateGCC frees the steps from the location of a gcc that lies in a base directory, as conda's
+// does. gcc finds its headers from the path by which it is called, and these options keep it from
+// resolving that path.
+func relocateGCC(t task, run dryrun.Func, p *plan.Plan) error {
+	for _, s := range p.Steps {
+		if len(s.Expansion) == 0 {
+			continue
+		}
+		// Only a gcc that has found its compiler proper from its own place says it like this.
+		prefix, _, isMovable := strings.Cut(s.Expansion[0][0], "/bin/../lib")
+		if _, inRoot := t.roots.AliasOf(prefix); !isMovable || !inRoot {
+			continue
+		}
+		tool, err := toolchain.Identify(s.Tool, p.Env)
+		if err != nil || tool.Opaque { // a wrapper calls gcc by a path of its own
+			continue
+		}
+		driver := filepath.Join(prefix, "bin", filepath.Base(tool.Path))
+		if !toolchain.SameFile(driver, tool.Path) {
+			continue
+		}
+		p.Basis.Add(tool.Basis)
+		p.Basis.Files = append(p.Basis.Files, tool.Path)
+		s.Tool, s.Expansion = t.roots.ForTool(driver), nil
+		s.Args = slices.Insert(s.Args, 0, "-no-canonical-prefixes", "-fno-canonical-system-headers")
+		if t.cmd.Plain {
+			profiles := s.Files
+			err := dryrun.Expand(run, p, s)
+			s.Files = append(s.Files, profiles...)
+			return err
+		}
+	}
+	return dryrun.ExpandHost(run, p)
+}

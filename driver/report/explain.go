@@ -1,0 +1,239 @@
+// Package report tells people what builds did, from the journal: why one was no hit, and where its time went.
+package report
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/roots"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/changes"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/warm"
+)
+
+// Explain says, for people, how the last build of an output got its result and
+// why it was no hit. With no output named, it is about the last call.
+func Explain(store *cache.Cache, output string) (string, error) {
+	events := slices.Collect(journal.Read(store))
+	if len(events) == 0 {
+		return "", errors.New("the cache has no note of any call: build first, with the same WARPCC_DIR, and not read-only")
+	}
+	at := len(events) - 1
+	if output != "" {
+		if at = lastBuild(events, output); at < 0 {
+			return "", fmt.Errorf("the cache has no note of a call that wrote %s: name an output as the compiler's -o did", output)
+		}
+	}
+	e := events[at]
+
+	var lines []string
+	switch e.Outcome {
+	case journal.Hit:
+		lines = []string{"nothing had changed, and no process was started"}
+		if len(e.Steps) > 0 {
+			lines = []string{"nothing had changed, and only dry runs were started"}
+		}
+		if e.Shared {
+			lines = append(lines, "the result came from the shared cache")
+		}
+	case journal.Passthrough:
+		lines = []string{"reason: " + e.Reason, "cause: " + e.Detail, "fix: " + remedyInExplain(e.Reason)}
+	default:
+		why := whyNoHit(store, e, events[:at])
+		if why.remedy != "" {
+			why.lines = append(why.lines, why.remedy)
+		}
+		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, events[:at]))
+		for _, line := range e.Forgone {
+			lines = append(lines, "no shortcut for "+line)
+		}
+		if cause := notStored(e); cause != "" {
+			lines = append(lines, "the result was not stored: "+cause)
+		} else if e.Detail != "" {
+			lines = append(lines, "the plain steps ran: "+e.Detail)
+		}
+	}
+	heading := fmt.Sprintf("%s: %s, at %s in %s", subject(e), e.Outcome, time.Unix(0, e.Start).Format(time.DateTime), e.Dir)
+	body := strings.ReplaceAll(strings.TrimSpace(strings.Join(lines, "\n")), "\n", "\n  ")
+	return heading + "\n  " + roots.ForPeople(body) + "\n", nil
+}
+
+// remedyInExplain is Remedy without its advice to run explain.
+func remedyInExplain(name string) string {
+	remedy, _, _ := strings.Cut(journal.Remedy(name), "; `warpcc explain`")
+	if strings.Contains(remedy, "`warpcc explain`") {
+		return "remove the cause, or run `warpcc doctor`; until then the real compiler does this call, uncached"
+	}
+	return remedy
+}
+
+// subject names a call by its first output.
+func subject(e journal.Event) string {
+	if len(e.Outputs) == 0 {
+		return "a call with no output"
+	}
+	return e.Outputs[0]
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// lastIndex returns the index of the last event that the first fruitful test accepts, or -1.
+func lastIndex(events []journal.Event, tests ...func(journal.Event) bool) int {
+	for _, accepts := range tests {
+		for i, e := range slices.Backward(events) {
+			if accepts(e) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+func wrote(matches func(path string) bool) func(journal.Event) bool {
+	return func(e journal.Event) bool {
+		return slices.ContainsFunc(e.Outputs, func(output string) bool { return matches(absolute(e.Dir, output)) })
+	}
+}
+
+// lastBuild finds an output by its path, or else by the end of its path: build
+// systems run the compiler in folders of their own.
+func lastBuild(events []journal.Event, output string) int {
+	whole, _ := filepath.Abs(output)
+	return lastIndex(events,
+		wrote(func(path string) bool { return path == whole }),
+		wrote(func(path string) bool { return strings.HasSuffix(path, "/"+filepath.Clean(output)) }))
+}
+
+// A cause is why a call was no hit. It has a remedy if a setting would have helped.
+type cause struct {
+	lines  []string
+	remedy string
+}
+
+const (
+	firstBuild  = "this is the first build of this output that the cache has a note of"
+	linksAlways = "a call that ends in the host linker or archiver is cached step by step, never as a whole"
+)
+
+func whyNoHit(store *cache.Cache, e journal.Event, earlier []journal.Event) cause {
+	if e.Request == "" { // as the first release noted a link
+		return cause{lines: []string{linksAlways}}
+	}
+	earlier = slices.DeleteFunc(slices.Clone(earlier), func(old journal.Event) bool {
+		return old.Outcome == journal.Passthrough || old.Request == ""
+	})
+	if c, found := movedFrom(store, e, earlier); found {
+		return c
+	}
+	return cause{lines: whatChanged(store, e, earlier)}
+}
+
+// whatChanged compares a call with the last one of its output that had a result.
+func whatChanged(store *cache.Cache, e journal.Event, earlier []journal.Event) []string {
+	at := lastIndex(earlier,
+		wrote(func(path string) bool { return path == absolute(e.Dir, subject(e)) }),
+		func(old journal.Event) bool { return subject(old) == subject(e) }) // in another checkout or sandbox
+	if at < 0 {
+		return []string{firstBuild}
+	}
+	old := earlier[at]
+	before, err := dependencies(store, old)
+	after, errAfter := dependencies(store, e)
+	if err != nil || errAfter != nil {
+		return []string{"what the two last builds depended on is no longer in the cache: it was evicted or cleared"}
+	}
+	switch found := changes.Between(before, after); {
+	case len(found) > 0:
+		return found
+	case e.Links:
+		return []string{"nothing had changed: " + linksAlways}
+	case notStored(old) != "":
+		return []string{"nothing had changed, but the build before was not stored: " + notStored(old)}
+	case old.Start+int64(old.Took) > e.Start:
+		return []string{"nothing had changed, but the build before was still running"}
+	}
+	return []string{"nothing had changed: the result had been evicted, cleared or damaged, or WARPCC_RECACHE was set"}
+}
+
+// warmAdvice names the setting warm to someone who is editing a file with slow headers.
+func warmAdvice(e journal.Event, earlier []journal.Event) []string {
+	var parsing time.Duration
+	for _, step := range e.Steps {
+		if step.Kind == string(plan.Cudafe) && step.Outcome == journal.Ran && !step.Aside {
+			parsing += step.Took
+		}
+	}
+	edited := slices.ContainsFunc(earlier, func(old journal.Event) bool {
+		return old.Dir == e.Dir && subject(old) == subject(e) && time.Duration(e.Start-old.Start) < warm.Idle &&
+			old.Request != "" && (old.Request != e.Request || old.Facts != e.Facts)
+	})
+	if e.Warm || !edited || parsing < time.Second {
+		return nil
+	}
+	return []string{fmt.Sprintf("cudafe++ alone took %v; with WARPCC_WARM=8G, further edits do not parse the unchanged headers again", parsing.Round(100*time.Millisecond))}
+}
+
+// notStored returns why a call's result was not stored, if it was not.
+func notStored(e journal.Event) string {
+	if strings.Contains(e.Detail, journal.Refused) {
+		return ""
+	}
+	return e.Detail
+}
+
+func dependencies(store *cache.Cache, e journal.Event) (changes.Build, error) {
+	asked, err := readFacts(store, e.Request)
+	discovered, errDiscovered := readFacts(store, e.Facts)
+	return changes.Build{Asked: asked, Discovered: discovered, Dir: e.Dir}, errors.Join(err, errDiscovered)
+}
+
+func readFacts(store *cache.Cache, id string) (facts.Set, error) {
+	raw, err := hex.DecodeString(id)
+	if err != nil || len(raw) != len(cache.Digest{}) || cache.Digest(raw) == (cache.Digest{}) {
+		return nil, err // none were noted
+	}
+	data, err := store.ReadBlob(cache.Digest(raw))
+	if err != nil {
+		return nil, err
+	}
+	return facts.Decode(data)
+}
+
+// stepLines lists a call's steps by their outcome.
+func stepLines(e journal.Event) []string {
+	var lines []string
+	for _, group := range []struct {
+		outcome journal.Outcome
+		label   string
+	}{
+		{journal.Reused, "reused"},
+		{journal.Fingerprint, "reused after a run of the front end"},
+		{journal.Executed, "ran on the executor"},
+		{journal.Resumed, "resumed after the unchanged headers"},
+		{journal.Ran, "ran"},
+	} {
+		var names []string
+		for _, step := range e.Steps {
+			if step.Outcome == group.outcome && !step.Aside {
+				names = append(names, step.String())
+			}
+		}
+		if len(names) > 0 {
+			lines = append(lines, group.label+": "+strings.Join(names, ", "))
+		}
+	}
+	return lines
+}

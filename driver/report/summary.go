@@ -1,0 +1,153 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/roots"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
+)
+
+// harmless are the reasons for passing through that leave nothing to gain.
+var harmless = []string{"probe", "preprocess"}
+
+// isCompile reports whether a call was to build a part of the project.
+func isCompile(e journal.Event) bool {
+	if e.Outcome == journal.Passthrough && slices.Contains(harmless, e.Reason) || e.Outcome != journal.Passthrough && len(e.Outputs) == 0 {
+		return false
+	}
+	return !e.IsTrial()
+}
+
+// isHit also counts a link for which no step ran but the host linker and fatbinary, as those always do.
+func isHit(e journal.Event) bool {
+	return e.Outcome == journal.Hit || e.Outcome != journal.Passthrough && e.Links && spent(e) == 0
+}
+
+// spent returns the time of the steps that a call could not reuse.
+func spent(e journal.Event) (sum time.Duration) {
+	for _, step := range e.Steps {
+		if !step.Aside && !step.WasReused() && step.Kind != string(plan.Link) && step.Kind != string(plan.Fatbinary) {
+			sum += step.Took
+		}
+	}
+	return sum
+}
+
+// Summarize tells in a few lines what the calls of one build came to. It is empty if none was a compile.
+func Summarize(store *cache.Cache, calls []journal.Event) string {
+	compiles := slices.DeleteFunc(calls, func(e journal.Event) bool { return !isCompile(e) })
+	if len(compiles) == 0 {
+		return ""
+	}
+	const failed journal.Outcome = "failed"
+	outcomes := map[journal.Outcome]int{}
+	var misses []journal.Event
+	var saved time.Duration
+	for _, e := range compiles {
+		switch saved += e.Saved; {
+		case isHit(e):
+			outcomes[journal.Hit]++
+		case e.Reason == journal.CompileFailed:
+			outcomes[failed]++
+		default:
+			outcomes[e.Outcome]++
+			misses = append(misses, e)
+		}
+	}
+	counts := []string{count(outcomes[journal.Hit], "hit", "hits")}
+	for _, o := range []struct {
+		outcome   journal.Outcome
+		one, many string
+	}{
+		{journal.Partial, "partly reused", "partly reused"}, {journal.Miss, "miss", "misses"},
+		{journal.Passthrough, "passed through", "passed through"}, {failed, "failed", "failed"},
+	} {
+		if n := outcomes[o.outcome]; n > 0 {
+			counts = append(counts, count(n, o.one, o.many))
+		}
+	}
+	text := fmt.Sprintf("warpcc: %s: %s; %v of processor time saved\n",
+		count(len(compiles), "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
+	if len(misses) > 0 {
+		worst := costliest(store, misses)
+		text += fmt.Sprintf("warpcc: costliest reason for a miss (%s): %s\nwarpcc: %s\n", subject(worst.example), worst.lines[0], worst.remedy)
+	}
+	return roots.ForPeople(text)
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+// A burden is what the calls with one cause have cost.
+type burden struct {
+	cause
+	example journal.Event
+	cost    time.Duration
+}
+
+// costliest returns the cause on which the most time was spent.
+func costliest(store *cache.Cache, misses []journal.Event) burden {
+	// The real compiler's time is not known, so a call that passed through is taken for an average one.
+	total, timed := time.Duration(1), time.Duration(0)
+	for _, e := range misses {
+		if e.Outcome != journal.Passthrough {
+			total, timed = total+spent(e), timed+1
+		}
+	}
+	cost := func(e journal.Event) time.Duration {
+		if e.Outcome == journal.Passthrough {
+			return total/max(timed, 1) + 1
+		}
+		return spent(e)
+	}
+	// Finding a cause reads the facts of two builds, so an even sample stands for a large build.
+	const sample = 100
+	slices.SortStableFunc(misses, func(a, b journal.Event) int { return cmp.Compare(cost(b), cost(a)) })
+	history := map[string][]journal.Event{} // by the name of the output
+	for e := range journal.Read(store) {
+		history[filepath.Base(subject(e))] = append(history[filepath.Base(subject(e))], e)
+	}
+	burdens := map[string]*burden{}
+	var worst *burden
+	for alike := range slices.Chunk(misses, 1+len(misses)/sample) {
+		e := alike[0]
+		c := causeInSummary(store, e, history[filepath.Base(subject(e))])
+		kind := cmp.Or(e.Reason, c.lines[0])
+		if burdens[kind] == nil {
+			burdens[kind] = &burden{cause: c, example: e}
+		}
+		if burdens[kind].cost += cost(e); worst == nil || burdens[kind].cost > worst.cost {
+			worst = burdens[kind]
+		}
+	}
+	return *worst
+}
+
+func causeInSummary(store *cache.Cache, e journal.Event, history []journal.Event) cause {
+	explain := "`warpcc explain " + subject(e) + "` has the details"
+	switch {
+	case e.Outcome == journal.Passthrough:
+		return cause{[]string{e.Reason + ": " + e.Detail}, journal.Remedy(e.Reason)}
+	case notStored(e) != "":
+		return cause{[]string{"the result was not stored: " + e.Detail}, "remove that cause; " + explain}
+	case !slices.ContainsFunc(history, func(noted journal.Event) bool { return noted.Start == e.Start }):
+		return cause{[]string{"the cache lacks the result, and took no note of the call"}, "unless it is meant to be read-only, run `warpcc doctor`"}
+	}
+	c := whyNoHit(store, e, slices.DeleteFunc(slices.Clone(history), func(old journal.Event) bool { return old.Start >= e.Start }))
+	if c.lines[0] == firstBuild || strings.Contains(c.lines[0], " changed: content ") && !strings.HasPrefix(c.lines[0], "tool ") {
+		c.remedy = "nothing to fix: the next build can reuse it"
+	}
+	c.remedy = cmp.Or(c.remedy, "if that was not meant, keep it the same between builds; "+explain)
+	return c
+}

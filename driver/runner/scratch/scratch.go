@@ -1,0 +1,142 @@
+// Package scratch gives a call its private folder for intermediate files.
+//
+// The folder is locked through a descriptor that every step inherits, so it is
+// known to be abandoned exactly when the lock is free, and the next call removes it.
+// On a network file system a folder's lock is seen only through the mount that
+// took it, so a folder is named after its host and mount, and no other removes it.
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
+)
+
+const descriptor = 100 // the one in plan.Scratch
+
+// Private is a folder inside plan.Scratch for files that belong to no step:
+// the tools' own temporary files, and warpcc's.
+const Private = plan.Scratch + "/private"
+
+// A Dir is the folder behind plan.Scratch. A process has one at a time.
+type Dir struct {
+	path string
+	held []int
+	// displaced holds a copy of each inherited descriptor whose number was needed.
+	displaced map[int]int
+}
+
+// Open makes the folder, after removing those that killed calls left behind.
+func Open() (*Dir, error) {
+	prefix := ownPrefix()
+	sweep(prefix)
+	for {
+		path, err := os.MkdirTemp("", prefix)
+		if err != nil {
+			return nil, err
+		}
+		d := &Dir{path: path, displaced: map[int]int{}}
+		if err = d.Hold(path, descriptor); err == nil {
+			_ = unix.Flock(descriptor, unix.LOCK_EX) // without locks, no sweep can take it either
+			err = os.Mkdir(Private, 0o700)
+		}
+		if err == nil {
+			return d, nil
+		}
+		_, gone := os.Stat(path)
+		d.Close()
+		// Another call's sweep can come between making the folder and locking it.
+		if !errors.Is(gone, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// Hold opens dir as descriptor fd, which children inherit, until Close.
+func (d *Dir) Hold(dir string, fd int) error {
+	opened, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: dir, Err: err}
+	}
+	defer unix.Close(opened)
+	d.displace(fd)
+	got, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, fd)
+	if err != nil {
+		return fmt.Errorf("descriptor %d: %w", fd, err)
+	}
+	d.held = append(d.held, got)
+	if got != fd {
+		return fmt.Errorf("descriptor %d is in use", fd)
+	}
+	return nil
+}
+
+// displace frees the number of an inherited file, such as a script's lock. A folder
+// stays: it is that of a warpcc whose step this process is.
+func (d *Dir) displace(fd int) {
+	const aside = 256
+	var st unix.Stat_t
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 ||
+		unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return
+	}
+	if copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, aside); err == nil {
+		d.displaced[fd] = copied
+		_ = unix.Close(fd)
+	}
+}
+
+// Empty removes all that steps have written.
+func (d *Dir) Empty() {
+	entries, _ := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if entry.Name() != filepath.Base(Private) {
+			_ = os.RemoveAll(filepath.Join(d.path, entry.Name()))
+		}
+	}
+}
+
+// Close removes the folder. What it cannot remove is left to a later sweep.
+func (d *Dir) Close() {
+	_ = os.RemoveAll(d.path)
+	for _, fd := range d.held {
+		_ = unix.Close(fd)
+	}
+	for fd, copied := range d.displaced {
+		_, _ = unix.Dup3(copied, fd, 0), unix.Close(copied)
+	}
+	d.held, d.displaced = nil, nil
+}
+
+// ownPrefix starts the names of the folders whose locks this process can see.
+func ownPrefix() string {
+	var st unix.Stat_t
+	_ = unix.Stat(os.TempDir(), &st) // making the folder will tell of a fault
+	return "warpcc-scratch-" + process.MachineTag(fmt.Sprint(st.Dev)) + "-"
+}
+
+func sweep(prefix string) {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), prefix) || !entry.IsDir() {
+			continue
+		}
+		path := filepath.Join(os.TempDir(), entry.Name())
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			continue
+		}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) == nil && int(st.Uid) == os.Geteuid() && unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil {
+			_ = os.RemoveAll(path)
+		}
+		_ = unix.Close(fd)
+	}
+}

@@ -1,0 +1,90 @@
+// Package warm spares an edited file the parsing of the headers that did not change.
+//
+// A front end that reads its input in order is parked at the end of the unchanged
+// prefix, and forked for each edit. A host compiler gets a precompiled header.
+//
+// The rules:
+//   - Only a step whose text has changed since its last run is warmed (edits.go).
+//   - A parked tool is resumed only for a caller that would have started it alike
+//     (front.go), and only if all that it has looked at is unchanged (parked.go).
+//   - A precompiled header is used only after it has given the plain step's output
+//     once, and a run with it counts only if it is silent (host.go, builder.go).
+//   - On any doubt or fault the plain step runs, and the cause is left for doctor.
+//
+// There is no central server. Each parked tool has a keeper, and each header a builder:
+// warpcc under another name, which inherits its limits and namespaces from the
+// build that needed it, and which ends when its entry in the home folder is removed.
+package warm
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/runner/process"
+)
+
+// Idle is how long a parked tool waits for the next edit.
+const Idle = 30 * time.Minute
+
+// Config says where warm state lives and how much of it there may be.
+type Config struct {
+	dir   string        // the cache's folder
+	limit int64         // the memory of all parked tools, and again the disk space of all headers
+	idle  time.Duration // after which a parked tool ends
+}
+
+// New returns nil if nothing is to be warmed, or if this program cannot play the roles.
+func New(cacheDir string, limit int64) *Config {
+	if limit == 0 || !playsRoles {
+		return nil
+	}
+	return &Config{cacheDir, limit, Idle}
+}
+
+// A Step is a run of a tool that may be warmed. Its files are in the scratch folder.
+type Step struct {
+	process.Command
+	ID     cache.Key // the same for this step of this file across edits
+	Source string    // the user's file, and
+	Label  string    // the step's name, for people
+	Text   string    // the preprocessed input
+}
+
+// A Result is that of the plain step, however it came about.
+type Result struct {
+	process.Result
+	// Saved is the processor time that was not spent again. It is 0 for a run from the start.
+	Saved time.Duration
+}
+
+func plain(ctx context.Context, c process.Command) (Result, error) {
+	result, err := process.Run(ctx, c)
+	return Result{Result: result}, err
+}
+
+// These are the names under which warpcc starts itself.
+const (
+	standInRole = "warpcc-resume"
+	keeperRole  = "warpcc-keeper"
+	builderRole = "warpcc-header"
+)
+
+var playsRoles bool
+
+// Main does the work of a process that this package started, and exits.
+// In any other process it returns at once.
+func Main() {
+	playsRoles = true
+	switch os.Args[0] {
+	case standInRole:
+		os.Exit(standIn(os.Args[1:]))
+	case keeperRole:
+		keep(os.Args[1:])
+		os.Exit(0)
+	case builderRole:
+		build(os.Args[1:])
+		os.Exit(0)
+	}
+}

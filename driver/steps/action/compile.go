@@ -1,0 +1,189 @@
+package action
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
+	"github.com/warpcc/warpcc/driver/steps"
+)
+
+// A Compile is the action of a step that makes code of a source. It preprocesses first. That
+// one run gives the headers, the search path, and a key that outlasts edits which leave the
+// text alone. The compiler still reads the source itself, so that its columns and notes are its own,
+// and nothing is stored unless it has read the same headers.
+type Compile struct {
+	*Source
+	// Preprocess writes the text to its output and the files that it read to List, and prints its search path.
+	Preprocess *plan.Step
+	List       string
+	// Depfile is the output, if any, that the text does not decide. Depend writes it where Preprocess does not.
+	Depfile string
+	Depend  *plan.Step
+	// Witness tells which files the compile has read. It is nil for one that is itself a preprocessor.
+	Witness *Witness
+	// Naming is the option, if any, whose value must differ between objects that are not the same. It is made of the text and the inputs.
+	Naming string
+	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
+	ByText, NamesOutput bool
+
+	pass     headers.Pass
+	read     []string
+	included facts.Set
+	doubt    error
+	text     *textKey // nil if no text stands for the result
+}
+
+// Run reuses the result of the same text, or compiles.
+func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText || c.Site.Roots.Shortens() || c.Naming != "" {
+		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
+	}
+	if c.text != nil {
+		if r, ok := c.reuse(ctx, j); ok {
+			return r, nil
+		}
+	}
+	s := c.askingAssembler()
+	if c.Witness != nil {
+		s.Args = append(s.Args, c.Witness.Options...)
+	}
+	if c.Naming != "" {
+		s.Set(c.Naming, c.name(j))
+	}
+	return c.Execute(ctx, j, s)
+}
+
+// name digests what the object is made of. Without a text the compile fails, whatever its name.
+func (c *Compile) name(j *steps.Job) string {
+	text, _ := cache.SumFile(c.Preprocess.Outputs[0])
+	h := cache.NewHasher("name").Strings("arguments", WithoutDirectory(c.Args)).Digest("text", text)
+	for _, input := range c.Inputs {
+		digest, _ := j.Digest(input)
+		h.Digest("input", digest)
+	}
+	return h.Key().String()[:16]
+}
+
+func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
+	if c.Preprocess == nil {
+		return errors.New("the command cannot be made one that preprocesses")
+	}
+	r, err := c.aside(ctx, j, c.Preprocess)
+	if err != nil {
+		return fmt.Errorf("preprocessing: %w", err)
+	}
+	c.pass = c.Source.pass()
+	if c.pass.Search, err = dryrun.ReadSearchPath(string(r.Stderr)); err != nil {
+		return err
+	}
+	c.pass.Text = c.Preprocess.Outputs[0]
+	outline, err := c.Site.Tracker.Outline(c.pass)
+	if err != nil {
+		return err
+	}
+	if c.Witness != nil {
+		c.pass.Hides = outline.Hides
+	}
+	if c.included, err = c.track(&c.pass, c.List); err != nil {
+		return err
+	}
+	c.read = append([]string{c.pass.Source}, c.pass.Read...)
+	for _, path := range c.dated(ctx, outline) {
+		c.included = append(c.included, c.Site.World.Observe(facts.Modified, path))
+	}
+	if c.ByText {
+		c.text, err = c.keyByText(j, outline, dryrun.WithoutSearchPath(string(r.Stderr)))
+	}
+	return err
+}
+
+// Surroundings returns a key for all that the compile depends on but the content of its source and headers, if that is known.
+func (c *Compile) Surroundings() (key cache.Key, known bool) {
+	if c.doubt != nil || c.text == nil {
+		return key, false
+	}
+	others := slices.DeleteFunc(slices.Clone(c.included), func(f facts.Fact) bool { return f.Kind == facts.File && f.Value != facts.None })
+	return cache.NewHasher("surroundings").Digest("step", cache.Digest(c.text.withoutText)).Strings("expansion", slices.Concat(c.Expansion...)).
+		Digest("found", others.Normal().Digest()).Key(), true
+}
+
+// aside runs a preprocessor, whose words are for warpcc alone.
+func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
+	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
+		return j.InSlot(ctx, func() (process.Result, error) {
+			return process.Run(ctx, c.program.Command(s.Args, append(slices.Clip(c.Site.Env), "LC_ALL=C"), scratch.Private, false))
+		})
+	}).Wait()
+}
+
+func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
+	start := time.Now()
+	entry, ok := c.text.reuse(ctx, j)
+	if ok && c.Depend != nil {
+		_, err := c.aside(ctx, j, c.Depend)
+		ok = err == nil
+	}
+	return steps.Result{
+		Result: process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: j.Past().Memory},
+		Start:  start, Took: time.Since(start), Outcome: journal.Reused, Saved: entry.Took,
+	}, ok
+}
+
+// Discover adds to the headers what only the compile could show.
+func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
+	var assembled facts.Set
+	var err error
+	if r.Outcome != journal.Reused {
+		assembled, err = c.assembled()
+		err = cmp.Or(err, c.confirmHeaders(ctx, j, r))
+		c.noteUndated()
+	}
+	printed := slices.Concat(r.Stdout, r.Stderr)
+	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))
+	if c.text != nil && r.Outcome != journal.Reused {
+		own, _ := c.Lookup(ctx, j) // which succeeded before
+		record := c.text.record(r.Printed())
+		record.Facts = slices.Clone(found.Discovered)
+		if c.text.renamed != "" && Names(c.text.renamed, printed, c.Outputs) {
+			record.Facts = append(record.Facts, c.Site.World.Observe(facts.Call, facts.Directory))
+		}
+		found.Records = slices.Concat(own.Records, []steps.Record{record})
+	}
+	found.Discovered = slices.Concat(found.Discovered, c.included, assembled)
+	return found
+}
+
+// named states each file that messages name, in whatever format, since they may quote any of it.
+func (c *Compile) named(printed []byte) (found facts.Set) {
+	for _, path := range c.read {
+		if len(printed) > 0 && bytes.Contains(printed, []byte(filepath.Base(path))) {
+			found = append(found, c.Site.World.Observe(facts.File, strings.TrimPrefix(path, "./")))
+		}
+	}
+	return found
+}
+
+// stillHolds returns an error if the compiler may have found a header, or a date, that the preprocessor did not.
+func (c *Compile) stillHolds() error {
+	for _, f := range c.included {
+		if (f.Kind == facts.Absent || f.Kind == facts.Call) && c.Site.World.Again(f) != f {
+			return fmt.Errorf("%s changed during the compile", f.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,246 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
+	"github.com/warpcc/warpcc/driver/steps"
+	"github.com/warpcc/warpcc/flags"
+)
+
+// A Source is the action of a step that follows includes, or that assembles. Its
+// tools are asked for the files that they read, and the result depends on those.
+type Source struct {
+	*Tool
+	// ReadList reads the preprocessor's list of files.
+	ReadList func(list string) []string
+	// Preprocessed is the path of the preprocessed text, if the step writes that.
+	Preprocessed string
+}
+
+// NewSource returns the action of a step whose preprocessor lists its files as a depfile.
+func NewSource(site *Site, s *plan.Step) *Source {
+	source := &Source{Tool: New(site, s), ReadList: headers.ReadDepfile}
+	if s.Kind == plan.Preprocess {
+		source.Preprocessed = s.Outputs[0]
+	}
+	return source
+}
+
+// Private returns a path for a file of the step that is none of its outputs.
+func (s *Source) Private(suffix string) string {
+	if len(s.Outputs) == 0 {
+		return Private(s.Source, suffix)
+	}
+	return Private(s.Outputs[0], suffix)
+}
+
+// assembler returns the arguments of the step's assembler, if that may be asked what it reads. Only GNU's
+// takes the option, and the driver must neither record it nor keep it for the assembler of a later link.
+func (s *Source) assembler() []string {
+	words := headers.Assembler(s.Step)
+	if words == nil || s.Effects.May(flags.CommandLine|flags.LaterLink|flags.Offload) && s.Kind != plan.Assemble {
+		return nil
+	}
+	name := words[0]
+	if i := slices.IndexFunc(s.Programs, flags.IsAssembler); i >= 0 { // as a wrapper's PATH leads to it
+		name = s.Programs[i]
+	}
+	isGNU, _ := s.Site.assemblers.get(name, func() (bool, error) {
+		program, err := s.Site.program(name)
+		return err == nil && program.IsGNUAssembler(), nil
+	})
+	if !isGNU {
+		return nil
+	}
+	return words[1:]
+}
+
+// askingAssembler returns the step with the options that make its assembler list what it reads, where it may have them.
+func (s *Source) askingAssembler() *plan.Step {
+	step, list := s.Clone(), s.Private(".assembled")
+	switch {
+	case s.assembler() == nil:
+	case s.Kind == plan.Assemble:
+		step.Args = append(step.Args, "--MD", list)
+	default:
+		step.Args = append(step.Args, "-Xassembler", "--MD", "-Xassembler", list)
+	}
+	return step
+}
+
+func (s *Source) pass() headers.Pass {
+	pass := headers.PassOf(s.Step)
+	pass.AssemblesUnseen = pass.AssemblesUnseen && s.assembler() == nil
+	return pass
+}
+
+// Run runs the step with the options that make it list the files it reads.
+func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	if s.Wrapped {
+		return s.runWrapped(ctx, j)
+	}
+	step := s.askingAssembler()
+	if s.Source != "" && headers.Preprocesses(step) {
+		step.Args = append(step.Args, headers.ListOptions(s.Private(".read"))...)
+	}
+	return s.Execute(ctx, j, step)
+}
+
+// runWrapped names all files by their true paths, since a wrapper may close descriptors, as Python does.
+func (s *Source) runWrapped(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	folder, err := os.Readlink(plan.Scratch)
+	if err != nil {
+		return steps.Result{}, err
+	}
+	step := s.Clone()
+	for i, arg := range step.Args {
+		step.Args[i] = strings.ReplaceAll(s.Site.Roots.Actual(arg), plan.Scratch+"/", folder+"/")
+	}
+	return s.Execute(ctx, j, step)
+}
+
+// Discover states the files that were read, and those that were looked for in vain.
+func (s *Source) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
+	if s.Wrapped {
+		return s.Tool.Discover(ctx, j, r)
+	}
+	included, err := s.included(ctx, j)
+	assembled, errAssembled := s.assembled()
+	return s.Findings(r, slices.Concat(included, assembled, s.quoted(r.Stderr)), errors.Join(err, errAssembled))
+}
+
+// assembled states what the step's assembler read, if it has one that tells.
+func (s *Source) assembled() (facts.Set, error) {
+	args, source := s.assembler(), s.Source
+	if args == nil && s.Kind == plan.Assemble {
+		return nil, errors.New(s.Step.Tool + " is not the GNU assembler, and does not list what it reads")
+	} else if args == nil {
+		return nil, nil
+	}
+	if source == "" { // the assembly was made from the file that it is named after
+		source = strings.TrimSuffix(s.Inputs[0], ".s")
+	}
+	list, err := os.ReadFile(s.Private(".assembled"))
+	if err != nil {
+		return nil, err
+	}
+	read := headers.ReadDepfile(string(list))
+	found, err := s.Site.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
+	return append(found, s.absoluteHeaders(read)...), err
+}
+
+func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) {
+	if s.Source == "" {
+		return nil, nil
+	}
+	pass := s.pass()
+	if !headers.Preprocesses(s.Step) {
+		return nil, s.Site.Tracker.CheckUnpreprocessed(pass)
+	}
+	var err error
+	if pass.Search, err = s.searchPath(ctx, j); err != nil {
+		return nil, err
+	}
+	if pass.Text, err = s.preprocessedText(ctx, j); err != nil {
+		return nil, err
+	}
+	return s.track(&pass, s.Private(".read"))
+}
+
+// track completes a pass by the preprocessor's list of files, and states what it depends on.
+func (s *Source) track(pass *headers.Pass, listPath string) (_ facts.Set, err error) {
+	if pass.Read, err = s.headersIn(listPath, pass.Forced); err != nil {
+		return nil, err
+	}
+	found, err := s.Site.Tracker.Track(*pass)
+	return append(found, s.absoluteHeaders(pass.Read)...), err
+}
+
+// headersIn reads a list of files, less those that are in the key: clang lists its ignore lists too.
+func (s *Source) headersIn(listPath string, forced []string) ([]string, error) {
+	list, err := os.ReadFile(listPath)
+	named := s.NamedFiles()
+	return slices.DeleteFunc(s.ReadList(string(list)), func(path string) bool {
+		return slices.Contains(named, path) && !slices.Contains(forced, path) || headers.IsPrecompiled(path)
+	}), err
+}
+
+// searchPath asks the tool where it looks for headers, once for all steps that ask alike.
+func (s *Source) searchPath(ctx context.Context, j *steps.Job) (dryrun.SearchPath, error) {
+	args := dryrun.SearchArgs(s.Step)
+	return s.Site.paths.get(strings.Join(append([]string{s.Step.Tool}, args...), facts.Separator), func() (dryrun.SearchPath, error) {
+		ctx := context.WithoutCancel(ctx) // the answer is also for steps that are not cancelled
+		r, err := j.Add(ctx, "search path", func(_ context.Context, j *steps.Job) (steps.Result, error) {
+			return j.Unlimited(ctx, func() (process.Result, error) {
+				return process.Run(ctx, s.program.Command(args, append(slices.Clip(s.Site.Env), "LC_ALL=C"), scratch.Private, false))
+			})
+		}).Wait()
+		if err != nil {
+			return dryrun.SearchPath{}, err
+		}
+		return dryrun.ReadSearchPath(string(r.Stderr))
+	})
+}
+
+// preprocessedText returns the path of the step's preprocessed text, and makes it if need be.
+func (s *Source) preprocessedText(ctx context.Context, j *steps.Job) (string, error) {
+	if s.Preprocessed != "" {
+		return s.Preprocessed, nil
+	}
+	preprocess := headers.Preprocessing(s.Step, s.Private(".text"))
+	if preprocess == nil {
+		return "", nil
+	}
+	_, err := s.Add(ctx, j, string(plan.Preprocess), preprocess).Wait()
+	return preprocess.Outputs[0], err
+}
+
+// absoluteHeaders states each base directory in which a header was read by its full
+// path, as an #include or a variable can give it. In another checkout that path
+// need not lead to the checkout's own header. Only gcc's own move with gcc.
+func (s *Source) absoluteHeaders(read []string) (found facts.Set) {
+	var gcc string
+	if len(s.Expansion) > 0 {
+		if prefix, _, relocatable := strings.Cut(s.Expansion[0][0], "/bin/../lib"); relocatable {
+			gcc = prefix + "/"
+		}
+	}
+	for _, path := range read {
+		if alias, ok := s.Site.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
+			found = append(found, s.Site.World.Observe(facts.Root, alias))
+		}
+	}
+	return found
+}
+
+// quoted states the files that diagnostics name: the host compiler quotes lines from the user's
+// source, though it compiles generated text, and from a file that #line names, if that is there.
+func (s *Source) quoted(diagnostics []byte) (found facts.Set) {
+	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
+		path, rest, _ := strings.Cut(line, ":")
+		isPlace := rest != "" && '0' <= rest[0] && rest[0] <= '9' && !strings.HasPrefix(path, " ")
+		if s.Kind == plan.Host && !plan.InScratch(path) && (isPlace || s.Site.World.Stat(path).What == facts.Present) {
+			found = append(found, s.Site.World.Observe(facts.File, path))
+		}
+	}
+	return found
+}
+
+// WithoutColour returns diagnostics less their escape sequences.
+func WithoutColour(text string) string {
+	parts := strings.Split(text, "\x1b[")
+	for i, part := range parts[1:] {
+		parts[i+1] = part[strings.IndexAny(part, "mK")+1:]
+	}
+	return strings.Join(parts, "")
+}

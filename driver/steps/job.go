@@ -1,0 +1,221 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/slots"
+	"github.com/warpcc/warpcc/driver/steps/memo"
+	"github.com/warpcc/warpcc/driver/verify/integrity"
+)
+
+// A Job is one action in a run, and that action's way to the scheduler.
+type Job struct {
+	schedule *schedule
+	action   Action
+	first    Node // of the action that the graph has here; other jobs may read it
+	node     Node // of the action in hand, which may be a plainer one
+	priority time.Duration
+	// decided is closed, by decide, once the job has asked for a slot or needs none.
+	decided chan struct{}
+	decide  func()
+
+	result  Result
+	found   Findings
+	refusal error
+	stored  bool
+	added   []*Added
+	// unstored waits for the end of the run, when no file in the folder is half written.
+	unstored []Record
+}
+
+func (s *schedule) newJob(a Action) *Job {
+	decided, node := make(chan struct{}), a.Node()
+	return &Job{schedule: s, action: a, first: node, node: node, decided: decided, decide: sync.OnceFunc(func() { close(decided) })}
+}
+
+// do takes the action, or else a plainer one, to its end, with all that it added.
+func (j *Job) do(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := process.Recover(func() error { return j.perform(ctx) })
+	for errors.Is(err, ErrRefused) && j.node.Plainer != nil && ctx.Err() == nil {
+		j.refusal, j.action, j.result = err, j.node.Plainer, Result{}
+		j.node = j.action.Node()
+		err = process.Recover(func() error { return j.perform(ctx) })
+	}
+	if j.decide(); err != nil {
+		cancel()
+	}
+	for _, a := range j.added {
+		<-a.done
+	}
+	return err
+}
+
+func (j *Job) perform(ctx context.Context) (err error) {
+	if err := j.action.Prepare(ctx, j); err != nil {
+		return err
+	}
+	if err := j.Await(ctx, j.node.Inputs...); err != nil {
+		return err
+	}
+	if j.found, err = j.action.Lookup(ctx, j); err != nil {
+		return err
+	}
+	for _, record := range j.found.Records {
+		start := time.Now()
+		if entry, ok := j.Reuse(ctx, record); ok {
+			past := j.Past()
+			j.found.Discovered = entry.Facts
+			j.result = Result{Start: start, Took: time.Since(start), Early: past.Early, Outcome: journal.Reused, Saved: entry.Took}
+			j.result.Result = process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: past.Memory}
+			j.Release(j.node.Outputs...)
+			return nil
+		}
+	}
+	if j.result, err = j.action.Run(ctx, j); err != nil {
+		return err
+	}
+	for _, output := range j.node.Outputs {
+		if err := integrity.Check(output); err != nil {
+			return err
+		}
+	}
+	j.Release(j.node.Outputs...)
+	if j.schedule.config.Memo.Mute {
+		return nil
+	}
+	records := j.found.Records[:min(len(j.found.Records), 1)]
+	found := j.action.Discover(ctx, j, j.result)
+	if found.Records != nil {
+		records = found.Records
+	}
+	j.found = found
+	switch {
+	case ctx.Err() != nil:
+	case j.schedule.refuseStrayFiles() == nil:
+		j.store(records)
+	default:
+		// A reused action writes no side file, so one that may have written any is not stored.
+		j.unstored = records
+	}
+	return context.Cause(ctx)
+}
+
+// Reuse restores the outputs of a record, if it is known and they are whole.
+func (j *Job) Reuse(ctx context.Context, r Record) (memo.Entry, bool) {
+	c, paths := j.schedule.config, j.outputsOf(r)
+	return c.Memo.Find(ctx, r.Key, c.World, len(paths), func(e memo.Entry) error {
+		for _, a := range j.added {
+			a.Cancel() // it may be writing the same files
+		}
+		for i, path := range paths {
+			if err := c.Memo.Local.Restore(e.Outputs[i], path, 0o600); err != nil {
+				return err
+			}
+			if err := integrity.Check(path); err != nil { // the first release stored what it was given
+				return err
+			}
+		}
+		if r.Finish != nil {
+			return r.Finish()
+		}
+		return nil
+	})
+}
+
+func (j *Job) outputsOf(r Record) []string {
+	if r.Outputs == nil {
+		return j.node.Outputs
+	}
+	return r.Outputs
+}
+
+// store saves the result, unless an input changed under it. A cache that cannot be written to is no error.
+func (j *Job) store(records []Record) {
+	c := j.schedule.config
+	if len(records) == 0 || j.found.Doubt != nil {
+		return
+	}
+	if j.found.Doubt = c.World.Unchanged(slices.Concat(j.found.Declared, j.found.Discovered), c.Epoch); j.found.Doubt != nil {
+		return
+	}
+	for _, r := range records {
+		entry := memo.Entry{Stdout: j.result.Stdout, Stderr: j.result.Stderr, Took: j.result.CPU, Facts: j.found.Discovered}
+		if r.Narrow {
+			entry.Facts = r.Facts
+		}
+		for _, output := range j.outputsOf(r) {
+			digest, err := c.Memo.Local.PutFile(output)
+			if err != nil {
+				return
+			}
+			entry.Outputs = append(entry.Outputs, digest)
+		}
+		_, _ = c.Memo.Save(r.Key, entry, c.World)
+		j.stored = true
+	}
+}
+
+// Await waits until other actions have handed on these files.
+func (j *Job) Await(ctx context.Context, paths ...string) error {
+	for _, path := range paths {
+		if !j.Ready(path) && j.hasInputs() {
+			j.decide() // the file's writer may be giving way to this job
+		}
+		select {
+		case <-j.schedule.files[path].ready:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Ready reports whether a file has been handed on.
+func (j *Job) Ready(path string) bool { return j.schedule.files[path].isReady() }
+
+// Digest returns that of a file which is ready. It is read once for all actions.
+func (j *Job) Digest(path string) (cache.Digest, error) { return j.schedule.files[path].digest() }
+
+// Release hands on some of the action's outputs, which must not change any more.
+// The scheduler does so for all when Run returns.
+func (j *Job) Release(paths ...string) {
+	j.decide()
+	for _, path := range paths {
+		if f := j.schedule.files[path]; !f.isReady() {
+			close(f.ready)
+		}
+	}
+}
+
+// InSlot calls work when the limits on jobs and memory allow. Its error is a [ToolError].
+func (j *Job) InSlot(ctx context.Context, work func() (process.Result, error)) (Result, error) {
+	j.giveWay()
+	release, err := j.schedule.config.Slots.Acquire(ctx, slots.Request{Priority: j.priority, Memory: j.Past().Memory, Queued: j.decide})
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	return j.Unlimited(ctx, work)
+}
+
+// Unlimited is InSlot for work that needs no slot of this machine's.
+func (j *Job) Unlimited(ctx context.Context, work func() (process.Result, error)) (Result, error) {
+	j.decide()
+	start := time.Now()
+	result, err := work()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if err != nil {
+		err = &ToolError{Result: result, Own: result.Stderr, Kind: j.node.Kind, Outputs: j.node.Outputs, Cause: err}
+	}
+	return Result{Result: result, Start: start, Took: time.Since(start)}, err
+}

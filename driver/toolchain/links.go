@@ -1,0 +1,36 @@
+package toolchain
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Behind returns the program for which a compiler cache's link stands: the one that
+// .real/NAME beside it leads to, or else the next of its name on PATH. With the first,
+// a build folder keeps its compiler when PATH changes, as it would without the link.
+func Behind(link string) (string, error) {
+	if path, ok := pinned(link); ok {
+		return path, nil
+	}
+	return Next(filepath.Base(link))
+}
+
+// Reached returns the program that runs when a step names one on the user's PATH, or "".
+func Reached(name string) string {
+	path := OnPath(name)
+	if isCacheLink(path) {
+		if next, err := Behind(path); err == nil {
+			return next
+		}
+	}
+	return path
+}
+
+// isCacheLink reports whether path is a compiler cache under a compiler's name.
+func isCacheLink(path string) bool { return IsCompilerCache(path) && !isScript(path) }
+
+func pinned(link string) (path string, ok bool) {
+	dir, name := filepath.Split(link)
+	path, err := os.Readlink(dir + ".real/" + name)
+	return path, dir != "" && err == nil && IsReal(path)
+}
