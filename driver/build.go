@@ -61,7 +61,7 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 	if out.Refusal != nil {
 		r.event.Detail = out.Refusal.Error()
 	}
-	if m.memo.Mute {
+	if m.memo.ReadOnly {
 		return r, nil
 	}
 	planned, doubt := p.facts(t, world)
@@ -84,7 +84,7 @@ func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp str
 // runPlan hands the front end's graph for a plan to the scheduler. config says how the world is seen.
 func runPlan(ctx context.Context, t task, m means, p planned, config steps.Config, take compiler.Shortcuts) (steps.Outcome, error) {
 	config.Memo, config.Slots = m.memo, m.slots
-	if !m.memo.Mute || t.cmd.Own == command.None {
+	if !m.memo.ReadOnly || t.cmd.Own == command.None {
 		config.Folder = plan.Scratch // else nothing is reused, and no real compiler could do better
 	}
 	site := &action.Site{

@@ -152,15 +152,15 @@ func taskOf(s *settings.Settings, cmd command.Command) task {
 // meansOf does no I/O.
 func meansOf(s *settings.Settings) means {
 	store := &memo.Memo{
-		Local: cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
-		Blind: s.Recache || s.Disable, Mute: s.ReadOnly || s.Disable || s.Dir == "",
+		Local:   cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
+		NoReuse: s.Recache || s.Disable, ReadOnly: s.ReadOnly || s.Disable || s.Dir == "",
 	}
 	m, slotDir := means{memo: store, fingerprint: s.Fingerprint}, ""
-	if !store.Mute {
+	if !store.ReadOnly {
 		slotDir, m.warm = filepath.Join(s.Dir, "slots"), warm.New(s.Dir, s.Warm)
 	}
 	m.slots = slots.New(slotDir, s.Jobs, os.Getenv("MAKEFLAGS"))
-	if (s.Remote != "" || s.Executor != "") && !store.Mute {
+	if (s.Remote != "" || s.Executor != "") && !store.ReadOnly {
 		companion := Companion(s)
 		if s.Remote != "" {
 			store.Remote = companion
@@ -182,7 +182,7 @@ func Companion(s *settings.Settings) *wire.Client {
 
 // uncached returns the means by which every step runs here, and none is stored.
 func (m means) uncached() means {
-	return means{memo: &memo.Memo{Local: m.memo.Local, Blind: true, Mute: true}, slots: m.slots, distinctIDs: m.distinctIDs}
+	return means{memo: &memo.Memo{Local: m.memo.Local, NoReuse: true, ReadOnly: true}, slots: m.slots, distinctIDs: m.distinctIDs}
 }
 
 // observer returns a fresh view of the world, which remembers what it sees.

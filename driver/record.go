@@ -28,7 +28,7 @@ func eventOf(t task, r result, start time.Time, cause error) journal.Event {
 // CMake identifies nvcc without the launcher that its build will use, and there is nothing to fix in that.
 func NoteUnreached(s *settings.Settings, host command.Command, nvcc string, start time.Time) {
 	cause := journal.Bypass("not-reached", "the build calls "+nvcc+" by its path")
-	if e := eventOf(task{targets: host.Inv.Outputs()}, result{}, start, cause); !e.IsTrial() {
+	if e := eventOf(task{targets: host.Inv.Outputs()}, result{}, start, cause); !e.IsConfigureCheck() {
 		record(meansOf(s).memo, s.Log, e, 0)
 	}
 }

@@ -83,7 +83,7 @@ func requestOf(t task, world *facts.Observer) request {
 	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
 
 	set = append(set, variables(world, toolVariables, t.front.Variables)...)
-	if _, valid := headers.PinnedTime(); !valid { // clang refuses it. A valid one counts only where it is used.
+	if _, valid := headers.SourceDate(); !valid { // clang refuses it. A valid one counts only where it is used.
 		set = append(set, variables(world, []string{headers.TimeVariable + "="})...)
 	}
 	if slices.ContainsFunc(set, func(f facts.Fact) bool { return strings.Contains(f.Value, "=native") }) {

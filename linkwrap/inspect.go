@@ -3,13 +3,14 @@ package linkwrap
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // An Input is what a link needs to know of an object or an archive.
@@ -61,8 +62,8 @@ func Inspect(path string) Input {
 	if err != nil {
 		return in
 	}
-	err = Members(f, info.Size(), func(_ string, content *io.SectionReader) { in.object(content) })
-	if in.Archive = !errors.Is(err, errNoArchive); !in.Archive {
+	err = container.Members(f, info.Size(), func(_ string, content *io.SectionReader) { in.object(content) })
+	if in.Archive = !errors.Is(err, container.ErrNoArchive); !in.Archive {
 		in.object(f)
 	}
 	return in
@@ -104,32 +105,22 @@ func isCallOf(runtime, symbol string) bool {
 }
 
 // fatbinImages lists the entries of the fatbins in a section.
-func fatbinImages(data []byte) []Image {
-	const magic, fatbinHeader, entryHeader, kindELF = 0xba55ed50, 16, 32, 2
-	le := binary.LittleEndian
-	var images []Image
-	for len(data) >= entryHeader {
-		if le.Uint32(data) == magic {
-			data = data[fatbinHeader:]
-			continue
+func fatbinImages(data []byte) (images []Image) {
+	fatbins, _ := container.Fatbins(data)
+	for _, fatbin := range fatbins {
+		for _, entry := range fatbin.Entries {
+			images = append(images, Image{Arch: int(entry.Arch), Virtual: entry.Kind != container.Cubin})
 		}
-		header, payload := uint64(le.Uint32(data[4:])), le.Uint64(data[8:])
-		if header < entryHeader || payload > uint64(len(data)) || header+payload > uint64(len(data)) {
-			break
-		}
-		images = append(images, Image{Arch: int(le.Uint32(data[28:])), Virtual: le.Uint16(data) != kindELF})
-		data = data[header+payload:]
 	}
 	return images
 }
 
-// packagedImages lists the NVIDIA architectures that offload binaries name. Each
-// has a table of strings just after its header.
-func packagedImages(data []byte) []Image {
-	const magic, tableSize = "\x10\xff\x10\xad", 256
-	var images []Image
-	for _, binary := range bytes.Split(data, []byte(magic))[1:] {
-		for word := range bytes.SplitSeq(binary[:min(len(binary), tableSize)], []byte{0}) {
+// packagedImages lists the NVIDIA architectures that offload binaries, of any version, name in their tables of strings.
+func packagedImages(data []byte) (images []Image) {
+	const tableSize = 260
+	all, _ := container.OffloadBinaries(data)
+	for _, b := range all {
+		for word := range bytes.SplitSeq(b.Data[:min(len(b.Data), tableSize)], []byte{0}) {
 			if arch, ok := bytes.CutPrefix(word, []byte("sm_")); ok {
 				if n, err := strconv.Atoi(strings.TrimRight(string(arch), "af")); err == nil {
 					images = append(images, Image{Arch: n})

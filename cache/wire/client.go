@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/warpcc/warpcc/cache/private"
 )
 
 // A Client reaches the servers of one Config through their companion. Its
@@ -167,7 +169,7 @@ func (r *reply) err() error {
 // Flush waits until this user's companions of the cache in dir have finished
 // their uploads. It reports those that failed since the last Flush.
 func Flush(ctx context.Context, dir string) error {
-	h, err := openHome(dir)
+	h, err := private.Open(homePath(dir))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -180,16 +182,16 @@ func Flush(ctx context.Context, dir string) error {
 		if name, ok := strings.CutSuffix(file, socketExt); ok {
 			errs = append(errs, flushCompanion(ctx, h, name))
 		} else if strings.HasSuffix(file, lostExt) {
-			if report, err := os.ReadFile(h.path(file)); err == nil {
-				errs = append(errs, errors.New(string(report)), os.Remove(h.path(file)))
+			if report, err := os.ReadFile(h.Path(file)); err == nil {
+				errs = append(errs, errors.New(string(report)), os.Remove(h.Path(file)))
 			}
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func flushCompanion(ctx context.Context, h home, name string) error {
-	conn, err := h.connect(name)
+func flushCompanion(ctx context.Context, h private.Folder, name string) error {
+	conn, err := h.Connect(name + socketExt)
 	if isAbsent(err) {
 		return nil
 	} else if err != nil {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/warpcc/warpcc/cache/private"
 )
 
 const (
@@ -20,23 +22,20 @@ const (
 
 // dial connects to the named companion, and starts it if need be.
 func dial(cfg Config, name string) (*os.File, error) {
-	h, err := openHome(cfg.Dir)
-	if errors.Is(err, os.ErrNotExist) {
-		h, err = makeHome(cfg.Dir)
-	}
+	h, err := private.Make(homePath(cfg.Dir))
 	if err != nil {
 		return nil, err
 	}
 	defer h.Close() // also drops the lock
 
-	if err := recentFault(h.path(name + faultExt)); err != nil {
+	if err := recentFault(h.Path(name + faultExt)); err != nil {
 		return nil, err
 	}
 	// One of many compiles starts the companion while the others wait for the
 	// socket. They poll, because a wait for the lock could not be bounded.
 	deadline := time.Now().Add(Patience)
 	for locked := false; ; {
-		conn, err := h.connect(name)
+		conn, err := h.Connect(name + socketExt)
 		if !isAbsent(err) {
 			return conn, err
 		}
@@ -61,7 +60,7 @@ func isAbsent(err error) bool {
 
 // start hands a new companion a socket that already listens, so that nobody
 // has to wait for it to be ready, and returns the first connection.
-func start(cfg Config, h home, name string) (*os.File, error) {
+func start(cfg Config, h private.Folder, name string) (*os.File, error) {
 	path, err := findCompanion()
 	if err != nil {
 		return nil, err
@@ -69,7 +68,7 @@ func start(cfg Config, h home, name string) (*os.File, error) {
 	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
 		return nil, err
 	}
-	listener, err := h.listen(name)
+	listener, err := h.Listen(name + socketExt)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +89,7 @@ func start(cfg Config, h home, name string) (*os.File, error) {
 	_ = send(stdin, &cfg) // a companion that died shows in the first exchange
 	_ = stdin.Close()
 	go func() { _ = cmd.Wait() }()
-	return h.connect(name)
+	return h.Connect(name + socketExt)
 }
 
 func findCompanion() (string, error) {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/cache/private"
 )
 
 func samples() [][2]message {
@@ -85,10 +87,10 @@ func (l *laggard) Busy() bool                  { return l.busy.Load() }
 func serve(t *testing.T, handler Handler, life time.Duration) (*Client, <-chan error) {
 	c := NewClient(Config{Dir: t.TempDir(), Remote: "file:///unused"})
 	t.Cleanup(c.Close)
-	h, err := makeHome(c.cfg.Dir)
+	h, err := private.Make(homePath(c.cfg.Dir))
 	require.NoError(t, err)
 	defer h.Close()
-	listener, err := h.listen(c.name())
+	listener, err := h.Listen(c.name() + socketExt)
 	require.NoError(t, err)
 	ended := make(chan error, 1)
 	s := server{handler: handler, base: filepath.Join(h.Name(), c.name())}

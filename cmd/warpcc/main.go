@@ -21,6 +21,7 @@ import (
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/command/catch"
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/compiler/known"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -84,14 +85,12 @@ func standsIn(program string) bool {
 	if _, isCompiler := resolve.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") {
 		return isCompiler
 	}
-	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return slices.Contains(hostCompilers, part) }) {
+	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return known.OfProgram(part) != nil }) {
 		return true
 	}
 	_, err := toolchain.Next(name)
 	return err == nil
 }
-
-var hostCompilers = []string{"cc", "c++", "gcc", "g++"}
 
 // compilerCall reads the first argument as a program if it is one.
 func compilerCall(args []string) resolve.Call {

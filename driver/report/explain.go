@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func Explain(store *cache.Cache, output string) (string, error) {
 			lines = append(lines, "the result came from the shared cache")
 		}
 	case journal.Passthrough:
-		lines = []string{"reason: " + e.Reason, "cause: " + e.Detail, "fix: " + remedyInExplain(e.Reason)}
+		lines = []string{"reason: " + e.Reason, "cause: " + e.Detail, "fix: " + journal.Fix(e.Reason)}
 	default:
 		why := whyNoHit(store, e, events[:at])
 		if why.remedy != "" {
@@ -55,10 +56,10 @@ func Explain(store *cache.Cache, output string) (string, error) {
 		for _, line := range e.Forgone {
 			lines = append(lines, "no shortcut for "+line)
 		}
-		if cause := notStored(e); cause != "" {
-			lines = append(lines, "the result was not stored: "+cause)
-		} else if e.Detail != "" {
-			lines = append(lines, "the plain steps ran: "+e.Detail)
+		if e.Detail != "" {
+			lines = append(lines, "the result was not stored: "+e.Detail)
+		} else if e.Refusal != "" {
+			lines = append(lines, "the plain steps ran: "+e.Refusal)
 		}
 	}
 	heading := fmt.Sprintf("%s: %s, at %s in %s", subject(e), e.Outcome, time.Unix(0, e.Start).Format(time.DateTime), e.Dir)
@@ -66,29 +67,8 @@ func Explain(store *cache.Cache, output string) (string, error) {
 	return heading + "\n  " + roots.ForPeople(body) + "\n", nil
 }
 
-// remedyInExplain is Remedy without its advice to run explain.
-func remedyInExplain(name string) string {
-	remedy, _, _ := strings.Cut(journal.Remedy(name), "; `warpcc explain`")
-	if strings.Contains(remedy, "`warpcc explain`") {
-		return "remove the cause, or run `warpcc doctor`; until then the real compiler does this call, uncached"
-	}
-	return remedy
-}
-
 // subject names a call by its first output.
-func subject(e journal.Event) string {
-	if len(e.Outputs) == 0 {
-		return "a call with no output"
-	}
-	return e.Outputs[0]
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
+func subject(e journal.Event) string { return cmp.Or(e.Output(), "a call with no output") }
 
 // lastIndex returns the index of the last event that the first fruitful test accepts, or -1.
 func lastIndex(events []journal.Event, tests ...func(journal.Event) bool) int {
@@ -104,7 +84,7 @@ func lastIndex(events []journal.Event, tests ...func(journal.Event) bool) int {
 
 func wrote(matches func(path string) bool) func(journal.Event) bool {
 	return func(e journal.Event) bool {
-		return slices.ContainsFunc(e.Outputs, func(output string) bool { return matches(absolute(e.Dir, output)) })
+		return slices.ContainsFunc(e.Outputs, func(output string) bool { return matches(e.Path(output)) })
 	}
 }
 
@@ -121,16 +101,15 @@ func lastBuild(events []journal.Event, output string) int {
 type cause struct {
 	lines  []string
 	remedy string
+	// expected says that no cache could have had the result, as after an edit.
+	expected bool
 }
 
-const (
-	firstBuild  = "this is the first build of this output that the cache has a note of"
-	linksAlways = "a call that ends in the host linker or archiver is cached step by step, never as a whole"
-)
+const linksAlways = "a call that ends in the host linker or archiver is cached step by step, never as a whole"
 
 func whyNoHit(store *cache.Cache, e journal.Event, earlier []journal.Event) cause {
-	if e.Request == "" { // as the first release noted a link
-		return cause{lines: []string{linksAlways}}
+	if e.Request == "" { // a stored link may have none
+		return because(linksAlways)
 	}
 	earlier = slices.DeleteFunc(slices.Clone(earlier), func(old journal.Event) bool {
 		return old.Outcome == journal.Passthrough || old.Request == ""
@@ -138,35 +117,37 @@ func whyNoHit(store *cache.Cache, e journal.Event, earlier []journal.Event) caus
 	if c, found := movedFrom(store, e, earlier); found {
 		return c
 	}
-	return cause{lines: whatChanged(store, e, earlier)}
+	return whatChanged(store, e, earlier)
 }
 
 // whatChanged compares a call with the last one of its output that had a result.
-func whatChanged(store *cache.Cache, e journal.Event, earlier []journal.Event) []string {
+func whatChanged(store *cache.Cache, e journal.Event, earlier []journal.Event) cause {
 	at := lastIndex(earlier,
-		wrote(func(path string) bool { return path == absolute(e.Dir, subject(e)) }),
+		wrote(func(path string) bool { return path == e.Path(subject(e)) }),
 		func(old journal.Event) bool { return subject(old) == subject(e) }) // in another checkout or sandbox
 	if at < 0 {
-		return []string{firstBuild}
+		return cause{lines: []string{"this is the first build of this output that the cache has a note of"}, expected: true}
 	}
 	old := earlier[at]
 	before, err := dependencies(store, old)
 	after, errAfter := dependencies(store, e)
 	if err != nil || errAfter != nil {
-		return []string{"what the two last builds depended on is no longer in the cache: it was evicted or cleared"}
+		return because("what the two last builds depended on is no longer in the cache: it was evicted or cleared")
 	}
 	switch found := changes.Between(before, after); {
 	case len(found) > 0:
-		return found
+		return cause{lines: changes.Lines(found), expected: found[0].IsEdit}
 	case e.Links:
-		return []string{"nothing had changed: " + linksAlways}
-	case notStored(old) != "":
-		return []string{"nothing had changed, but the build before was not stored: " + notStored(old)}
+		return because("nothing had changed: " + linksAlways)
+	case old.Detail != "":
+		return because("nothing had changed, but the build before was not stored: " + old.Detail)
 	case old.Start+int64(old.Took) > e.Start:
-		return []string{"nothing had changed, but the build before was still running"}
+		return because("nothing had changed, but the build before was still running")
 	}
-	return []string{"nothing had changed: the result had been evicted, cleared or damaged, or WARPCC_RECACHE was set"}
+	return because("nothing had changed: the result had been evicted, cleared or damaged, or WARPCC_RECACHE was set")
 }
+
+func because(line string) cause { return cause{lines: []string{line}} }
 
 // warmAdvice names the setting warm to someone who is editing a file with slow headers.
 func warmAdvice(e journal.Event, earlier []journal.Event) []string {
@@ -184,14 +165,6 @@ func warmAdvice(e journal.Event, earlier []journal.Event) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("cudafe++ alone took %v; with WARPCC_WARM=8G, further edits do not parse the unchanged headers again", parsing.Round(100*time.Millisecond))}
-}
-
-// notStored returns why a call's result was not stored, if it was not.
-func notStored(e journal.Event) string {
-	if strings.Contains(e.Detail, journal.Refused) {
-		return ""
-	}
-	return e.Detail
 }
 
 func dependencies(store *cache.Cache, e journal.Event) (changes.Build, error) {

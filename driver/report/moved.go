@@ -20,7 +20,7 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 		}
 		before, err := dependencies(store, old)
 		after, errAfter := dependencies(store, e)
-		if err == nil && errAfter == nil && notStored(old) == "" {
+		if err == nil && errAfter == nil && old.Detail == "" {
 			if moves := changes.Moves(before, after); len(moves) > 0 {
 				c = causeOfMoves(moves)
 				if len(moves) == 1 && !after.HasBaseDir() && strings.HasPrefix(e.Dir+"/", moves[0].New+"/") {
@@ -30,7 +30,7 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 			}
 		}
 		// An earlier build of this very output tells more than any other's.
-		if tries--; tries == 0 || absolute(old.Dir, subject(old)) == absolute(e.Dir, subject(e)) {
+		if tries--; tries == 0 || old.Path(subject(old)) == e.Path(subject(e)) {
 			break
 		}
 	}

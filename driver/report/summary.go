@@ -22,7 +22,7 @@ func isCompile(e journal.Event) bool {
 	if e.Outcome == journal.Passthrough && slices.Contains(harmless, e.Reason) || e.Outcome != journal.Passthrough && len(e.Outputs) == 0 {
 		return false
 	}
-	return !e.IsTrial()
+	return !e.IsConfigureCheck()
 }
 
 // isHit also counts a link for which no step ran but the host linker and fatbinary, as those always do.
@@ -138,14 +138,14 @@ func causeInSummary(store *cache.Cache, e journal.Event, history []journal.Event
 	explain := "`warpcc explain " + subject(e) + "` has the details"
 	switch {
 	case e.Outcome == journal.Passthrough:
-		return cause{[]string{e.Reason + ": " + e.Detail}, journal.Remedy(e.Reason)}
-	case notStored(e) != "":
-		return cause{[]string{"the result was not stored: " + e.Detail}, "remove that cause; " + explain}
+		return cause{lines: []string{e.Reason + ": " + e.Detail}, remedy: journal.Remedy(e.Reason)}
+	case e.Detail != "":
+		return cause{lines: []string{"the result was not stored: " + e.Detail}, remedy: "remove that cause; " + explain}
 	case !slices.ContainsFunc(history, func(noted journal.Event) bool { return noted.Start == e.Start }):
-		return cause{[]string{"the cache lacks the result, and took no note of the call"}, "unless it is meant to be read-only, run `warpcc doctor`"}
+		return cause{lines: []string{"the cache lacks the result, and took no note of the call"}, remedy: "unless it is meant to be read-only, run `warpcc doctor`"}
 	}
 	c := whyNoHit(store, e, slices.DeleteFunc(slices.Clone(history), func(old journal.Event) bool { return old.Start >= e.Start }))
-	if c.lines[0] == firstBuild || strings.Contains(c.lines[0], " changed: content ") && !strings.HasPrefix(c.lines[0], "tool ") {
+	if c.expected {
 		c.remedy = "nothing to fix: the next build can reuse it"
 	}
 	c.remedy = cmp.Or(c.remedy, "if that was not meant, keep it the same between builds; "+explain)

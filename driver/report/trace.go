@@ -76,7 +76,7 @@ func spans(events []journal.Event) []span {
 			all = append(all, span{
 				Name: name, Category: outcome, Phase: "X", Process: process, Thread: thread,
 				Start: time.Duration(start - events[0].Start).Microseconds(), Duration: took.Microseconds(),
-				Args: map[string]string{"output": absolute(e.Dir, subject(e)), "outcome": string(outcome)},
+				Args: map[string]string{"output": e.Path(subject(e)), "outcome": string(outcome)},
 			})
 		}
 		add(subject(e), e.Outcome, e.Start, e.Took, 1)

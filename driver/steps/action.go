@@ -31,7 +31,7 @@ type Action interface {
 type Node struct {
 	Kind, Arch      string // for people; an action of no kind is not reported
 	Inputs, Outputs []string
-	Litter          []string      // files that it may write, and that no action needs
+	Byproducts      []string      // files that it may write, and that no action needs
 	Guess           time.Duration // its cost, until one has been recorded
 	// Plainer makes the same outputs without this action's shortcut. It may have inputs of its own.
 	Plainer Action

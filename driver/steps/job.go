@@ -89,7 +89,7 @@ func (j *Job) perform(ctx context.Context) (err error) {
 		}
 	}
 	j.Release(j.node.Outputs...)
-	if j.schedule.config.Memo.Mute {
+	if j.schedule.config.Memo.ReadOnly {
 		return nil
 	}
 	records := j.found.Records[:min(len(j.found.Records), 1)]

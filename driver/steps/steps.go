@@ -179,9 +179,9 @@ func (s *schedule) refuseStrayFiles() error {
 	entries, err := os.ReadDir(s.config.Folder)
 	for _, entry := range entries {
 		path := s.config.Folder + "/" + entry.Name()
-		isLitter := func(j *Job) bool { return slices.Contains(j.first.Litter, path) }
+		isByproduct := func(j *Job) bool { return slices.Contains(j.first.Byproducts, path) }
 		// A dry run may have made folders for temporary files.
-		if s.files[path] == nil && !entry.IsDir() && !slices.ContainsFunc(s.jobs, isLitter) {
+		if s.files[path] == nil && !entry.IsDir() && !slices.ContainsFunc(s.jobs, isByproduct) {
 			return fmt.Errorf("%w: %s", ErrSideFile, entry.Name())
 		}
 	}

@@ -88,7 +88,7 @@ func (id identifier) program(name string) string {
 		// A compiler cache's link stands for the next program of its name, which runs in
 		// its place: nothing is cached twice, and a cache's server cannot see the scratch folder.
 		id.Basis.Files = append(id.Basis.Files, path)
-		if _, ok := pinned(path); ok {
+		if _, ok := recordedCompiler(path); ok {
 			id.Basis.Files = append(id.Basis.Files, filepath.Dir(path)+"/.real/"+filepath.Base(path))
 		} else {
 			id.Basis.Variables = append(id.Basis.Variables, "PATH")

@@ -9,7 +9,7 @@ import (
 // .real/NAME beside it leads to, or else the next of its name on PATH. With the first,
 // a build folder keeps its compiler when PATH changes, as it would without the link.
 func Behind(link string) (string, error) {
-	if path, ok := pinned(link); ok {
+	if path, ok := recordedCompiler(link); ok {
 		return path, nil
 	}
 	return Next(filepath.Base(link))
@@ -29,7 +29,7 @@ func Reached(name string) string {
 // isCacheLink reports whether path is a compiler cache under a compiler's name.
 func isCacheLink(path string) bool { return IsCompilerCache(path) && !isScript(path) }
 
-func pinned(link string) (path string, ok bool) {
+func recordedCompiler(link string) (path string, ok bool) {
 	dir, name := filepath.Split(link)
 	path, err := os.Readlink(dir + ".real/" + name)
 	return path, dir != "" && err == nil && IsReal(path)

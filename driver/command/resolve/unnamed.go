@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/warpcc/warpcc/driver/command"
-	"github.com/warpcc/warpcc/driver/compiler/gcc"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -14,7 +14,7 @@ import (
 // unnamed resolves cmd, whose program has no compiler's name. Given a compile, it
 // is a renamed compiler if it shows the mark of one. Any other may be a wrapper.
 func unnamed(s *settings.Settings, call Call, cmd command.Command) (command.Command, error) {
-	if !IsInside(os.Environ()) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, gcc.IsTrial) {
+	if !IsInside(os.Environ()) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, journal.IsConfigureCheck) {
 		if driver := toolchain.DriverOf(cmd.Path); driver != "" {
 			return Command(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, driver: string(driver)})
 		}

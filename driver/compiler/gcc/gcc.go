@@ -47,10 +47,6 @@ var (
 		"emit-ast", "emit-cir", "emit-interface-stubs", "precompile", "analyze", "extract-api",
 		"module-file-info", "verify-pch", "rewrite-objc", "fdriver-only", "offload-arch", "fopenmp-targets", "fsycl",
 	}
-	// trialNames start those of the files on which Autoconf, CMake, Meson and nvcc try out a compiler.
-	trialNames = []string{"conftest.", "CMakeCCompiler", "CMakeCXXCompiler", "sanitycheck", "tmpxft_"}
-	// trialFolders are those in which CMake and Meson try out a compiler, under names that never return.
-	trialFolders = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp/", "/meson-private/"}
 )
 
 // Takes reports whether a command compiles or preprocesses a plain source of a build. Only some of those are cached: see [Admit].
@@ -62,7 +58,7 @@ func Takes(cmd command.Command) bool {
 	return slices.ContainsFunc(cmd.Inv.Inputs, func(in flags.Input) bool {
 		isPlain := in.Language == flags.Header || in.Language == flags.C || in.Language == flags.CXX ||
 			slices.Contains(languages, language) || language == "" && slices.Contains(extensions, filepath.Ext(in.Path))
-		return isPlain && in.Path != "-" && in.Path != os.DevNull && !IsTrial(in.Path)
+		return isPlain && in.Path != "-" && in.Path != os.DevNull && !journal.IsConfigureCheck(in.Path)
 	})
 }
 
@@ -77,12 +73,6 @@ func Admit(cmd command.Command) error {
 		return journal.Bypass("several-steps", words)
 	}
 	return nil
-}
-
-// IsTrial reports whether a source is one with which a configure step tries out a compiler.
-func IsTrial(source string) bool {
-	return flags.HasAnyPrefix(filepath.Base(source), trialNames) ||
-		slices.ContainsFunc(trialFolders, func(folder string) bool { return strings.Contains(source, folder) })
 }
 
 func planOf(cmd command.Command, with compiler.Means) (*plan.Plan, error) {

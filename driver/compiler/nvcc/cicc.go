@@ -68,7 +68,7 @@ func (c *cicc) isStoredWith(ctx context.Context, j *steps.Job, id []byte) bool {
 
 func (c *cicc) Node() steps.Node {
 	node := c.frontEnd.Node()
-	node.Litter = slices.Concat(c.Values(frontEndText), c.Values(deviceText), c.Values(idFile))
+	node.Byproducts = slices.Concat(c.Values(frontEndText), c.Values(deviceText), c.Values(idFile))
 	return node
 }
 
@@ -131,7 +131,7 @@ func (c *cicc) renumberStub(from, to string, toOrdinals bool) error {
 	if err != nil {
 		return err
 	}
-	stub, ok := c.pinning.text.renumber(stub, toOrdinals)
+	stub, ok := c.pinning.text.Renumber(stub, toOrdinals)
 	if !ok {
 		return errors.New("the stub names a line that has no code")
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/steps"
 )
 
@@ -43,7 +44,7 @@ func (c *cudafe) summarized(paths []string) []string {
 
 func (c *cudafe) Node() steps.Node {
 	node := c.frontEnd.Node()
-	node.Outputs, node.Litter = c.summarized(node.Outputs), []string{c.output}
+	node.Outputs, node.Byproducts = c.summarized(node.Outputs), []string{c.output}
 	return node
 }
 
@@ -69,11 +70,11 @@ func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		j.Release(id) // cicc need not wait for the summary
 	}
 	input, err := c.input()
-	output, errOutput := readText(c.output, dropSwitchedOff)
+	output, errOutput := preprocessed.Read(c.output, preprocessed.DropSwitchedOff)
 	if err := cmp.Or(err, errOutput); err != nil {
 		return r, err
 	}
-	data, err := json.Marshal(summary{output.exact, output.loose, output.usesLines != "", input.exact})
+	data, err := json.Marshal(summary{output.Detail, output.Code, output.Obstacle != "", input.Detail})
 	return r, cmp.Or(err, os.WriteFile(c.summary, data, 0o600))
 }
 
@@ -94,7 +95,7 @@ func (c *cudafe) readSummary() (s summary, isExact bool, err error) {
 	}
 	data, err := os.ReadFile(c.summary)
 	err = cmp.Or(err, json.Unmarshal(data, &s))
-	return s, s.Input == input.exact, err
+	return s, s.Input == input.Detail, err
 }
 
 // writeText makes the text, in the job of the step that needs it, if only its summary is there.

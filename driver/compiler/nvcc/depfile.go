@@ -1,19 +1,15 @@
 package nvcc
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
-	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -29,11 +25,8 @@ func depfile(cmd command.Command, r *roots.Roots, s *plan.Step) steps.Action {
 			rule.Target, rule.SkipSystem = cmp.Or(strings.Join(inv.Deps.Targets, " "), object), inv.Has("generate-nonsystem-dependencies")
 		}
 		for _, path := range s.Inputs {
-			f, err := os.Open(path)
-			if err == nil {
-				err = errors.Join(rule.Add(f), f.Close())
-			}
-			if err != nil {
+			text, err := os.ReadFile(path)
+			if err = cmp.Or(err, rule.Add(text)); err != nil {
 				return steps.Result{}, err
 			}
 		}
@@ -54,25 +47,23 @@ type rule struct {
 }
 
 // Add adds the files of one pass's preprocessed text.
-func (r *rule) Add(preprocessed io.Reader) error {
+func (r *rule) Add(text []byte) error {
 	if r.seen == nil {
 		r.seen = map[string]bool{r.Source: true}
 	}
-	lines := bufio.NewScanner(preprocessed)
-	lines.Buffer(make([]byte, 64<<10), 1<<30)
-	lines.Split(headers.FirstLineMarkers)
-	for lines.Scan() {
-		marker := lines.Bytes()
-		name, flags, _ := strings.Cut(string(marker), `"`)
+	for _, m := range preprocessed.Markers(text) {
+		if m.Line != 1 {
+			continue
+		}
+		name := string(m.Name)
 		if strings.Contains(name, `\`) {
 			return fmt.Errorf("nvcc has a spelling of its own for %s", name)
 		}
-		system := slices.Contains(strings.Fields(flags), "3")
-		if !r.seen[name] && !strings.HasPrefix(name, "<") && !strings.HasSuffix(name, "/") && (!system || !r.SkipSystem) {
+		if !r.seen[name] && !strings.HasPrefix(name, "<") && !strings.HasSuffix(name, "/") && (!m.IsSystem() || !r.SkipSystem) {
 			r.seen[name], r.headers = true, append(r.headers, name)
 		}
 	}
-	return lines.Err()
+	return nil
 }
 
 // String returns the depfile.

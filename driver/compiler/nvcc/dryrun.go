@@ -25,19 +25,19 @@ const (
 
 // An nvccTool says how to read the command line of one of nvcc's tools.
 type nvccTool struct {
-	name    string
-	kind    plan.Kind
-	arch    string   // the option that names the architecture
-	outputs []string // options that name a file which later steps may need
-	litter  []string // options that name a file which none does
+	name       string
+	kind       plan.Kind
+	arch       string   // the option that names the architecture
+	outputs    []string // options that name a file which later steps may need
+	byproducts []string // options that name a file which none does
 }
 
 var nvccTools = []nvccTool{
 	{name: "cudafe++", kind: plan.Cudafe, outputs: []string{"--gen_c_file_name"}},
 	{
 		name: "cicc", kind: plan.Cicc, arch: "-arch",
-		outputs: []string{"-o", "-olto", "--stub_file_name"},
-		litter:  []string{"--gen_c_file_name", "--gen_device_file_name"},
+		outputs:    []string{"-o", "-olto", "--stub_file_name"},
+		byproducts: []string{"--gen_c_file_name", "--gen_device_file_name"},
 	},
 	{name: "ptxas", kind: plan.Ptxas, arch: "-arch", outputs: []string{"-o"}},
 	{name: "fatbinary", kind: plan.Fatbinary, outputs: []string{"--create", "--embedded-fatbin"}},
@@ -276,7 +276,7 @@ func (r *nvccReader) nameFiles() {
 		}
 		files := slices.Clone(s.Outputs)
 		for _, tool := range nvccTools {
-			for _, option := range tool.litter {
+			for _, option := range tool.byproducts {
 				if tool.kind == s.Kind && s.Value(option) != "" {
 					files = append(files, s.Value(option))
 				}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -74,7 +75,7 @@ func addFingerprint(h *cache.Hasher, ir, text string) error {
 	if err != nil {
 		return err
 	}
-	h.Digest("ir", irDigest).Digest("device text", textOf(numberLocals(generated), keepSwitchedOff).loose)
+	h.Digest("ir", irDigest).Digest("device text", preprocessed.Parse(numberLocals(generated), preprocessed.KeepSwitchedOff).Code)
 	return nil
 }
 

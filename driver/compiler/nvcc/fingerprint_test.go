@@ -133,17 +133,6 @@ var hostMutations = []mutation{
 	{"launch shape", "-dc", kernel + "{ *p = 1; }\nvoid host() { k<<<«1¦2», 1>>>(0, 0); }"},
 }
 
-// side returns text with the old (0) or the new (1) form of each change.
-func side(text string, n int) string {
-	parts := strings.FieldsFunc(" "+text+" ", func(r rune) bool { return r == '«' || r == '»' })
-	for i, part := range parts {
-		if forms := strings.Split(part, "¦"); len(forms) == 2 {
-			parts[i] = forms[n]
-		}
-	}
-	return strings.Join(parts, "")[1:]
-}
-
 var commit = func() string {
 	head, _ := exec.Command("git", "rev-parse", "HEAD").Output() // any seed will do outside a checkout
 	return strings.TrimSpace(string(head))
@@ -170,7 +159,7 @@ func TestFingerprintFollowsTheOutput(t *testing.T) {
 	defer dir.Close()
 	forToolkits(t, func(a abilities) bool { return a.fingerprint }, func(t *testing.T, version, nvcc string) {
 		both := func(t *testing.T, m mutation) (before, after compiled) {
-			return compileDevice(t, nvcc, side(m.flags, 0), side(m.source, 0)), compileDevice(t, nvcc, side(m.flags, 1), side(m.source, 1))
+			return compileDevice(t, nvcc, toolbox.Side(m.flags, 0), toolbox.Side(m.source, 0)), compileDevice(t, nvcc, toolbox.Side(m.flags, 1), toolbox.Side(m.source, 1))
 		}
 		tried, effective := 0, 0
 		for _, m := range sample(t, deviceMutations, version) {

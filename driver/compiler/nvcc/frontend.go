@@ -10,6 +10,8 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
@@ -27,7 +29,7 @@ type frontEnd struct {
 	*action.Tool
 	module     *module
 	preprocess *plan.Step // that makes the text
-	input      func() (*text, error)
+	input      func() (*preprocessed.Text, error)
 	// linesFree says that no option makes line numbers matter.
 	linesFree bool
 
@@ -42,7 +44,7 @@ func newFrontEnd(site *action.Site, p *plan.Plan, s *plan.Step, m *module, lines
 	}
 	for _, input := range s.Inputs {
 		if input != s.Value(idFile) {
-			f.preprocess, f.input = p.Producer(input), sync.OnceValues(func() (*text, error) { return readText(input, keepSwitchedOff) })
+			f.preprocess, f.input = p.Producer(input), sync.OnceValues(func() (*preprocessed.Text, error) { return preprocessed.Read(input, preprocessed.KeepSwitchedOff) })
 		}
 	}
 	m.passes = append(m.passes, f)
@@ -50,15 +52,15 @@ func newFrontEnd(site *action.Site, p *plan.Plan, s *plan.Step, m *module, lines
 }
 
 // code returns the step's input, and the digest of all in it that can reach a result without diagnostics.
-func (f *frontEnd) code() (*text, cache.Digest, error) {
+func (f *frontEnd) code() (*preprocessed.Text, cache.Digest, error) {
 	switch t, err := f.input(); {
 	case err != nil:
 		return nil, cache.Digest{}, err
-	case f.linesFree && t.usesLines == "":
-		return t, t.loose, nil
+	case f.linesFree && t.Obstacle == "":
+		return t, t.Code, nil
 	default:
-		f.Site.Forgo(movedLines, t.usesLines)
-		return t, t.exact, nil
+		f.Site.Forgo(movedLines, t.Obstacle)
+		return t, t.Detail, nil
 	}
 }
 
@@ -126,7 +128,7 @@ func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
 	parts := bytes.Split(hostText, old)
 	for _, before := range parts[:len(parts)-1] {
 		before, ok := bytes.CutSuffix(before, []byte(anonymous))
-		if !ok || len(before) == 0 || isWordByte(before[len(before)-1]) {
+		if !ok || len(before) == 0 || lex.IsWordByte(before[len(before)-1]) {
 			return nil, false
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
@@ -114,13 +115,13 @@ func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	}
 	exact, loose := h.Hasher("host").Digest("input", s.Exact), h.Hasher("host without lines").Digest("input", s.Loose)
 	for _, path := range h.Inputs[1:] {
-		included, err := readText(path, dropSwitchedOff)
+		included, err := preprocessed.Read(path, preprocessed.DropSwitchedOff)
 		if err != nil {
 			return steps.Findings{}, err
 		}
-		exact.Digest("input", included.exact)
-		loose.Digest("input", included.loose)
-		s.UsesLines = s.UsesLines || included.usesLines != ""
+		exact.Digest("input", included.Detail)
+		loose.Digest("input", included.Code)
+		s.UsesLines = s.UsesLines || included.Obstacle != ""
 	}
 	if isExact {
 		h.exact = []steps.Record{{Key: exact.Key()}}

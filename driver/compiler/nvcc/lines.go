@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -38,7 +39,7 @@ func hostSeesLines(p *plan.Plan) string {
 // A pinning finds the key of a result by the files that its diagnostics name.
 type pinning struct {
 	memo *memo.Memo
-	text *text
+	text *preprocessed.Text
 	// note is the key of the record that lists those files. It is also the sign that the step has run on this code.
 	note cache.Key
 }
@@ -46,12 +47,12 @@ type pinning struct {
 // noted returns the files of the last run, and whether there was one.
 func (p pinning) noted(ctx context.Context) (files []string, ok bool) {
 	record, ok := p.memo.Get(ctx, p.note)
-	return strings.Split(string(record.Data), "\n")[1:], ok && !p.memo.Blind
+	return strings.Split(string(record.Data), "\n")[1:], ok && !p.memo.NoReuse
 }
 
 // pin notes the files that a run's diagnostics name, and returns them.
 func (p pinning) pin(r steps.Result) []string {
-	files := p.text.namedIn(slices.Concat(r.Stdout, r.Stderr))
+	files := p.text.NamedIn(slices.Concat(r.Stdout, r.Stderr))
 	p.memo.Put(p.note, cache.Record{Data: []byte(strings.Join(append([]string{""}, files...), "\n"))})
 	return files
 }
@@ -59,6 +60,6 @@ func (p pinning) pin(r steps.Result) []string {
 // key finishes a key with the present layout of some files. Since their names are in
 // it too, a note that is wrong or out of date can only cause a miss.
 func (p pinning) key(h *cache.Hasher, files []string) cache.Key {
-	layout := p.text.layout(func(file string) bool { return slices.Contains(files, file) })
+	layout := p.text.Layout(func(file string) bool { return slices.Contains(files, file) })
 	return h.Digest("note", cache.Digest(p.note)).Strings("pinned", files).Digest("layout", layout).Key()
 }

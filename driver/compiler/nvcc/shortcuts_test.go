@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
@@ -72,21 +73,21 @@ func TestMovedLinesChangeOnlyMarkers(t *testing.T) {
 	}
 	forToolkits(t, func(a abilities) bool { return a.linesFree }, func(t *testing.T, _, nvcc string) {
 		for _, source := range sources {
-			var inputs, hosts [2]*text
+			var inputs, hosts [2]*preprocessed.Text
 			var ptx, stubs [2][]byte
 			for i, gap := range []string{"\n", "\n// moved" + strings.Repeat("\n", 11)} {
 				require.NoError(t, os.WriteFile("a.cu", []byte(strings.ReplaceAll(source, "\n", gap)), 0o666))
 				execute(t, nvcc, "-w", "-arch=compute_80", "-code=compute_80", "--extended-lambda", "-rdc=true", "--keep", "-cuda", "a.cu")
-				inputs[i], hosts[i] = textOf(contentOf(t, "a.cpp1.ii"), keepSwitchedOff), textOf(contentOf(t, "a.cudafe1.cpp"), dropSwitchedOff)
+				inputs[i], hosts[i] = preprocessed.Parse(contentOf(t, "a.cpp1.ii"), preprocessed.KeepSwitchedOff), preprocessed.Parse(contentOf(t, "a.cudafe1.cpp"), preprocessed.DropSwitchedOff)
 				ptx[i], stubs[i] = contentOf(t, "a.ptx"), contentOf(t, "a.cudafe1.stub.c")
 			}
-			require.NotEqual(t, inputs[0].exact, inputs[1].exact)
-			assert.Equal(t, inputs[0].loose, inputs[1].loose)
-			assert.Equal(t, hosts[0].loose, hosts[1].loose)
+			require.NotEqual(t, inputs[0].Detail, inputs[1].Detail)
+			assert.Equal(t, inputs[0].Code, inputs[1].Code)
+			assert.Equal(t, hosts[0].Code, hosts[1].Code)
 			assert.Equal(t, string(ptx[0]), string(ptx[1]))
-			portable, _ := inputs[0].renumber(stubs[0], true)
-			moved, _ := inputs[1].renumber(portable, false)
-			assert.Equal(t, textOf(stubs[1], keepSwitchedOff).loose, textOf(moved, keepSwitchedOff).loose)
+			portable, _ := inputs[0].Renumber(stubs[0], true)
+			moved, _ := inputs[1].Renumber(portable, false)
+			assert.Equal(t, preprocessed.Parse(stubs[1], preprocessed.KeepSwitchedOff).Code, preprocessed.Parse(moved, preprocessed.KeepSwitchedOff).Code)
 			// Across a short gap the stub has blank lines in place of a marker, and those do not move.
 			if source == unnamed {
 				assert.Equal(t, string(stubs[1]), string(moved))

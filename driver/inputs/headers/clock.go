@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 	"github.com/warpcc/warpcc/driver/plan"
 )
 
@@ -46,7 +47,7 @@ func (r *replay) followClock(text []byte) error {
 		text = text[i+1:]
 		for _, m := range clockMacros {
 			n := len(m.layout)
-			if len(text) <= n || text[n] != '"' && text[n] != '\\' || !isDigit(text[n-1]) || !isDigit(text[n-2]) {
+			if len(text) <= n || text[n] != '"' && text[n] != '\\' || !lex.IsDigit(text[n-1]) || !lex.IsDigit(text[n-2]) {
 				continue
 			}
 			literal := string(text[:n])
@@ -95,15 +96,15 @@ func (r *replay) explainTimestamp(literal string, zone *time.Location) (found bo
 // of the tools only the preprocessors read it.
 const TimeVariable = "SOURCE_DATE_EPOCH"
 
-// PinnedTime returns the time in that variable, if it holds one that compilers take.
-func PinnedTime() (_ time.Time, valid bool) {
+// SourceDate returns the time in that variable, if it holds one that compilers take.
+func SourceDate() (_ time.Time, valid bool) {
 	seconds, err := strconv.ParseUint(os.Getenv(TimeVariable), 10, 32)
 	return time.Unix(int64(seconds), 0).UTC(), err == nil
 }
 
 // isPinned reports whether a reproducible build has taken a macro off the clock.
 func (r *replay) isPinned(m clockMacro, literal string) bool {
-	pinned, valid := PinnedTime()
+	pinned, valid := SourceDate()
 	// gcc heeds the variable, though not for a file's time. A clang that heeds it makes an option of it.
 	heeded := slices.Contains(r.Args, "-source-date-epoch") || !slices.Contains(r.Args, "-cc1") && m.name != "__TIMESTAMP__"
 	return valid && heeded && pinned.Format(m.layout) == literal

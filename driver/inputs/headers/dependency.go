@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // A dependency is what may be a `#pragma GCC dependency`, which fails if a file
@@ -21,12 +22,12 @@ type dependency struct {
 // findDependencies searches all of a text, since _Pragma may make a pragma of strings and of arguments.
 func findDependencies(text []byte) []dependency {
 	var found []dependency
-	for before, after := range occurrences(text, "dependency", len("dependenc"), bytes.IndexByte) {
+	for before, after := range lex.Occurrences(text, "dependency", len("dependenc"), bytes.IndexByte) {
 		line := bytes.Fields(before[bytes.LastIndexByte(before, '\n')+1:])
 		d := dependency{direct: len(line) == 2 && string(line[0]) == "#pragma"}
-		operand := skipBlank(after)
-		word, rest := cutWord(operand)
-		namespace := string(lastWord(bytes.TrimRight(before, " \t\n")))
+		operand := lex.SkipBlank(after)
+		word, rest := lex.CutWord(operand)
+		namespace := string(lex.LastWord(bytes.TrimRight(before, " \t\n")))
 		computed := len(word) > 0 && (namespace == "GCC" || namespace == "clang") && bytes.IndexAny(rest, "()") == 0
 		var named bool
 		if d.include, named = pragmaOperand(operand); named || computed {
@@ -37,12 +38,12 @@ func findDependencies(text []byte) []dependency {
 		word string
 		rare int
 	}{{"GCC", 0}, {"clang", 4}} {
-		for _, after := range occurrences(text, namespace.word, namespace.rare, bytes.IndexByte) {
-			word, rest := cutWord(after[skipSpace(after, 0):])
-			if hasAt(rest, 0, "(") {
-				rest = rest[indexOrEnd(rest, 0, ")", 1):]
+		for _, after := range lex.Occurrences(text, namespace.word, namespace.rare, bytes.IndexByte) {
+			word, rest := lex.CutWord(after[lex.SkipSpace(after, 0):])
+			if lex.HasAt(rest, 0, "(") {
+				rest = rest[lex.IndexOrEnd(rest, 0, ")", 1):]
 			}
-			if inc, named := pragmaOperand(rest[skipSpace(rest, 0):]); named && len(word) > 0 {
+			if inc, named := pragmaOperand(rest[lex.SkipSpace(rest, 0):]); named && len(word) > 0 {
 				found = append(found, dependency{include: inc, macro: string(word)})
 			}
 		}
@@ -55,7 +56,7 @@ func pragmaOperand(text []byte) (include, bool) {
 	if len(text) == 0 || strings.IndexByte(`"<\`, text[0]) < 0 {
 		return include{}, false
 	}
-	line := text[:indexOrEnd(text, 0, "\n", 0)]
+	line := text[:lex.IndexOrEnd(text, 0, "\n", 0)]
 	return headerName(string(bytes.ReplaceAll(line, []byte(`\"`), []byte(`"`))))
 }
 

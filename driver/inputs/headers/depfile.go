@@ -1,9 +1,6 @@
 package headers
 
-import (
-	"bytes"
-	"strings"
-)
+import "strings"
 
 // ReadDepfile returns the prerequisites of the first rule in a depfile of gcc, clang or the GNU assembler.
 func ReadDepfile(text string) []string {
@@ -43,23 +40,4 @@ func ReadGraph(text string) []string {
 		}
 	}
 	return files
-}
-
-// FirstLineMarkers yields the rest of each line that starts with `# 1 "`. It
-// skips from one # to the next, and always stops at the start of a line.
-func FirstLineMarkers(data []byte, atEOF bool) (advance int, marker []byte, err error) {
-	const start = `# 1 "`
-	if !atEOF {
-		data = data[:bytes.LastIndexByte(data, '\n')+1]
-	}
-	for at := 0; ; {
-		i := bytes.IndexByte(data[at:], '#')
-		if i < 0 {
-			return len(data), nil, nil
-		}
-		if at += i + 1; (at == 1 || data[at-2] == '\n') && bytes.HasPrefix(data[at-1:], []byte(start)) {
-			marker, rest, _ := bytes.Cut(data[at-1+len(start):], []byte("\n"))
-			return len(data) - len(rest), marker, nil
-		}
-	}
 }

@@ -1,12 +1,12 @@
 package headers
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 )
 
 // refuseEmbeds refuses an #embed that is live. Compilers list its file as read.
@@ -34,10 +34,10 @@ func (r *replay) refuseEmbeds() error {
 func (r *replay) entered() (map[facts.FileID]bool, error) {
 	files := map[facts.FileID]bool{}
 	return files, r.inPieces(r.Text, func(lines []byte) error {
-		for len(lines) > 0 {
-			n, marker, _ := FirstLineMarkers(lines, true)
-			name, _, _ := bytes.Cut(marker, []byte(`"`))
-			files[r.world.Stat(string(name)).ID], lines = true, lines[n:]
+		for _, m := range preprocessed.Markers(lines) {
+			if m.Line == 1 {
+				files[r.world.Stat(string(m.Name)).ID] = true
+			}
 		}
 		return nil
 	})

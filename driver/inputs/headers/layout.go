@@ -11,6 +11,8 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -36,29 +38,21 @@ type layout struct {
 	blanked   []byte
 }
 
-// A TextDigest stands for preprocessed text and its layout.
-type TextDigest struct {
-	Used cache.Digest
-	// Unused covers the definitions of the macros that Used leaves out.
-	Unused cache.Digest
-}
-
-// TextDigest digests the text of a pass that has been tracked.
-// Where more of the sources can reach the result, it returns the cause of that instead.
-func (t *Tracker) TextDigest(p Pass, o *Outline) (_ TextDigest, cause string, _ error) {
+// TextID identifies the text of a pass that has been tracked, with its layout.
+func (t *Tracker) TextID(p Pass, o *Outline) (preprocessed.ID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if cause := cmp.Or(o.Hides, p.Effects.Cause(flags.Source), o.warning, t.macroInPragma(p, o)); cause != "" {
-		return TextDigest{}, cause, nil
+		return preprocessed.ID{Obstacle: cause}, nil
 	}
 	text, err := os.ReadFile(p.Text)
 	switch option := p.Effects.Cause(flags.Offsets); {
 	case err != nil:
-		return TextDigest{}, "", err
+		return preprocessed.ID{}, err
 	case !p.AssemblesUnseen && p.refuseAssemblerInputs(text) != nil: // Track has seen to the other case
-		return TextDigest{}, "assembly that may read a file", nil
+		return preprocessed.ID{Obstacle: "assembly that may read a file"}, nil
 	case option != "" && recordsOffset(text):
-		return TextDigest{}, "inline assembly or a warning attribute under " + option, nil
+		return preprocessed.ID{Obstacle: "inline assembly or a warning attribute under " + option}, nil
 	}
 	l := layout{
 		Tracker: t, Outline: o, hash: cache.NewHasher("text").Digest("text", cache.Sum(text)),
@@ -66,12 +60,12 @@ func (t *Tracker) TextDigest(p Pass, o *Outline) (_ TextDigest, cause string, _ 
 	}
 	options := macroOptions(p.Args)
 	for _, option := range options {
-		name, _ := cutWord(option[len("-D"):])
+		name, _ := lex.CutWord(option[len("-D"):])
 		l.macros[name] = append(l.macros[name], "option "+option)
 	}
 	for i, path := range append([]string{p.Source}, p.Read...) {
 		if err := l.addFile(path, i == 0); err != nil {
-			return TextDigest{}, "", err
+			return preprocessed.ID{}, err
 		}
 	}
 	l.addUsedMacros()
@@ -79,7 +73,7 @@ func (t *Tracker) TextDigest(p Pass, o *Outline) (_ TextDigest, cause string, _ 
 	for _, name := range slices.Sorted(maps.Keys(l.macros)) {
 		unused.Strings("macro", l.macros[name])
 	}
-	return TextDigest{cache.Digest(l.hash.Key()), cache.Digest(unused.Key())}, "", nil
+	return preprocessed.ID{Code: cache.Digest(l.hash.Key()), Detail: cache.Digest(unused.Key())}, nil
 }
 
 // macroOptions returns each -D and -U, in order, and joined to its value.
@@ -108,7 +102,7 @@ func (t *Tracker) macroInPragma(p Pass, o *Outline) string {
 		}
 	}
 	for _, option := range macroOptions(p.Args) {
-		name, _ := cutWord(option[len("-D"):])
+		name, _ := lex.CutWord(option[len("-D"):])
 		note(name)
 	}
 	for _, file := range t.summaries {
@@ -161,7 +155,7 @@ func (l *layout) addUsedMacros() {
 	for len(l.code) > 0 && len(l.macros) > 0 {
 		for ; len(l.code) > 0; l.code = l.code[1:] {
 			for text := l.code[0]; len(text) > 0; {
-				word, rest := cutWord(text)
+				word, rest := lex.CutWord(text)
 				if text = rest; len(word) == 0 {
 					text = rest[1:]
 				} else if !words[string(word)] {
@@ -182,7 +176,7 @@ func (l *layout) addUsedMacros() {
 func isMadeOf(name string, words map[string]bool) bool {
 	ends := []int{0} // of its starts that are
 	for end := 1; end <= len(name); end++ {
-		if slices.ContainsFunc(ends, func(start int) bool { return start == end-1 && isDigit(name[start]) || words[name[start:end]] }) {
+		if slices.ContainsFunc(ends, func(start int) bool { return start == end-1 && lex.IsDigit(name[start]) || words[name[start:end]] }) {
 			ends = append(ends, end)
 		}
 	}

@@ -42,9 +42,9 @@ func textKey(t *testing.T, side, source, header, options string) (_ cache.Digest
 	require.NoError(t, err)
 	_, err = tracker.Track(pass)
 	require.NoError(t, err)
-	digest, cause, err := tracker.TextDigest(pass, outline)
+	id, err := tracker.TextID(pass, outline)
 	require.NoError(t, err)
-	return digest.Used, cause
+	return id.Code, id.Obstacle
 }
 
 func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // A dialect is a choice for each point on which compilers, language standards,
@@ -43,7 +45,7 @@ func spliced(text []byte, pairs ...string) source {
 			break
 		}
 		backslash := at + i
-		if at = skipSpace(text, backslash+1); !hasAt(text, at, "\n") && !hasAt(text, at, "\r") {
+		if at = lex.SkipSpace(text, backslash+1); !lex.HasAt(text, at, "\n") && !lex.HasAt(text, at, "\r") {
 			continue
 		}
 		if s.text == nil {
@@ -51,7 +53,7 @@ func spliced(text []byte, pairs ...string) source {
 		}
 		s.text = append(s.text, text[kept:backslash]...)
 		s.splices, kept = append(s.splices, len(s.text)), at+1
-		if slices.ContainsFunc(pairs, func(pair string) bool { return hasAt(text, at, pair) }) {
+		if slices.ContainsFunc(pairs, func(pair string) bool { return lex.HasAt(text, at, pair) }) {
 			kept++
 		}
 	}
@@ -128,12 +130,12 @@ var stops = [256]bool{'\n': true, '/': true, '"': true, '\'': true, '<': true}
 
 // line reads the logical line at start, and returns where the next begins.
 func (l *lexer) line(start int) int {
-	text, at := l.text, skipSpace(l.text, start)
-	for hasAt(text, at, "/*") {
-		at = skipSpace(text, commentEnd(text, at))
+	text, at := l.text, lex.SkipSpace(l.text, start)
+	for lex.HasAt(text, at, "/*") {
+		at = lex.SkipSpace(text, commentEnd(text, at))
 	}
 	l.directive = l.directive[:0]
-	isDirective := hasAt(text, at, "#") || hasAt(text, at, "%:")
+	isDirective := lex.HasAt(text, at, "#") || lex.HasAt(text, at, "%:")
 	if isDirective {
 		at += bytes.IndexAny(text[at:], "#:") + 1
 	}
@@ -150,7 +152,7 @@ func (l *lexer) line(start int) int {
 		}
 		end, comment := l.token(from, at, isDirective)
 		if isDirective {
-			if line := indexOrEnd(text[:end], at, "\n", 0); line < end && (!comment || l.isOneOf(messageDirectives)) && l.chooses(endsAtNewline) {
+			if line := lex.IndexOrEnd(text[:end], at, "\n", 0); line < end && (!comment || l.isOneOf(messageDirectives)) && l.chooses(endsAtNewline) {
 				end = line
 			}
 			if comment {
@@ -172,10 +174,10 @@ func (l *lexer) token(from, at int, inDirective bool) (end int, comment bool) {
 		}
 	}
 	switch {
-	case hasAt(text, at, "/*"):
+	case lex.HasAt(text, at, "/*"):
 		return commentEnd(text, at), true
-	case hasAt(text, at, "//"):
-		end = indexOrEnd(text, at, "\n", 0)
+	case lex.HasAt(text, at, "//"):
+		end = lex.IndexOrEnd(text, at, "\n", 0)
 		if bytes.Contains(text[at:end], []byte("/*")) && l.chooses(noLineComments) {
 			return at + 1, false
 		}
@@ -190,20 +192,20 @@ func (l *lexer) token(from, at int, inDirective bool) (end int, comment bool) {
 	switch {
 	case text[at] == '"' && isRawPrefix(last) && !l.chooses(noRawStrings):
 		return l.rawEnd(at), false
-	case text[at] == '\'' && len(last) > 0 && isDigit(last[0]) && numberEnd(text, at) > at && !l.chooses(noSeparators):
+	case text[at] == '\'' && len(last) > 0 && lex.IsDigit(last[0]) && numberEnd(text, at) > at && !l.chooses(noSeparators):
 		return numberEnd(text, at), false
 	}
-	return at + quotedLength(text[at:]), false
+	return at + lex.QuotedLength(text[at:]), false
 }
 
 // headerNameEnd returns the end of a header's name at at, if it holds what would else start a comment, a literal or an escape.
 func (l *lexer) headerNameEnd(at int) int {
 	closer, before := closers[l.text[at]], bytes.TrimRight(l.directive, " \t\f\v")
-	expected := bytes.HasSuffix(before, []byte("(")) || slices.Contains(namingDirectives, string(lastWord(before)))
+	expected := bytes.HasSuffix(before, []byte("(")) || slices.Contains(namingDirectives, string(lex.LastWord(before)))
 	if closer == "" || !expected && !l.isOneOf(namingDirectives) {
 		return 0
 	}
-	name, _, closed := bytes.Cut(l.text[at+1:indexOrEnd(l.text, at, "\n", 0)], []byte(closer))
+	name, _, closed := bytes.Cut(l.text[at+1:lex.IndexOrEnd(l.text, at, "\n", 0)], []byte(closer))
 	odd := bytes.ContainsAny(name, `\"'`) || bytes.Contains(name, []byte("/*")) || bytes.Contains(name, []byte("//"))
 	if !closed || !odd || l.chooses(noHeaderNames) || !expected && !l.chooses(moreHeaderNames) {
 		return 0
@@ -218,14 +220,14 @@ var (
 )
 
 func (l *lexer) isOneOf(directives []string) bool {
-	name, _ := cutWord(l.directive[skipSpace(l.directive, 0):])
+	name, _ := lex.CutWord(l.directive[lex.SkipSpace(l.directive, 0):])
 	return slices.Contains(directives, string(name))
 }
 
 // commentEnd goes by slashes, since comments are full of stars.
 func commentEnd(text []byte, at int) int {
 	for at += len("/**"); at < len(text); at++ {
-		if at = indexOrEnd(text, at, "/", 0); at < len(text) && text[at-1] == '*' {
+		if at = lex.IndexOrEnd(text, at, "/", 0); at < len(text) && text[at-1] == '*' {
 			return at + 1
 		}
 	}
@@ -242,11 +244,11 @@ func (s source) rawEnd(at int) int {
 	head := s.text[at+1 : min(len(s.text), at+2+longestDelimiter)]
 	n := bytes.IndexAny(head, "() \\\t\v\f\n")
 	if n < 0 || head[n] != '(' || s.splicedWithin(at, at+n+2) {
-		return indexOrEnd(s.text, at+1, `"`, 1) // as clang recovers in skipped text
+		return lex.IndexOrEnd(s.text, at+1, `"`, 1) // as clang recovers in skipped text
 	}
 	closer := ")" + string(head[:n]) + `"`
 	for end := at + n + 2; ; {
-		if end = indexOrEnd(s.text, end, closer, len(closer)); end == len(s.text) || !s.splicedWithin(end-len(closer), end) {
+		if end = lex.IndexOrEnd(s.text, end, closer, len(closer)); end == len(s.text) || !s.splicedWithin(end-len(closer), end) {
 			return end
 		}
 	}
@@ -257,27 +259,12 @@ func (s source) splicedWithin(from, to int) bool {
 	return i < len(s.splices) && s.splices[i] < to
 }
 
-// quotedLength returns the length of the literal that opens text. One that is not closed ends with its line.
-func quotedLength(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\' && !hasAt(text, i+1, "\n"):
-			i++
-		case c == text[0]:
-			return i + 1
-		case c == '\n':
-			return i
-		}
-	}
-	return len(text)
-}
-
 // lastToken returns the identifier or number that ends text, if one does.
 func lastToken(text []byte) []byte {
 	for at := 0; at < len(text); {
-		word, _ := cutWord(text[at:])
+		word, _ := lex.CutWord(text[at:])
 		end := at + max(len(word), 1)
-		if isDigit(text[at]) {
+		if lex.IsDigit(text[at]) {
 			end = numberEnd(text, at)
 		}
 		if end == len(text) && len(word) > 0 {
@@ -292,78 +279,12 @@ func lastToken(text []byte) []byte {
 func numberEnd(text []byte, at int) int {
 	for ; at < len(text); at++ {
 		switch c := text[at]; {
-		case isWordByte(c), c == '.':
+		case lex.IsWordByte(c), c == '.':
 		case (c == '+' || c == '-') && strings.IndexByte("eEpP", text[at-1]) >= 0 && text[at-2] != '\'':
-		case c == '\'' && at+1 < len(text) && isWordByte(text[at+1]) && text[at+1] != '$' && text[at+1] < 0x80:
+		case c == '\'' && at+1 < len(text) && lex.IsWordByte(text[at+1]) && text[at+1] != '$' && text[at+1] < 0x80:
 		default:
 			return at
 		}
 	}
 	return at
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isWordByte(c byte) bool {
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || isDigit(c) || c == '$' || c >= 0x80
-}
-
-// cutWord takes an identifier off the front of text.
-func cutWord[T string | []byte](text T) (word, rest T) {
-	n := 0
-	for n < len(text) && isWordByte(text[n]) {
-		n++
-	}
-	return text[:n], text[n:]
-}
-
-func lastWord[T string | []byte](text T) T {
-	start := len(text)
-	for start > 0 && isWordByte(text[start-1]) {
-		start--
-	}
-	return text[start:]
-}
-
-// occurrences yields the text before and after each use of an identifier.
-// It goes by one byte of the word, which should be rare in source text.
-func occurrences[T string | []byte](text T, word string, rare int, indexByte func(T, byte) int) iter.Seq2[T, T] {
-	return func(yield func(T, T) bool) {
-		for from := rare; from < len(text); from++ {
-			i := indexByte(text[from:], word[rare])
-			if i < 0 {
-				return
-			}
-			from += i
-			start := from - rare
-			if len(text)-start < len(word) || text[start] != word[0] || string(text[start:start+len(word)]) != word {
-				continue
-			}
-			before, after := text[:start], text[start+len(word):]
-			whole := (len(before) == 0 || !isWordByte(before[len(before)-1])) && (len(after) == 0 || !isWordByte(after[0]))
-			if whole && !yield(before, after) {
-				return
-			}
-		}
-	}
-}
-
-// skipSpace returns the end of the white space at at, within its line.
-func skipSpace(text []byte, at int) int {
-	for at < len(text) && (text[at] == ' ' || text[at] == '\t' || text[at] == '\f' || text[at] == '\v' || text[at] == 0) {
-		at++
-	}
-	return at
-}
-
-func hasAt(text []byte, at int, prefix string) bool {
-	return len(text)-at >= len(prefix) && string(text[at:at+len(prefix)]) == prefix
-}
-
-// indexOrEnd returns the index of sep in text, from start on, plus extra.
-func indexOrEnd(text []byte, start int, sep string, extra int) int {
-	if i := bytes.Index(text[start:], []byte(sep)); i >= 0 {
-		return start + i + extra
-	}
-	return len(text)
 }

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -62,17 +63,17 @@ func (o *outliner) read(text []byte) error {
 		if o.file.installed {
 			text = fromDirective(text)
 		}
-		end := indexOrEnd(text, 0, "\n", 1)
+		end := lex.IndexOrEnd(text, 0, "\n", 1)
 		line := text[:end]
 		text = text[end:]
-		if number, name, flags, ok := lineMarker(line); ok {
-			o.enter(number, name, flags)
+		if m, ok := preprocessed.ReadMarker(line); ok && m.Name != nil {
+			o.enter(m)
 			continue
 		}
-		if at := skipSpace(line, 0); at < len(line) && line[at] != '\n' {
+		if at := lex.SkipSpace(line, 0); at < len(line) && line[at] != '\n' {
 			o.file.lines = append(o.file.lines, o.line)
 		}
-		if pragma, ok := cutPragma(line); ok && pragma != "" {
+		if pragma, ok := preprocessed.CutPragma(line); ok && pragma != "" {
 			o.follow(pragma)
 		}
 		o.line++
@@ -89,21 +90,10 @@ func fromDirective(text []byte) []byte {
 	return text[bytes.LastIndexByte(before, '\n')+1:]
 }
 
-func lineMarker(line []byte) (number int, name, flags []byte, ok bool) {
-	if len(line) < 3 || line[0] != '#' || !isDigit(line[2]) {
-		return 0, nil, nil, false
-	}
-	digits, rest, _ := bytes.Cut(line[2:], []byte(" "))
-	number, err := strconv.Atoi(string(digits))
-	end := bytes.LastIndexByte(rest, '"') + 1
-	return number, rest[:end], rest[end:], err == nil
-}
-
-// enter follows a line marker. Its flag 2 tells of a return, and 3 of a system header.
-func (o *outliner) enter(number int, quoted, flags []byte) {
-	if o.file, o.line = o.byName[string(quoted)], number; o.file == nil {
-		name, _ := strconv.Unquote(string(quoted)) // a file that no marker is seen to name counts whole
-		info, system := o.world.Stat(name), bytes.Contains(flags, []byte("3"))
+func (o *outliner) enter(m preprocessed.Marker) {
+	if o.file, o.line = o.byName[string(m.Name)], int(m.Line); o.file == nil {
+		name := m.File() // a file that no marker is seen to name counts whole
+		info, system := o.world.Stat(name), m.IsSystem()
 		if o.files[info.ID] == nil {
 			ofGCC := system && (strings.Contains(name, "/lib/gcc") || strings.Contains(name, "/lib64/gcc/"))
 			o.files[info.ID] = &liveFile{installed: ofGCC || system && strings.HasPrefix(name, "/usr/"), ofGCC: ofGCC}
@@ -112,9 +102,9 @@ func (o *outliner) enter(number int, quoted, flags []byte) {
 			}
 		}
 		o.file = o.files[info.ID]
-		o.byName[string(quoted)] = o.file
+		o.byName[string(m.Name)] = o.file
 	}
-	o.started = o.started || bytes.Contains(flags, []byte("2")) && o.file == o.files[o.world.Stat(o.pass.Source).ID]
+	o.started = o.started || m.Returns() && o.file == o.files[o.world.Stat(o.pass.Source).ID]
 	if o.pushed > 0 && !o.file.ofGCC {
 		o.Hides = cmp.Or(o.Hides, "#pragma GCC push_options")
 	}
@@ -122,14 +112,14 @@ func (o *outliner) enter(number int, quoted, flags []byte) {
 
 // follow takes in a pragma. gcc's own headers change its options only for their own text, which counts whole.
 func (o *outliner) follow(pragma string) {
-	kind, operands := classify(pragma)
+	kind, operands := preprocessed.Classify(pragma)
 	switch {
-	case kind == inert, kind == setsOptions && o.file.ofGCC && o.pushed > 0:
-	case kind == pushesOptions && o.file.ofGCC:
+	case kind == preprocessed.Inert, kind == preprocessed.SetsOptions && o.file.ofGCC && o.pushed > 0:
+	case kind == preprocessed.PushesOptions && o.file.ofGCC:
 		o.pushed++
-	case kind == popsOptions && o.file.ofGCC && o.pushed > 0:
+	case kind == preprocessed.PopsOptions && o.file.ofGCC && o.pushed > 0:
 		o.pushed--
-	case kind != warns:
+	case kind != preprocessed.Warns:
 		o.Hides = cmp.Or(o.Hides, "#pragma "+pragma)
 	case !o.showsInPreprocessor(pragma, operands):
 		o.warning = cmp.Or(o.warning, "#pragma "+pragma)
@@ -146,4 +136,21 @@ func (o *outliner) showsInPreprocessor(pragma, operands string) bool {
 	}
 	option := strings.Trim(operands, ` "`)
 	return strings.HasPrefix(option, "-W") && !flags.EffectsOf([]string{"clang", "-cc1", option}).May(flags.Source)
+}
+
+// identifiers returns those of a text that are outside its literals.
+func identifiers(text string) (words []string) {
+	for text != "" {
+		word, rest := lex.CutWord(text)
+		switch {
+		case text[0] == '"':
+			rest = text[lex.QuotedLength([]byte(text)):]
+		case word == "":
+			rest = text[1:]
+		case !lex.IsDigit(word[0]) && !slices.Contains(words, word):
+			words = append(words, word)
+		}
+		text = rest
+	}
+	return words
 }

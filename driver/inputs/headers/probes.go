@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 const (
@@ -132,7 +134,7 @@ func fragmentsInReach(files []sourceFile) []string {
 }
 
 func wordsOf(text string) iter.Seq[string] {
-	return strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !lex.IsWordByte(byte(r)) })
 }
 
 // strayNames notes each header's name in a condition. It has no use there but to
@@ -143,7 +145,7 @@ func (p *prober) strayNames(condition, asker string) {
 		if i < 0 {
 			return
 		}
-		operator := lastWord(strings.TrimSpace(condition[:i]))
+		operator := lex.LastWord(strings.TrimSpace(condition[:i]))
 		condition = strings.TrimSpace(condition[i+1:])
 		if inc, ok := headerName(condition); ok && operator != "__has_warning" {
 			p.probes = append(p.probes, probe{include: inc, asker: asker})
@@ -156,15 +158,15 @@ func (p *prober) uses(operator, text, asker string, m macro) error {
 	if !strings.Contains(text, operator) {
 		return nil
 	}
-	for before, after := range occurrences(text, operator, 0, strings.IndexByte) {
+	for before, after := range lex.Occurrences(text, operator, 0, strings.IndexByte) {
 		operand, called := strings.CutPrefix(strings.TrimSpace(after), "(")
 		operand = strings.TrimSpace(operand)
-		word, rest := cutWord(operand)
+		word, rest := lex.CutWord(operand)
 		if !strings.HasPrefix(strings.TrimSpace(rest), ")") {
 			word = ""
 		}
 		switch {
-		case lastWord(strings.TrimRight(before, " \t(")) == "defined":
+		case lex.LastWord(strings.TrimRight(before, " \t(")) == "defined":
 		case called && p.literal(operand, asker, m, !strings.HasPrefix(operator, "__has_include")):
 		case m.name != "" && (!called && m.params == "" || word != "" && slices.Equal(m.parameters(), []string{word})):
 			p.forwardsEmbed = p.forwardsEmbed || operator == hasEmbed

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // An include is a request for a header, as it is spelled.
@@ -49,11 +51,11 @@ func summarize(text []byte) *summary {
 
 func (s *summary) read(src source) {
 	for directive := range src.directives() {
-		name, rest := cutWord(directive[skipSpace(directive, 0):])
-		s.directive(name, bytes.TrimSpace(rest[skipSpace(rest, 0):]))
+		name, rest := lex.CutWord(directive[lex.SkipSpace(directive, 0):])
+		s.directive(name, bytes.TrimSpace(rest[lex.SkipSpace(rest, 0):]))
 	}
 	s.dependencies = append(s.dependencies, findDependencies(src.text)...)
-	for before := range occurrences(src.text, "once", len("on"), bytes.IndexByte) { // _Pragma("once"), or a macro that comes to it
+	for before := range lex.Occurrences(src.text, "once", len("on"), bytes.IndexByte) { // _Pragma("once"), or a macro that comes to it
 		s.once = s.once || bytes.HasSuffix(bytes.TrimRight(before, "\" \t\n"), []byte("("))
 	}
 }
@@ -73,7 +75,7 @@ func (s *summary) directive(name, rest []byte) {
 		s.macros = append(s.macros, m)
 		s.noteFragments(m)
 	case "undef":
-		macro, _ := cutWord(rest)
+		macro, _ := lex.CutWord(rest)
 		s.undefined = append(s.undefined, string(macro))
 	case "if", "elif":
 		condition := string(rest)
@@ -88,7 +90,7 @@ func (s *summary) directive(name, rest []byte) {
 
 func (s *summary) noteFragments(m macro) {
 	for text := m.body; text != ""; {
-		word, rest := cutWord(text)
+		word, rest := lex.CutWord(text)
 		if word == "" {
 			rest = rest[1:]
 		} else if isFragment(word) && !slices.Contains(s.fragments, word) && !slices.Contains(m.parameters(), word) && mayBeCalled(rest) {
@@ -108,13 +110,13 @@ func mayBeCalled(after string) bool {
 		if !pasted {
 			return after == "" || !strings.ContainsAny(after[:1], "<>:;/.=*&|")
 		}
-		_, after = cutWord(strings.TrimSpace(operand))
+		_, after = lex.CutWord(strings.TrimSpace(operand))
 	}
 }
 
 func parseMacro(text string) macro {
 	var m macro
-	m.name, m.body = cutWord(text)
+	m.name, m.body = lex.CutWord(text)
 	if strings.HasPrefix(m.body, "(") {
 		end := strings.IndexByte(m.body, ')') + 1
 		m.params, m.body = m.body[:end], m.body[end:]

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // A skeleton is the part of one file that can reach a result.
@@ -33,7 +35,7 @@ func (s *skeleton) read(text, blanked []byte) bool {
 	sure := bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) && !bytes.Contains(text, []byte(comment))
 	for number := 0; len(text) > 0; {
 		n := logicalLineLength(blanked)
-		line := sourceLine{first: number + 1, indentation: text[:skipSpace(text, 0)]}
+		line := sourceLine{first: number + 1, indentation: text[:lex.SkipSpace(text, 0)]}
 		number += max(1, bytes.Count(blanked[:n], []byte("\n")))
 		line.last, line.code = number, bytes.TrimRight(blanked[:n], blanks)
 		line.text = text[:len(line.code)]
@@ -55,11 +57,11 @@ func (s *skeleton) read(text, blanked []byte) bool {
 
 // directive takes in a line whose text after the "#" is rest. It reports false for one that gives the lines other numbers.
 func (s *skeleton) directive(line *sourceLine, rest []byte) bool {
-	name, operand := cutWord(rest)
+	name, operand := lex.CutWord(rest)
 	switch directive, top := string(name), len(s.conditions)-1; {
 	case directive == "pragma" && string(bytes.TrimLeft(operand, blanks)) != "once":
 		return true
-	case directive == "line", directive != "" && isDigit(directive[0]):
+	case directive == "line", directive != "" && lex.IsDigit(directive[0]):
 		s.live = append(s.live[:len(s.live):len(s.live)], allLines)
 		return false
 	case strings.HasPrefix(directive, "if"):
@@ -73,7 +75,7 @@ func (s *skeleton) directive(line *sourceLine, rest []byte) bool {
 		s.conditions = s.conditions[:top]
 	case directive == "define", directive == "undef":
 		// Two definitions can give the same tokens, and other warnings. So each comes with the conditions that choose it.
-		macro, body := cutWord(bytes.TrimLeft(operand, blanks))
+		macro, body := lex.CutWord(bytes.TrimLeft(operand, blanks))
 		s.macros[string(macro)] = append(s.macros[string(macro)], strings.Join(append(slices.Clip(s.conditions), string(rest)), "\n"))
 		line.text = line.text[:len(line.text)-len(body)]
 	}
@@ -146,9 +148,9 @@ func (s *skeleton) mayVanish() (hasCode bool) {
 }
 
 func logicalLineLength(text []byte) int {
-	end := indexOrEnd(text, 0, "\n", 1)
+	end := lex.IndexOrEnd(text, 0, "\n", 1)
 	for end < len(text) && bytes.HasSuffix(bytes.TrimRight(text[max(0, bytes.LastIndexByte(text[:end-1], '\n')):end], " \t\r\n"), []byte(`\`)) {
-		end = indexOrEnd(text, end, "\n", 1)
+		end = lex.IndexOrEnd(text, end, "\n", 1)
 	}
 	return end
 }
@@ -166,15 +168,15 @@ func blankComments(text []byte) []byte {
 		end := at + 1
 		switch c := text[at]; {
 		case !stops[c]:
-		case c == '"' && isRawPrefix(lastWord(text[:at])):
+		case c == '"' && isRawPrefix(lex.LastWord(text[:at])):
 			end = source{text: text}.rawEnd(at)
-		case c == '"', c == '\'' && (at == 0 || !isDigit(text[at-1])):
-			end = at + quotedLength(text[at:])
-		case hasAt(text, at, "/*"):
+		case c == '"', c == '\'' && (at == 0 || !lex.IsDigit(text[at-1])):
+			end = at + lex.QuotedLength(text[at:])
+		case lex.HasAt(text, at, "/*"):
 			end = commentEnd(text, at)
 			blank(text[at:end])
-		case hasAt(text, at, "//"):
-			end = indexOrEnd(text, at, "\n", 0)
+		case lex.HasAt(text, at, "//"):
+			end = lex.IndexOrEnd(text, at, "\n", 0)
 			blank(text[at:end])
 		}
 		at = max(end, at+1)

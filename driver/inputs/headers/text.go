@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/warpcc/warpcc/driver/inputs/lex"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -36,11 +38,11 @@ func (r *replay) checkText() error {
 // refuseTargetRegions refuses any directive of OpenMP that is not known to stay on the host.
 func refuseTargetRegions(text []byte) error {
 	const why = "clang may name its code after the source's inode"
-	if HasOpenMPAttribute(text) {
+	if preprocessed.HasOpenMPAttribute(text) {
 		return errors.New("the source has an attribute of OpenMP, and " + why)
 	}
 	for line := range bytes.Lines(text) {
-		if pragma := UnknownPragma(line); strings.HasPrefix(pragma, "#pragma omp") {
+		if pragma := preprocessed.UnknownPragma(line); strings.HasPrefix(pragma, "#pragma omp") {
 			return fmt.Errorf("the source has %s, and %s", pragma, why)
 		}
 	}
@@ -135,8 +137,8 @@ var readingDirectives = []string{".incbin", ".include", ".macro", ".irp"}
 // refuseAssemblerIncludes looks into each asm statement of preprocessed text, and into the names of sections, which gcc hands on as they are.
 func refuseAssemblerIncludes(text []byte) error {
 	for _, word := range []string{"section", "__section__"} {
-		for _, after := range occurrences(text, word, strings.IndexByte(word, 'c'), bytes.IndexByte) {
-			if name, called := bytes.CutPrefix(skipBlank(after), []byte("(")); called {
+		for _, after := range lex.Occurrences(text, word, strings.IndexByte(word, 'c'), bytes.IndexByte) {
+			if name, called := bytes.CutPrefix(lex.SkipBlank(after), []byte("(")); called {
 				if err := refuseReading(joinedLiterals(name)); err != nil {
 					return err
 				}
@@ -148,20 +150,20 @@ func refuseAssemblerIncludes(text []byte) error {
 		if i < 0 {
 			return nil
 		}
-		start := at + i - len(lastWord(text[:at+i]))
-		word, rest := cutWord(text[start:])
+		start := at + i - len(lex.LastWord(text[:at+i]))
+		word, rest := lex.CutWord(text[start:])
 		at = start + len(word)
 		if !slices.Contains([]string{"asm", "__asm", "__asm__"}, string(word)) {
 			continue
 		}
 		for len(word) > 0 { // volatile, inline, goto
-			word, rest = cutWord(skipBlank(rest))
+			word, rest = lex.CutWord(lex.SkipBlank(rest))
 		}
 		rest, called := bytes.CutPrefix(rest, []byte("("))
 		if !called {
 			continue
 		}
-		if bytes.HasPrefix(skipBlank(rest), []byte("(")) {
+		if bytes.HasPrefix(lex.SkipBlank(rest), []byte("(")) {
 			return errors.New("the text of an asm statement is computed, and may include a file")
 		}
 		if err := refuseReading(joinedLiterals(rest)); err != nil {
@@ -174,16 +176,16 @@ func refuseAssemblerIncludes(text []byte) error {
 // though not for the label of an extern declaration, and for the call of a function that has the attribute warning or error.
 func recordsOffset(text []byte) bool {
 	for _, word := range []string{"asm", "__asm", "__asm__"} {
-		for before := range occurrences(text, word, strings.IndexByte(word, 'm'), bytes.IndexByte) {
-			if first, _ := cutWord(skipBlank(before[bytes.LastIndexAny(before, ";{}")+1:])); string(first) != "extern" {
+		for before := range lex.Occurrences(text, word, strings.IndexByte(word, 'm'), bytes.IndexByte) {
+			if first, _ := lex.CutWord(lex.SkipBlank(before[bytes.LastIndexAny(before, ";{}")+1:])); string(first) != "extern" {
 				return true
 			}
 		}
 	}
 	for _, word := range []string{"warning", "__warning__", "error", "__error__"} {
-		for before, after := range occurrences(text, word, strings.IndexByte(word, 'r'), bytes.IndexByte) {
+		for before, after := range lex.Occurrences(text, word, strings.IndexByte(word, 'r'), bytes.IndexByte) {
 			declaration := before[bytes.LastIndexAny(before, ";{}")+1:]
-			if hasAt(skipBlank(after), 0, "(") && (bytes.Contains(declaration, []byte("__attribute")) || bytes.Contains(declaration, []byte("[["))) {
+			if lex.HasAt(lex.SkipBlank(after), 0, "(") && (bytes.Contains(declaration, []byte("__attribute")) || bytes.Contains(declaration, []byte("[["))) {
 				return true
 			}
 		}
@@ -201,29 +203,15 @@ func refuseReading(assembly string) error {
 	return nil
 }
 
-// skipBlank skips white space, line markers, and the comments that -C leaves.
-func skipBlank(text []byte) []byte {
-	for {
-		switch text = bytes.TrimLeft(text, " \t\n\r\f\v"); {
-		case bytes.HasPrefix(text, []byte("#")), bytes.HasPrefix(text, []byte("//")):
-			text = text[indexOrEnd(text, 0, "\n", 0):]
-		case bytes.HasPrefix(text, []byte("/*")):
-			text = text[indexOrEnd(text, 2, "*/", 2):]
-		default:
-			return text
-		}
-	}
-}
-
 // joinedLiterals returns the value of the adjacent string literals that open text.
 func joinedLiterals(text []byte) string {
 	var value []byte
 	for {
-		prefix, rest := cutWord(skipBlank(text))
+		prefix, rest := lex.CutWord(lex.SkipBlank(text))
 		if !bytes.HasPrefix(rest, []byte(`"`)) {
 			return string(value)
 		}
-		n := quotedLength(rest)
+		n := lex.QuotedLength(rest)
 		if isRawPrefix(prefix) {
 			n = source{text: rest}.rawEnd(0)
 			open := min(n, bytes.IndexByte(rest, '(')+1)
@@ -244,7 +232,7 @@ func appendUnescaped(value, text []byte) []byte {
 		}
 		base, digits, most := 16, "0123456789abcdefABCDEF", len(rest)
 		switch letter := rest[0]; {
-		case isDigit(letter):
+		case lex.IsDigit(letter):
 			base, digits, most = 8, digits[:8], 3
 		case letter == 'o':
 			base, rest = 8, rest[1:]
@@ -264,7 +252,7 @@ func appendUnescaped(value, text []byte) []byte {
 		n := min(most, len(rest)-len(bytes.TrimLeft(rest, digits)))
 		number := rest[:n]
 		if bytes.HasPrefix(rest, []byte("{")) {
-			n = indexOrEnd(rest, 0, "}", 1)
+			n = lex.IndexOrEnd(rest, 0, "}", 1)
 			number = bytes.Trim(rest[:n], "{}")
 		}
 		code, _ := strconv.ParseUint(string(number), base, 8) // too large is no letter either

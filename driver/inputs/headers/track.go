@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/flags"
@@ -233,7 +234,7 @@ func (f sourceFile) spellsWayUp() bool {
 
 // alwaysAngled reports whether a computed include can only expand to <name>.
 func (r *replay) alwaysAngled(operand string) bool {
-	name, _ := cutWord(operand)
+	name, _ := lex.CutWord(operand)
 	return name != "" && !slices.ContainsFunc(r.macros.named(name), func(m macro) bool { return !strings.HasPrefix(m.body, "<") })
 }
 

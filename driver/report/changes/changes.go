@@ -31,23 +31,45 @@ func (b Build) HasBaseDir() bool {
 // maxLines keeps the upgrade of a toolkit readable.
 const maxLines = 20
 
-// Between returns a line for each difference.
-func Between(before, after Build) []string {
+// A Change is one difference between two builds.
+type Change struct {
+	Text string
+	// IsEdit says that the content of a source or a header has changed.
+	IsEdit bool
+}
+
+// Lines returns the text of each change.
+func Lines(changes []Change) (lines []string) {
+	for _, c := range changes {
+		lines = append(lines, c.Text)
+	}
+	return lines
+}
+
+func said(lines ...string) (changes []Change) {
+	for _, line := range lines {
+		changes = append(changes, Change{Text: line})
+	}
+	return changes
+}
+
+// Between returns each difference.
+func Between(before, after Build) []Change {
 	lines := slices.Concat(
 		changed(withUnset(before.Asked, after.Asked), withUnset(after.Asked, before.Asked), func(string) string { return "input" }),
 		changed(without(before.Discovered, before.Asked), after.Discovered, nounOfFile),
-		appeared(before.Discovered, after.Discovered),
+		said(appeared(before.Discovered, after.Discovered)...),
 	)
 	if before.HasBaseDir() != after.HasBaseDir() {
-		lines = append([]string{"base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"}, lines...)
+		lines = append(said("base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"), lines...)
 	}
 	if len(lines) == 0 && len(before.Discovered) > 0 && len(after.Discovered) > 0 {
-		lines = slices.Concat(
+		lines = said(slices.Concat(
 			onlyIn(before.Discovered, after.Discovered, "is no longer read"),
-			onlyIn(after.Discovered, before.Discovered, "is now read"))
+			onlyIn(after.Discovered, before.Discovered, "is now read"))...)
 	}
 	if len(lines) > maxLines {
-		lines = append(lines[:maxLines], fmt.Sprintf("and %d more", len(lines)-maxLines))
+		lines = append(lines[:maxLines], Change{Text: fmt.Sprintf("and %d more", len(lines)-maxLines)})
 	}
 	return lines
 }
@@ -87,15 +109,17 @@ func withUnset(s, other facts.Set) facts.Set {
 }
 
 // changed describes the facts that both sets have, with different values.
-func changed(before, after facts.Set, noun func(path string) string) []string {
-	var lines []string
+func changed(before, after facts.Set, noun func(path string) string) (changes []Change) {
 	now := index(after)
 	for _, f := range before {
 		if value, ok := now[topic{f.Kind, f.Name}]; ok && value != f.Value && f.Kind != facts.Absent {
-			lines = append(lines, describe(f, value, noun)...)
+			isEdit := f.Kind == facts.File && isDigest(f.Value) && isDigest(value) && noun(f.Name) != tool
+			for _, line := range describe(f, value, noun) {
+				changes = append(changes, Change{line, isEdit})
+			}
 		}
 	}
-	return lines
+	return changes
 }
 
 func describe(old facts.Fact, value string, noun func(path string) string) []string {
@@ -141,9 +165,11 @@ func describe(old facts.Fact, value string, noun func(path string) string) []str
 	return []string{fmt.Sprintf("%s changed: %s -> %s", what, show(old.Value), show(value))}
 }
 
+func isDigest(value string) bool { return len(value) == len(cache.Digest{}) }
+
 // content shows a file's digest by its start, and any other state by its name.
 func content(value string) string {
-	if len(value) == len(cache.Digest{}) {
+	if isDigest(value) {
 		return fmt.Sprintf("content %x", value[:4])
 	}
 	return value
@@ -156,6 +182,8 @@ func variable(value string) string {
 	return "(unset)"
 }
 
+const tool = "tool"
+
 // nounOfFile guesses a file's part in a compile, which facts do not record.
 func nounOfFile(path string) string {
 	switch filepath.Ext(path) {
@@ -163,7 +191,7 @@ func nounOfFile(path string) string {
 		return "header"
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 || strings.Contains(filepath.Base(path), ".so") {
-		return "tool"
+		return tool
 	}
 	return "file"
 }

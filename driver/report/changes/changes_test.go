@@ -49,7 +49,7 @@ func TestBetween(t *testing.T) {
 			"input a.cu changed: content 61616161 -> content 62626262",
 		},
 	} {
-		assert.Equal(t, c.want, strings.Join(Between(c.before, c.after), "; "))
+		assert.Equal(t, c.want, strings.Join(Lines(Between(c.before, c.after)), "; "))
 	}
 }
 
@@ -59,5 +59,5 @@ func TestLongListsAreCut(t *testing.T) {
 		before.Discovered = append(before.Discovered, file(fmt.Sprint(i, ".h"), "a"))
 		after.Discovered = append(after.Discovered, file(fmt.Sprint(i, ".h"), "b"))
 	}
-	assert.Equal(t, []string{"and 5 more"}, Between(before, after)[maxLines:])
+	assert.Equal(t, []string{"and 5 more"}, Lines(Between(before, after))[maxLines:])
 }

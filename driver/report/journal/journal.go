@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"iter"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ const (
 	Executed    Outcome = "remote"      // it ran on the remote executor
 )
 
-// Refused starts the Detail of a call in which a plain step stood in for a shortcut.
+// Refused starts an event's Refusal.
 const Refused = "a shortcut does not apply"
 
 // An Event is one call.
@@ -49,6 +48,8 @@ type Event struct {
 	// result was not stored.
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Refusal says why a plain step stood in for a shortcut, if one did.
+	Refusal string `json:"refusal,omitempty"`
 	// Forgone holds a line for each shortcut that an option or a construct switched off.
 	Forgone []string `json:"forgone,omitempty"`
 	// Request and Facts are the digests, in hexadecimal, of two blobs of facts:
@@ -62,19 +63,20 @@ type Event struct {
 	Steps   []Step `json:"steps,omitempty"`
 }
 
-// trialMarks are in the paths at which CMake, Meson, Autoconf and config.guess try out a compiler.
-var trialMarks = []string{"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/CompilerId", "/meson-private/", "/conftest.", "/output.obj", "/dummy.o"}
+// Output returns the call's first, or "".
+func (e Event) Output() string {
+	if len(e.Outputs) == 0 {
+		return ""
+	}
+	return e.Outputs[0]
+}
 
-// IsTrial reports whether the call was a configure step's, and so built no part of the project.
-func (e Event) IsTrial() bool {
-	output := ""
-	if len(e.Outputs) > 0 {
-		output = e.Outputs[0]
+// Path returns the full path of a file that the call names.
+func (e Event) Path(file string) string {
+	if filepath.IsAbs(file) {
+		return filepath.Clean(file)
 	}
-	if !filepath.IsAbs(output) {
-		output = filepath.Join(e.Dir, output)
-	}
-	return slices.ContainsFunc(trialMarks, func(mark string) bool { return strings.Contains(output, mark) })
+	return filepath.Join(e.Dir, file)
 }
 
 // A Step is one step of a call.
@@ -107,10 +109,18 @@ func Write(store *cache.Cache, e Event) {
 func Read(store *cache.Cache) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for line := range store.Journal() {
-			var e Event
-			if json.Unmarshal(line, &e) == nil && !yield(e) {
+			if e, ok := decode(line); ok && !yield(e) {
 				return
 			}
 		}
 	}
+}
+
+// decode also reads the stored form in which a refusal is the event's Detail.
+func decode(line []byte) (e Event, ok bool) {
+	ok = json.Unmarshal(line, &e) == nil
+	if e.Outcome != Passthrough && strings.HasPrefix(e.Detail, Refused) {
+		e.Refusal, e.Detail = e.Detail, ""
+	}
+	return e, ok
 }

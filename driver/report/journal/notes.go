@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -27,8 +26,7 @@ func note(line []byte) {
 func ReadNotes(notes []byte) []Event {
 	var events []Event
 	for line := range bytes.Lines(notes) {
-		var e Event
-		if json.Unmarshal(line, &e) == nil {
+		if e, ok := decode(line); ok {
 			events = append(events, e)
 		}
 	}

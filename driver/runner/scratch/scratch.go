@@ -140,3 +140,18 @@ func sweep(prefix string) {
 		_ = unix.Close(fd)
 	}
 }
+
+// CheckRoom returns an error if a write into the folder fails, as one by a tool just may have.
+// It writes, since free space tells nothing of quotas.
+func CheckRoom() error {
+	f, err := os.CreateTemp(Private, "room")
+	if err == nil {
+		_, err = f.Write(make([]byte, 16<<10))
+		err = errors.Join(err, f.Close(), os.Remove(f.Name()))
+	}
+	if err != nil {
+		path, _ := os.Readlink(plan.Scratch)
+		return fmt.Errorf("the temporary folder %s has no room: %w", filepath.Dir(path), err)
+	}
+	return nil
+}

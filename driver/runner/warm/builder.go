@@ -44,13 +44,13 @@ type order struct {
 // startBuilder copies the step's files into a folder of its own, and hands that to a builder.
 func (h home) startBuilder(ctx context.Context, s HostStep, text []byte, o order) error {
 	job := building + s.ID.String()
-	_ = os.Mkdir(h.path(job), 0o700)
+	_ = os.Mkdir(h.Path(job), 0o700)
 	mine, err := h.lock(job, unix.LOCK_EX|unix.LOCK_NB)
 	if err != nil {
 		return nil // the builder for an earlier edit is at work
 	}
 	defer mine.Close()
-	files := h.path(job + "/scratch")
+	files := h.Path(job + "/scratch")
 	made, err := s.dialect().ingredients(ctx, text, o.Header.Length)
 	err = errors.Join(err, os.RemoveAll(files), os.MkdirAll(filepath.Join(files, filepath.Base(scratch.Private)), 0o700))
 	keep := func(path, as string) {
@@ -63,7 +63,7 @@ func (h home) startBuilder(ctx context.Context, s HostStep, text []byte, o order
 	keep(s.Output, trialOutput)
 	o.Header.Name, o.Key, o.Caller, o.Hurry = s.headerName(made), s.Key, os.Getpid(), os.Getenv("WARPCC_TEST_HURRY") != ""
 	if err = cmp.Or(err, h.save(job+statusFile, o)); err != nil {
-		_ = os.RemoveAll(h.path(job))
+		_ = os.RemoveAll(h.Path(job))
 		return err
 	}
 	s.Args = s.Lean
@@ -121,15 +121,15 @@ func build(args []string) {
 		}
 	}
 	if ordered() {
-		_ = os.RemoveAll(h.path(l.entry))
+		_ = os.RemoveAll(h.Path(l.entry))
 	}
 }
 
 // makeHeader lists the header, or else the refusal, so that the next edit does not try again.
 func (h home) makeHeader(ctx context.Context, job string, s HostStep, o order) error {
 	made, entry, status := job+"/header", headers+filepath.Base(job), o.Header
-	files, err := unix.Open(h.path(job+"/scratch"), unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err = cmp.Or(err, unix.Dup3(files, scratchDescriptor, 0), os.RemoveAll(h.path(made)), os.Mkdir(h.path(made), 0o700)); err != nil {
+	files, err := unix.Open(h.Path(job+"/scratch"), unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err = cmp.Or(err, unix.Dup3(files, scratchDescriptor, 0), os.RemoveAll(h.Path(made)), os.Mkdir(h.Path(made), 0o700)); err != nil {
 		return err
 	}
 	path := filepath.Join(h.Name(), made, status.Name)
@@ -150,7 +150,7 @@ func (h home) makeHeader(ctx context.Context, job string, s HostStep, o order) e
 		_ = os.Remove(path + precompiled)
 		status.Size, status.Stamp = 0, ""
 	}
-	return cmp.Or(refusal, h.save(made+statusFile, status), os.Rename(h.path(made), h.path(entry)))
+	return cmp.Or(refusal, h.save(made+statusFile, status), os.Rename(h.Path(made), h.Path(entry)))
 }
 
 // precompile makes the header at path, and tries it: the output must be that of the plain step.

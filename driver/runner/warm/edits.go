@@ -1,13 +1,13 @@
 package warm
 
 import (
-	"bytes"
 	"encoding/binary"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 )
 
 const (
@@ -60,19 +60,17 @@ func (h home) prefix(s Step, text []byte, boundaries []int) int {
 
 // crowded notes that source has changed, and reports whether many files just have.
 func (h home) crowded(source string) bool {
-	_ = os.WriteFile(h.path(changed+cache.Sum([]byte(source)).String()), nil, 0o600)
+	_ = os.WriteFile(h.Path(changed+cache.Sum([]byte(source)).String()), nil, 0o600)
 	return h.expire(changed, crowdTime) > crowd
 }
 
 // afterHeaders returns the places in preprocessed text at which an included file
 // has ended. A prefix that ends there survives any edit of the text that follows.
 func afterHeaders(text []byte) (boundaries []int) {
-	at := 0
-	for line := range bytes.Lines(text) {
-		if line[0] == '#' && bytes.HasPrefix(line[bytes.LastIndexByte(line, '"')+1:], []byte(" 2")) {
+	for at, m := range preprocessed.Markers(text) {
+		if m.Returns() {
 			boundaries = append(boundaries, at)
 		}
-		at += len(line)
 	}
 	return boundaries
 }

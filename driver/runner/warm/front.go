@@ -56,7 +56,7 @@ func (c Config) resume(ctx context.Context, s Step) (_ Result, resumed bool, _ e
 	if h.crowded(s.Source) && !h.isKept(entry) {
 		return Result{}, false, nil
 	}
-	_ = os.Mkdir(h.path(entry), 0o700)
+	_ = os.Mkdir(h.Path(entry), 0o700)
 	mine, err := h.lock(entry, unix.LOCK_EX|unix.LOCK_NB) // a keeper serves one build at a time
 	if err != nil {
 		return Result{}, false, nil
@@ -134,7 +134,7 @@ func standIn(args []string) (status int) {
 	}
 	// A keeper that does not take the request up at once is stopped or stuck.
 	if binary.Write(conn, binary.NativeEndian, q) != nil || !readable(conn, patience) {
-		_ = os.RemoveAll(h.path(l.entry))
+		_ = os.RemoveAll(h.Path(l.entry))
 		return 1
 	}
 	var answer struct {
@@ -151,7 +151,7 @@ func standIn(args []string) (status int) {
 
 // startKeeper hands a new keeper a socket that already listens, and returns the first connection.
 func (h home) startKeeper(l launch) (*os.File, error) {
-	listener, err := h.listen(l.entry)
+	listener, err := h.Listen(l.entry + socketFile)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
@@ -41,13 +42,14 @@ func (generated) boundaries(text []byte) (boundaries []int) {
 			continue
 		}
 		name, rest, _ := bytes.Cut(bytes.TrimSpace(directive), []byte(" "))
+		m, isMarker := preprocessed.ReadMarker(line)
 		switch word := string(name); {
-		case len(name) > 0 && '0' <= name[0] && name[0] <= '9':
-			if named := rest[:bytes.LastIndexByte(rest, '"')+1]; len(named) > 0 && conditions == 0 {
-				if braces == 0 && len(open) == 0 && !bytes.Equal(named, file) {
+		case isMarker:
+			if m.Name != nil && conditions == 0 {
+				if braces == 0 && len(open) == 0 && !bytes.Equal(m.Name, file) {
 					boundaries = append(boundaries, start)
 				}
-				file = named
+				file = m.Name
 			}
 		case strings.HasPrefix(word, "if"):
 			if conditions++; off > 0 || string(line) == "#if 0\n" {
@@ -142,7 +144,7 @@ func forgottenState(prefix []byte) (lines []byte) {
 	var conditions int
 	var marker []byte
 	for line := range bytes.Lines(prefix) {
-		switch {
+		switch m, _ := preprocessed.ReadMarker(line); {
 		case line[0] != '#':
 		case bytes.HasPrefix(line, []byte("#if")):
 			conditions++
@@ -153,7 +155,7 @@ func forgottenState(prefix []byte) (lines []byte) {
 			lines = append(lines, line...)
 		case string(line) == runtimeInclude:
 			lines = slices.Concat(lines, marker, []byte("#undef __CUDA_INTERNAL_COMPILATION__\n"), line)
-		case bytes.HasPrefix(line, []byte("# ")) && bytes.Contains(line, []byte(`"`)):
+		case m.Name != nil:
 			marker = line
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache/private"
 )
 
 // What a home holds. An entry is a folder in parked or headers.
@@ -32,61 +34,45 @@ const (
 const forgotten = 7 * 24 * time.Hour
 
 // A home is the open folder that holds one user's warm state for one cache.
-type home struct{ *os.File }
+type home struct{ private.Folder }
 
-// openHome refuses a folder that another user could enter: whoever listens on a
-// socket in it, or writes a header there, decides what a compile produces.
 func openHome(cacheDir string) (home, error) {
-	f, err := os.Open(homePath(cacheDir))
-	if err != nil {
-		return home{}, err
-	}
-	var st unix.Stat_t
-	if unix.Fstat(int(f.Fd()), &st) != nil || int(st.Uid) != os.Geteuid() || st.Mode&0o077 != 0 {
-		_ = f.Close()
-		return home{}, fmt.Errorf("%s is not private to this user: remove it", f.Name())
-	}
-	return home{f}, nil
+	folder, err := private.Open(homePath(cacheDir))
+	return home{folder}, err
 }
 
 func makeHome(cacheDir string) (home, error) {
-	_ = os.MkdirAll(cacheDir, 0o777) // what fails here fails again below
-	_ = os.Mkdir(homePath(cacheDir), 0o700)
-	h, err := openHome(cacheDir)
+	folder, err := private.Make(homePath(cacheDir))
 	if err != nil {
-		return h, err
+		return home{}, err
 	}
-	for _, folder := range []string{notes, changed, parked, headers, building} {
-		_ = os.Mkdir(h.path(folder), 0o700)
+	for _, name := range []string{notes, changed, parked, headers, building} {
+		_ = os.Mkdir(folder.Path(name), 0o700)
 	}
-	return h, nil
+	return home{folder}, nil
 }
 
 func homePath(cacheDir string) string {
-	path, _ := filepath.Abs(filepath.Join(cacheDir, "warm-"+strconv.Itoa(os.Geteuid())))
-	return path
+	return filepath.Join(cacheDir, "warm-"+strconv.Itoa(os.Geteuid()))
 }
-
-// path goes by way of the descriptor, since the address of a socket holds only 107 bytes.
-func (h home) path(name string) string { return fmt.Sprintf("/proc/self/fd/%d/%s", h.Fd(), name) }
 
 // save replaces a file in one step.
 func (h home) save(name string, value any) error {
 	data, err := json.Marshal(value)
-	temporary := h.path(fmt.Sprint(name, ".", os.Getpid()))
+	temporary := h.Path(fmt.Sprint(name, ".", os.Getpid()))
 	defer os.Remove(temporary)
 	if err = cmp.Or(err, os.WriteFile(temporary, data, 0o600)); err != nil {
 		return err
 	}
-	return os.Rename(temporary, h.path(name))
+	return os.Rename(temporary, h.Path(name))
 }
 
 // never is the age of a file that cannot be loaded.
 const never = time.Duration(math.MaxInt64)
 
 func (h home) load(name string, value any) (age time.Duration) {
-	data, _ := os.ReadFile(h.path(name))
-	info, err := os.Stat(h.path(name))
+	data, _ := os.ReadFile(h.Path(name))
+	info, err := os.Stat(h.Path(name))
 	if err != nil || json.Unmarshal(data, value) != nil {
 		return never
 	}
@@ -95,10 +81,10 @@ func (h home) load(name string, value any) (age time.Duration) {
 
 // expire removes what is older than age from a folder, and counts the rest.
 func (h home) expire(folder string, age time.Duration) (left int) {
-	entries, _ := os.ReadDir(h.path(folder))
+	entries, _ := os.ReadDir(h.Path(folder))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			_ = os.RemoveAll(h.path(folder + entry.Name()))
+			_ = os.RemoveAll(h.Path(folder + entry.Name()))
 		} else {
 			left++
 		}
@@ -108,7 +94,7 @@ func (h home) expire(folder string, age time.Duration) (left int) {
 
 // lock takes a folder for this process until it closes the file. how is as for flock.
 func (h home) lock(folder string, how int) (*os.File, error) {
-	f, err := os.Open(h.path(folder))
+	f, err := os.Open(h.Path(folder))
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +107,9 @@ func (h home) lock(folder string, how int) (*os.File, error) {
 
 // watch returns a function that reports whether name is still the file that it is now.
 func (h home) watch(name string) (unchanged func() bool) {
-	_, err := os.Stat(h.path(name))
-	was := stamp(h.path(name))
-	return func() bool { return err == nil && stamp(h.path(name)) == was }
+	_, err := os.Stat(h.Path(name))
+	was := stamp(h.Path(name))
+	return func() bool { return err == nil && stamp(h.Path(name)) == was }
 }
 
 func (h home) complain(source, label string, cause error) {
@@ -143,7 +129,7 @@ type Entry struct {
 // entries lists parked or headers, the least recently used first.
 func (h home) entries(folder string) []Entry {
 	list := []Entry{}
-	found, _ := os.ReadDir(h.path(folder))
+	found, _ := os.ReadDir(h.Path(folder))
 	for _, f := range found {
 		e := Entry{name: folder + f.Name()}
 		if h.load(e.name+statusFile, &e) != never && e.Size > 0 && (folder == headers || h.isKept(e.name)) {
@@ -185,7 +171,7 @@ func (h home) makeRoom(folder string, e Entry, budget int64) error {
 // remove takes an entry away, and waits a while for its keeper to end.
 func (h home) remove(name string) {
 	conn, err := h.connect(name)
-	_ = os.RemoveAll(h.path(name))
+	_ = os.RemoveAll(h.Path(name))
 	if err == nil {
 		awaitTurn(conn, patience)
 	}
@@ -227,7 +213,7 @@ func Stop(cacheDir string) error {
 	}
 	defer h.Close()
 	for _, folder := range []string{parked, building, headers} {
-		found, _ := os.ReadDir(h.path(folder))
+		found, _ := os.ReadDir(h.Path(folder))
 		for _, f := range found {
 			h.remove(folder + f.Name())
 		}

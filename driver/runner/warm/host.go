@@ -133,7 +133,7 @@ func (h home) useHeader(ctx context.Context, s HostStep, entry string, status he
 	result, err := plain(ctx, s.Command)
 	if status.Noisy = err == nil && !silent(result.Result); tried && err == nil && !status.Noisy {
 		h.complain(s.Source, s.Label, errNoise)
-		_ = os.Remove(h.path(entry + "/" + status.Name + precompiled))
+		_ = os.Remove(h.Path(entry + "/" + status.Name + precompiled))
 		status.Stamp, status.Size = "", 0
 	}
 	return result, err

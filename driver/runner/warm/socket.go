@@ -8,33 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Package net is not used, because every hit would pay for its start.
-
 // patience bounds the wait for a process that should answer at once.
 const patience = 3 * time.Second
 
-func (h home) connect(entry string) (*os.File, error) { return h.socket(entry, unix.Connect) }
-
-// listen replaces the socket of a keeper that is gone.
-func (h home) listen(entry string) (*os.File, error) {
-	_ = os.Remove(h.path(entry + socketFile))
-	return h.socket(entry, func(fd int, address unix.Sockaddr) error {
-		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN))
-	})
-}
-
-func (h home) socket(entry string, attach func(int, unix.Sockaddr) error) (*os.File, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	f := os.NewFile(uintptr(fd), "the keeper's socket")
-	if err := attach(fd, &unix.SockaddrUnix{Name: h.path(entry + socketFile)}); err != nil {
-		_ = f.Close()
-		return nil, err
-	}
-	return f, nil
-}
+func (h home) connect(entry string) (*os.File, error) { return h.Connect(entry + socketFile) }
 
 // isKept reports whether an entry's keeper lives.
 func (h home) isKept(entry string) bool {

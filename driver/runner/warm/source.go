@@ -1,19 +1,19 @@
 package warm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
@@ -47,38 +47,20 @@ func (s userSource) leadingIncludes() (lines []string) {
 	return lines
 }
 
-// A marker is a line of preprocessed text that enters a file or returns to one.
-type marker struct {
-	at, line int
-	file     string
-	enters   bool
-}
-
-// markers also returns the first, which names the source.
-func markers(text []byte) (all []marker) {
-	at := 0
-	for line := range bytes.Lines(text) {
-		if end := bytes.LastIndexByte(line, '"') + 1; line[0] == '#' && end > 0 {
-			number, quoted, _ := strings.Cut(strings.TrimPrefix(string(line[:end]), "# "), " ")
-			n, notNumber := strconv.Atoi(number)
-			file, _ := strconv.Unquote(quoted)
-			if enters := bytes.HasPrefix(line[end:], []byte(" 1")); notNumber == nil && (at == 0 || enters || bytes.HasPrefix(line[end:], []byte(" 2"))) {
-				all = append(all, marker{at, n, file, enters})
+// returns yields the places at which one of the source's leading includes has ended, each with the number of lines before it.
+func (s userSource) returns(text []byte, leading int) iter.Seq2[int, int] {
+	return func(yield func(at, lines int) bool) {
+		for at, m := range preprocessed.Markers(text) {
+			if lines := int(m.Line) - 1; m.Returns() && lines <= leading && m.File() == s.Input && !yield(at, lines) {
+				return
 			}
 		}
-		at += len(line)
 	}
-	return all
-}
-
-// returns lists the places at which one of the source's leading includes has ended.
-func (s userSource) returns(text []byte, leading int) []marker {
-	return slices.DeleteFunc(markers(text), func(m marker) bool { return m.at == 0 || m.enters || m.file != s.Input || m.line-1 > leading })
 }
 
 func (s userSource) boundaries(text []byte) (boundaries []int) {
-	for _, m := range s.returns(text, len(s.leadingIncludes())) {
-		boundaries = append(boundaries, m.at)
+	for at := range s.returns(text, len(s.leadingIncludes())) {
+		boundaries = append(boundaries, at)
 	}
 	return boundaries
 }
@@ -86,19 +68,19 @@ func (s userSource) boundaries(text []byte) (boundaries []int) {
 // ingredients go by the stamps of the included files, since their macros and columns are not in the text.
 func (s userSource) ingredients(_ context.Context, text []byte, length int) (i ingredients, _ error) {
 	lines := s.leadingIncludes()
-	for _, m := range s.returns(text, len(lines)) {
-		if m.at == length {
-			i.header = []byte(strings.Join(lines[:m.line-1], "\n") + "\n")
+	for at, before := range s.returns(text, len(lines)) {
+		if at == length {
+			i.header = []byte(strings.Join(lines[:before], "\n") + "\n")
 		}
 	}
 	if i.header == nil {
 		return i, errors.New("the source has changed")
 	}
 	h := cache.NewHasher("included").Digest("text", cache.Sum(text[:length]))
-	for _, m := range markers(text[:length]) {
-		if m.enters {
-			h.String(m.file, stamp(m.file))
-			if m.file == "" {
+	for _, m := range preprocessed.Markers(text[:length]) {
+		if m.Enters() {
+			h.String(m.File(), stamp(m.File()))
+			if m.File() == "" {
 				return i, errors.New("a header's name cannot be read")
 			}
 		}

@@ -30,7 +30,6 @@ import (
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/driver/toolchain"
-	"github.com/warpcc/warpcc/driver/verify/integrity"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -209,7 +208,7 @@ func (t *Tool) Execute(ctx context.Context, j *steps.Job, s *plan.Step) (steps.R
 	if saved > 0 { // the result is worth what it costs from the start
 		r.Outcome, r.Saved, r.CPU = journal.Resumed, saved, r.CPU+saved
 	}
-	return r, cmp.Or(integrity.Room(scratch.Private), err)
+	return r, cmp.Or(scratch.CheckRoom(), err)
 }
 
 // WarmStep describes a run of the step, whose preprocessed input is text, to package warm.

@@ -50,7 +50,7 @@ type Compile struct {
 
 // Run reuses the result of the same text, or compiles.
 func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if memo := c.Site.Memo; !memo.Mute || !memo.Blind && c.ByText || c.Site.Roots.Shortens() || c.Naming != "" {
+	if memo := c.Site.Memo; !memo.ReadOnly || !memo.NoReuse && c.ByText || c.Site.Roots.Shortens() || c.Naming != "" {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
 	if c.text != nil {

@@ -33,18 +33,18 @@ type textKey struct {
 // keyByText returns nil if more than the text and its layout can reach the result.
 func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings string) (*textKey, error) {
 	pass, world := c.pass, c.Site.World
-	text, cause, err := c.Site.Tracker.TextDigest(pass, outline)
-	if c.Site.Forgo("edits that leave the preprocessed text alone", cause); cause != "" || err != nil {
+	text, err := c.Site.Tracker.TextID(pass, outline)
+	if c.Site.Forgo("edits that leave the preprocessed text alone", text.Obstacle); text.Obstacle != "" || err != nil {
 		return nil, err
 	}
 	isSource := func(word string) bool {
 		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
 	}
 	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput || c.Effects.May(flags.OutputName))
-	k := &textKey{unused: text.Unused, colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
+	k := &textKey{unused: text.Detail, colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
 	rest := New(c.Site, s)
 	rest.Effects, rest.SeesDirectory, rest.Placed, rest.preprocessed = c.Effects, c.SeesDirectory, c.Placed, true
-	h := cache.NewHasher("preprocessed").Digest("text", text.Used).String("warnings", warnings)
+	h := cache.NewHasher("preprocessed").Digest("text", text.Code).String("warnings", warnings)
 	if c.Naming != "" || c.Effects.May(flags.LaterLink) && !pass.ByClang() { // the compiler would tell the objects of two commands apart
 		h.Strings("arguments", WithoutDirectory(c.Args))
 	}

@@ -42,8 +42,8 @@ type Entry struct {
 type Memo struct {
 	Local  *cache.Cache
 	Remote *wire.Client // nil without a shared cache
-	// Blind makes every look-up miss, and Mute makes every save do nothing.
-	Blind, Mute bool
+	// NoReuse makes every look-up miss, and ReadOnly makes every save do nothing.
+	NoReuse, ReadOnly bool
 
 	mu     sync.Mutex
 	counts map[string]int64
@@ -52,7 +52,7 @@ type Memo struct {
 // Find returns the entry under key whose facts hold, with so many outputs. use
 // restores those; if it fails, they are damaged or gone.
 func (m *Memo) Find(ctx context.Context, key cache.Key, world *facts.Observer, outputs int, use func(Entry) error) (Entry, bool) {
-	if m.Blind {
+	if m.NoReuse {
 		return Entry{}, false
 	}
 	local := func(key cache.Key) (cache.Record, bool) {
@@ -102,7 +102,7 @@ func (m *Memo) find(key cache.Key, world *facts.Observer, get func(cache.Key) (c
 // Save stores an entry whose outputs are in the local cache, and returns the
 // digest of its facts.
 func (m *Memo) Save(key cache.Key, entry Entry, world *facts.Observer) (cache.Digest, error) {
-	if m.Mute {
+	if m.ReadOnly {
 		return cache.Digest{}, nil
 	}
 	if entry.Facts = entry.Facts.Normal(); len(entry.Facts) > 0 {
@@ -147,7 +147,7 @@ func (m *Memo) Get(ctx context.Context, key cache.Key) (cache.Record, bool) {
 
 // Put stores a plain record in both caches.
 func (m *Memo) Put(key cache.Key, record cache.Record) {
-	if m.Mute || m.Local.Put(key, record) != nil || m.Remote == nil {
+	if m.ReadOnly || m.Local.Put(key, record) != nil || m.Remote == nil {
 		return
 	}
 	if data, err := record.MarshalBinary(); err == nil {

@@ -138,3 +138,14 @@ func hip(name, program string, flags, linkFlags []string) Compiler {
 		Archs: [2]string{"--offload-arch=gfx90a", "--offload-arch=gfx1030"},
 	}
 }
+
+// Side returns text with the old (0) or the new (1) form of each change, which is written «old¦new».
+func Side(text string, n int) string {
+	parts := strings.FieldsFunc(" "+text+" ", func(r rune) bool { return r == '«' || r == '»' })
+	for i, part := range parts {
+		if forms := strings.Split(part, "¦"); len(forms) == 2 {
+			parts[i] = forms[n]
+		}
+	}
+	return strings.Join(parts, "")[1:]
+}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 func TestNames(t *testing.T) {
@@ -86,8 +88,8 @@ func TestEveryCodeByteCounts(t *testing.T) {
 
 func FuzzOutline(f *testing.F) {
 	for _, seed := range []string{
-		elfMagic, fatbinMagic + "\x01\x00\x10\x00\x00\x00\x00\x00\x00\x00\x00\x00", bundleMagic + "\x00\x00\x00\x00\x00\x00\x00\x00",
-		offloadMagic + "\x01\x00\x00\x00", archiveMagic + "a.o/            0           0     0     644     2         `\nhi",
+		elfMagic, container.FatbinMagic + "\x01\x00\x10\x00\x00\x00\x00\x00\x00\x00\x00\x00", container.BundleMagic + "\x00\x00\x00\x00\x00\x00\x00\x00",
+		container.OffloadMagic + "\x01\x00\x00\x00", container.ArchiveMagic + "a.o/            0           0     0     644     2         `\nhi",
 		".version 8.7\n.target sm_80\n.section\t.debug_info\n.b8 95,90\n.b32 7\n",
 		"_ZN41_GLOBAL__N__6a8320c1_4_i_cu_e1e91950_79022akE /tmp/tmpxft_00001ec0_00000000-6_i.ptx",
 	} {

@@ -2,58 +2,23 @@ package compare
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"io"
 
-	"github.com/warpcc/warpcc/linkwrap"
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
-const (
-	bundleMagic  = "__CLANG_OFFLOAD_BUNDLE__"
-	offloadMagic = "\x10\xff\x10\xad"
-	archiveMagic = "!<arch>\n"
-)
-
-// bundle adds the work of clang-offload-bundler: one image for each target.
+// bundle adds one image for each target.
 func (s scope) bundle(data []byte) error {
-	type entry struct{ Offset, Size, TargetSize uint64 }
-	at := uint64(len(bundleMagic))
-	count, err := decodeAt[uint64](data, at)
-	if err != nil {
-		return err
+	images, rest, err := container.Bundle(data)
+	for _, image := range images {
+		s.in("bundle " + image.Target).file(image.Data)
 	}
-	at += 8
-	var end uint64
-	for range count {
-		e, err := decodeAt[entry](data, at)
-		if err != nil {
-			return err
-		}
-		at += uint64(binary.Size(e))
-		target, err := span(data, at, e.TargetSize)
-		if err != nil {
-			return err
-		}
-		at += e.TargetSize
-		image, err := span(data, e.Offset, e.Size)
-		if err != nil || e.Offset < max(at, end) {
-			return errMalformed
-		}
-		s.in("bundle " + string(target)).file(image)
-		end = e.Offset + e.Size
-	}
-	// A linker puts the bundles of several objects end to end.
-	if rest := bytes.TrimLeft(data[max(at, end):], "\x00"); len(rest) > 0 {
+	if len(rest) > 0 {
 		s.in("next").file(rest)
 	}
-	return nil
-}
-
-type offloadHeader struct {
-	Magic                    [4]byte
-	Version                  uint32
-	Size, EntryAt, EntrySize uint64
+	return err
 }
 
 type offloadEntry struct {
@@ -63,38 +28,34 @@ type offloadEntry struct {
 	ImageAt, ImageSize     uint64
 }
 
-// offloadBinaries adds the content of a .llvm.offloading section.
 func (s scope) offloadBinaries(data []byte) error {
-	for len(data) > 0 {
-		h, err := decodeAt[offloadHeader](data, 0)
-		if err != nil || string(h.Magic[:]) != offloadMagic || h.Version != 1 || h.Size == 0 || h.Size > uint64(len(data)) {
-			return errMalformed
+	all, err := container.OffloadBinaries(data)
+	for _, b := range all {
+		if b.Version != 1 {
+			return container.ErrMalformed
 		}
-		if err := s.offloadBinary(data[:h.Size], h.EntryAt); err != nil {
-			return err
-		}
-		data = bytes.TrimLeft(data[h.Size:], "\x00")
+		err = cmp.Or(err, s.offloadBinary(b.Data, b.EntryAt))
 	}
-	return nil
+	return err
 }
 
 func (s scope) offloadBinary(data []byte, entryAt uint64) error {
-	e, err := decodeAt[offloadEntry](data, entryAt)
+	e, err := container.DecodeAt[offloadEntry](data, entryAt)
 	if err != nil {
 		return err
 	}
-	image, err := span(data, e.ImageAt, e.ImageSize)
+	image, err := container.Span(data, e.ImageAt, e.ImageSize)
 	if err != nil {
 		return err
 	}
 	header := fmt.Appendf(nil, "kinds %d %d, flags %#x\n", e.ImageKind, e.OffloadKind, e.Flags)
 	title := "offload image"
 	for i := range e.Strings {
-		pair, err := decodeAt[[2]uint64](data, e.StringsAt+16*i)
+		pair, err := container.DecodeAt[[2]uint64](data, e.StringsAt+16*i)
 		if err != nil {
 			return err
 		}
-		key, value := cString(data, pair[0]), cString(data, pair[1])
+		key, value := container.CString(data, pair[0]), container.CString(data, pair[1])
 		header = fmt.Appendf(header, "%s=%s\n", key, value)
 		if string(key) == "arch" {
 			title = "offload image " + string(value)
@@ -107,7 +68,7 @@ func (s scope) offloadBinary(data []byte, entryAt uint64) error {
 
 // archive adds the members of a GNU archive, without the times, owners and modes that no linker reads.
 func (s scope) archive(data []byte) error {
-	return linkwrap.Members(bytes.NewReader(data), int64(len(data)), func(name string, content *io.SectionReader) {
+	return container.Members(bytes.NewReader(data), int64(len(data)), func(name string, content *io.SectionReader) {
 		if _, at, size := content.Outer(); name != "" {
 			s.in("member " + stableName(name)).file(data[at : at+size])
 		} else {

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // debugName is the section's name without the marks of a second set of debug sections.
@@ -67,7 +69,7 @@ func (o *object) applyDebugRelocations() {
 		}
 		table.relocations = slices.DeleteFunc(table.relocations, func(r relocation) bool {
 			to := r.symbol.section
-			field, err := span(patched.data, r.offset, 4)
+			field, err := container.Span(patched.data, r.offset, 4)
 			switch {
 			case err != nil || to == nil || to.isDebugStrings() && patched.debugName() == ".debug_macro":
 				return false
@@ -87,9 +89,9 @@ func units(data []byte) ([]uint64, error) {
 	const minSize = 6 // the version and one offset
 	bounds := []uint64{0}
 	for at := uint64(0); at < uint64(len(data)); {
-		size, err := decodeAt[uint32](data, at)
+		size, err := container.DecodeAt[uint32](data, at)
 		if at += 4 + uint64(size); err != nil || size < minSize || at > uint64(len(data)) {
-			return nil, errMalformed
+			return nil, container.ErrMalformed
 		}
 		bounds = append(bounds, at)
 	}
@@ -119,7 +121,7 @@ func (o *object) listLineTables(sec *section) ([]byte, error) {
 			Field:  []dwarf.Field{{Attr: dwarf.AttrStmtList, Val: int64(bounds[i])}},
 		})
 		if err != nil || lines == nil {
-			return nil, errMalformed
+			return nil, container.ErrMalformed
 		}
 		if out, err = o.appendLineTable(out, lines, sec.data[bounds[i]:end]); err != nil {
 			return nil, err
@@ -176,6 +178,6 @@ func lineProgram(table []byte) []byte {
 	if le.Uint16(table[4:]) >= 5 {
 		lengthAt = 8
 	}
-	length, _ := decodeAt[uint32](table, lengthAt) // debug/dwarf has accepted the header
+	length, _ := container.DecodeAt[uint32](table, lengthAt) // debug/dwarf has accepted the header
 	return table[min(lengthAt+4+uint64(length), uint64(len(table))):]
 }

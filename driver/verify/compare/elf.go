@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 const elfMagic = "\x7fELF\x02\x01" // 64-bit and little-endian, like every CUDA and HIP target
@@ -86,7 +88,7 @@ func (s scope) elf(data []byte) error {
 
 func readObject(data []byte) (*object, error) {
 	// debug/elf refuses the toolkit version that older cubins keep in e_version.
-	if machine, _ := decodeAt[elf.Machine](data, machineAt); machine == elf.EM_CUDA && len(data) > flagsAt {
+	if machine, _ := container.DecodeAt[elf.Machine](data, machineAt); machine == elf.EM_CUDA && len(data) > flagsAt {
 		data = bytes.Clone(data)
 		le.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
 	}
@@ -95,7 +97,7 @@ func readObject(data []byte) (*object, error) {
 		return nil, err
 	}
 	if len(f.Sections) == 0 {
-		return nil, errMalformed
+		return nil, container.ErrMalformed
 	}
 	o := &object{File: f}
 	for _, raw := range f.Sections {
@@ -155,8 +157,8 @@ func (o *object) section(index uint32) *section {
 func (o *object) readSymbols(table *section) {
 	names := o.section(table.Link).data
 	for record := range slices.Chunk(table.data, elf.Sym64Size) {
-		raw, _ := decodeAt[elf.Sym64](record, 0) // a short tail names nothing
-		sym := symbol{Sym64: raw, name: stableName(string(cString(names, uint64(raw.Name))))}
+		raw, _ := container.DecodeAt[elf.Sym64](record, 0) // a short tail names nothing
+		sym := symbol{Sym64: raw, name: stableName(string(container.CString(names, uint64(raw.Name))))}
 		if index := elf.SectionIndex(raw.Shndx); index != elf.SHN_UNDEF && index < elf.SHN_LORESERVE {
 			sym.section = o.section(uint32(index))
 		}
@@ -172,11 +174,11 @@ func (o *object) readRelocations(table *section) error {
 	symbols := o.section(table.Link).symbols
 	for record := range slices.Chunk(table.data, size) {
 		if len(record) < size {
-			return errMalformed
+			return container.ErrMalformed
 		}
 		info := le.Uint64(record[8:])
 		if int(elf.R_SYM64(info)) >= len(symbols) {
-			return errMalformed
+			return container.ErrMalformed
 		}
 		r := relocation{offset: le.Uint64(record), kind: elf.R_TYPE64(info), symbol: symbols[elf.R_SYM64(info)]}
 		if table.Type != elf.SHT_REL {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // An entryTree is a .debug_info section. Entries refer to each other by
@@ -97,7 +99,7 @@ func (t *entryTree) read(r *dwarf.Reader) error {
 			continue
 		}
 		if len(t.entries) > len(t.section.data) {
-			return errMalformed
+			return container.ErrMalformed
 		}
 		e := entry{Entry: raw, depth: depth}
 		if !isSpelledOut(raw.Tag) && !isGenerated(raw) {

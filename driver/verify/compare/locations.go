@@ -5,6 +5,8 @@ import (
 	"hash/fnv"
 	"math"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // Location expressions of optimized code hold offsets of entries. Each is
@@ -121,7 +123,7 @@ func (t *entryTree) listOffset(f dwarf.Field, lists []byte) (offset uint64, ok b
 	case int64:
 		return uint64(v), true
 	case uint64: // an index, which gcc uses in split units only
-		relative, err := decodeAt[uint32](lists, listsHeaderSize+4*v)
+		relative, err := container.DecodeAt[uint32](lists, listsHeaderSize+4*v)
 		return listsHeaderSize + uint64(relative), err == nil && strings.HasSuffix(t.section.Name, ".dwo")
 	}
 	return 0, false

@@ -3,9 +3,10 @@ package compare
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // A part is one piece of a file, in canonical form.
@@ -32,8 +33,6 @@ type scope struct {
 // maxDepth bounds the nesting of containers. The deepest real case is a cubin
 // in a fatbin in an object in an archive.
 const maxDepth = 16
-
-var errMalformed = errors.New("malformed")
 
 var le = binary.LittleEndian
 
@@ -64,7 +63,7 @@ func (s scope) text(data []byte) { s.add(part{data: data, text: true}) }
 
 // file adds data in whatever format it has.
 func (s scope) file(data []byte) {
-	if s.container(data) {
+	if s.nested(data) {
 		return
 	}
 	switch text := bytes.TrimRight(data, "\x00"); {
@@ -77,8 +76,8 @@ func (s scope) file(data []byte) {
 	}
 }
 
-// container adds data if it is a well-formed container, and else nothing.
-func (s scope) container(data []byte) bool {
+// nested adds data if it is a well-formed container, and else nothing.
+func (s scope) nested(data []byte) bool {
 	read := readerFor(data)
 	if read == nil || s.depth > maxDepth {
 		return false
@@ -97,10 +96,10 @@ func readerFor(data []byte) func(scope, []byte) error {
 		read  func(scope, []byte) error
 	}{
 		{elfMagic, scope.elf},
-		{fatbinMagic, scope.fatbins},
-		{bundleMagic, scope.bundle},
-		{offloadMagic, scope.offloadBinaries},
-		{archiveMagic, scope.archive},
+		{container.FatbinMagic, scope.fatbins},
+		{container.BundleMagic, scope.bundle},
+		{container.OffloadMagic, scope.offloadBinaries},
+		{container.ArchiveMagic, scope.archive},
 		{bitcodeMagic, scope.bitcode},
 	} {
 		if bytes.HasPrefix(data, []byte(format.magic)) {
@@ -111,26 +110,3 @@ func readerFor(data []byte) func(scope, []byte) error {
 }
 
 func isText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }
-
-// span returns size bytes of data from offset, if there are that many.
-func span(data []byte, offset, size uint64) ([]byte, error) {
-	if offset > uint64(len(data)) || size > uint64(len(data))-offset {
-		return nil, errMalformed
-	}
-	return data[offset : offset+size], nil
-}
-
-// decodeAt reads the fixed-size record at offset.
-func decodeAt[T any](data []byte, offset uint64) (record T, err error) {
-	if offset > uint64(len(data)) {
-		return record, errMalformed
-	}
-	_, err = binary.Decode(data[offset:], le, &record)
-	return record, err
-}
-
-// cString returns the NUL-terminated string at offset.
-func cString(data []byte, offset uint64) []byte {
-	s, _, _ := bytes.Cut(data[min(offset, uint64(len(data))):], []byte{0})
-	return s
-}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 // target returns the offset in the symbol's section that r points at.
@@ -78,7 +80,7 @@ func (o *object) addContent(s scope, sec *section) {
 		// The lines of debug data are left empty, and there is one for each few bytes of a name.
 		lines := bytes.FieldsFunc(sec.data, func(r rune) bool { return r == 0 })
 		s.text(stableNames(bytes.Join(lines, []byte("\n"))))
-	case s.container(sec.data):
+	case s.nested(sec.data):
 	case sec.varies:
 		var listing []byte
 		for i, end := range slices.Concat(sec.cuts[1:], []uint64{uint64(len(sec.data))}) {
@@ -131,7 +133,7 @@ func (o *object) listSymbols(table *section) []byte {
 		place, size := fmt.Sprintf("%#x:%#x", sym.Shndx, sym.Value), sym.Size
 		if sec := sym.section; sec != nil {
 			place = sec.place(sym.Value)
-			if content, err := span(sec.data, sym.Value, size); err == nil && sec.varies {
+			if content, err := container.Span(sec.data, sym.Value, size); err == nil && sec.varies {
 				if size = uint64(len(stableNames(content))); readerFor(content) != nil {
 					size = 0
 				}
@@ -152,7 +154,7 @@ func (o *object) listRelocations(table *section) []byte {
 		out = fmt.Appendf(out, " type %d to ", r.kind)
 		switch to := r.symbol.section; {
 		case to != nil && to.isDebugStrings():
-			out = fmt.Appendf(out, "%q\n", stableNames(cString(to.data, o.target(r))))
+			out = fmt.Appendf(out, "%q\n", stableNames(container.CString(to.data, o.target(r))))
 		case r.symbol.isSection():
 			out = fmt.Appendf(out, "%s\n", to.place(o.target(r)))
 		default:

@@ -2,7 +2,7 @@
 //
 // ptxas and fatbinary exit 0 when a write fails, as on a full disk, so a status
 // proves nothing. There are two defences, and each covers a gap of the other:
-// [Check] reads an output by its own format, and [Room] distrusts any step that
+// [Check] reads an output by its own format, and scratch.CheckRoom distrusts any step that
 // ended beside a full disk, whatever its outputs look like.
 package integrity
 
@@ -16,10 +16,9 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-// ErrCut marks an output that is not complete.
-var ErrCut = errors.New("the output is cut short")
+	"github.com/warpcc/warpcc/linkwrap/container"
+)
 
 // A format is a kind of file that shows whether it is complete.
 type format struct {
@@ -30,9 +29,12 @@ type format struct {
 
 var formats = []format{
 	{"\x7fELF", nil, elfIsWhole},
-	{"\x50\xed\x55\xba", nil, fatbinIsWhole},
-	{"__CLANG_OFFLOAD_BUNDLE__", nil, bundleIsWhole},
-	{"\x10\xff\x10\xad", nil, offloadBinaryIsWhole},
+	{container.FatbinMagic, nil, func(data []byte) bool { _, err := container.Fatbins(data); return !errors.Is(err, container.ErrCut) }},
+	{container.BundleMagic, nil, func(data []byte) bool { _, _, err := container.Bundle(data); return !errors.Is(err, container.ErrCut) }},
+	{container.OffloadMagic, nil, func(data []byte) bool {
+		_, err := container.OffloadBinaries(data)
+		return !errors.Is(err, container.ErrCut)
+	}},
 	{"", []string{".ptx"}, ptxIsWhole},
 	{"", []string{".fatbin.c", ".fatbin.c.real"}, fatbinTextIsWhole},
 	// A binary that is cut inside its magic number matches none of the above.
@@ -63,21 +65,7 @@ func Check(path string) error {
 			slices.ContainsFunc(f.extensions, func(extension string) bool { return strings.HasSuffix(path, extension) })
 	})
 	if i >= 0 && !formats[i].complete(data) {
-		return fmt.Errorf("%s: %w", path, ErrCut)
-	}
-	return nil
-}
-
-// Room returns an error if a write into dir fails, as one by a tool just may have.
-// It writes, since free space tells nothing of quotas.
-func Room(dir string) error {
-	f, err := os.CreateTemp(dir, "room")
-	if err == nil {
-		_, err = f.Write(make([]byte, 16<<10))
-		err = errors.Join(err, f.Close(), os.Remove(f.Name()))
-	}
-	if err != nil {
-		return fmt.Errorf("the temporary folder %s has no room: %w", os.TempDir(), err)
+		return fmt.Errorf("%s: %w", path, container.ErrCut)
 	}
 	return nil
 }
@@ -113,23 +101,6 @@ func elfIsWhole(data []byte) bool {
 	}
 	size := uint64(len(data))
 	return size >= sizes+10 && sectionsAt > 0 && max(segments, sectionsAt+field(data, sizes+4, 2)*sections) <= size
-}
-
-func fatbinIsWhole(data []byte) bool {
-	return field(data, 6, 2)+field(data, 8, 8) <= uint64(len(data))
-}
-
-func offloadBinaryIsWhole(data []byte) bool { return field(data, 8, 8) <= uint64(len(data)) }
-
-func bundleIsWhole(data []byte) bool {
-	at := uint64(32)
-	for range field(data, 24, 8) {
-		if field(data, at, 8)+field(data, at+8, 8) > uint64(len(data)) {
-			return false
-		}
-		at += 24 + field(data, at+16, 8)
-	}
-	return at <= uint64(len(data))
 }
 
 // ptxIsWhole asks for a header, and for a last line that is finished and ends no function

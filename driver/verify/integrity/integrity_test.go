@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 func TestEveryCutOfARealOutputIsSeen(t *testing.T) {
@@ -35,7 +36,7 @@ func TestEveryCutOfARealOutputIsSeen(t *testing.T) {
 			if size%37 == 0 || size > len(data)-64 {
 				require.NoError(t, os.Truncate(name, int64(size)))
 				if !mayEnd {
-					require.ErrorIs(t, Check(name), ErrCut, "%s, %d of %d bytes", name, size, len(data))
+					require.ErrorIs(t, Check(name), container.ErrCut, "%s, %d of %d bytes", name, size, len(data))
 				}
 			}
 		}

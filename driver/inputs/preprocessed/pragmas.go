@@ -1,35 +1,37 @@
-package headers
+package preprocessed
 
 import (
 	"bytes"
-	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // A compiler acts on pragmas that its -E only copies. One may define a macro, as `GCC target` does,
 // or expand one, as clang's `pack` does. So preprocessed text stands for a compile only with those that are listed here.
 
-// A pragmaKind says what a known pragma does that -E might miss.
-type pragmaKind int
+// A PragmaKind says what a known pragma does that -E might miss.
+type PragmaKind int
 
+// The kinds of pragma.
 const (
-	unknownPragma pragmaKind = iota
-	// inert ones change no macro, and put no position into the result.
-	inert
-	// A warns turns on a warning, which may be about a comment or a directive.
-	warns
+	unknownPragma PragmaKind = iota
+	// Inert ones change no macro, and put no position into the result.
+	Inert
+	// Warns turns on a warning, which may be about a comment or a directive.
+	Warns
 	// These save, change and restore gcc's options, and with them macros such as __AVX2__.
-	pushesOptions
-	setsOptions
-	popsOptions
+	PushesOptions
+	SetsOptions
+	PopsOptions
 )
 
 // pragmas holds the words with which each starts. The first row that fits counts.
 var pragmas = []struct {
-	kind   pragmaKind
+	kind   PragmaKind
 	starts []string
 }{
-	{inert, []string{
+	{Inert, []string{
 		"GCC diagnostic push", "GCC diagnostic pop", "GCC diagnostic ignored", "clang diagnostic push", "clang diagnostic pop", "clang diagnostic ignored",
 		`GCC diagnostic warning "-Wuninitialized"`, // in gcc's own intrinsics
 		"GCC visibility", "GCC system_header", "GCC pch_preprocess", "pack", "weak", "redefine_extname", "push_macro", "pop_macro", "STDC",
@@ -39,35 +41,35 @@ var pragmas = []struct {
 		"nv_diag_error", "nv_diag_once", "diag_suppress", "diag_default",
 	}},
 	// These of OpenMP stay on the host.
-	{inert, []string{
+	{Inert, []string{
 		"omp parallel", "omp for", "omp simd", "omp sections", "omp section", "omp single", "omp master", "omp masked", "omp critical", "omp barrier",
 		"omp atomic", "omp flush", "omp ordered", "omp task", "omp taskwait", "omp taskloop", "omp taskgroup", "omp taskyield", "omp threadprivate",
 		"omp scan", "omp cancel", "omp declare simd", "omp declare reduction", "omp begin declare variant", "omp end declare variant",
 	}},
-	{warns, []string{"GCC diagnostic warning", "GCC diagnostic error", "clang diagnostic warning", "clang diagnostic error"}},
-	{pushesOptions, []string{"GCC push_options"}},
-	{setsOptions, []string{"GCC target", "GCC optimize"}},
-	{popsOptions, []string{"GCC pop_options"}},
+	{Warns, []string{"GCC diagnostic warning", "GCC diagnostic error", "clang diagnostic warning", "clang diagnostic error"}},
+	{PushesOptions, []string{"GCC push_options"}},
+	{SetsOptions, []string{"GCC target", "GCC optimize"}},
+	{PopsOptions, []string{"GCC pop_options"}},
 }
 
-// cutPragma returns what follows "#pragma" in a line of preprocessed text, with single blanks.
-func cutPragma(line []byte) (pragma string, ok bool) {
-	at := skipSpace(line, 0)
-	if !hasAt(line, at, "#") {
+// CutPragma returns what follows "#pragma" in a line of preprocessed text, with single blanks.
+func CutPragma(line []byte) (pragma string, ok bool) {
+	at := lex.SkipSpace(line, 0)
+	if !lex.HasAt(line, at, "#") {
 		return "", false
 	}
-	name, rest := cutWord(line[skipSpace(line, at+1):])
+	name, rest := lex.CutWord(line[lex.SkipSpace(line, at+1):])
 	if string(name) != "pragma" {
 		return "", false
 	}
 	return strings.Join(strings.Fields(string(rest)), " "), true
 }
 
-// classify also returns the rest of a known pragma.
-func classify(pragma string) (_ pragmaKind, operands string) {
+// Classify returns the kind of a pragma, and the rest of a known one.
+func Classify(pragma string) (_ PragmaKind, operands string) {
 	for _, row := range pragmas {
 		for _, start := range row.starts {
-			if rest, ok := strings.CutPrefix(pragma, start); ok && (rest == "" || !isWordByte(rest[0])) {
+			if rest, ok := strings.CutPrefix(pragma, start); ok && (rest == "" || !lex.IsWordByte(rest[0])) {
 				return row.kind, rest
 			}
 		}
@@ -77,8 +79,8 @@ func classify(pragma string) (_ pragmaKind, operands string) {
 
 // UnknownPragma returns the pragma in a line of preprocessed text, if it has one that is not listed.
 func UnknownPragma(line []byte) string {
-	if pragma, ok := cutPragma(line); ok && pragma != "" {
-		if kind, _ := classify(pragma); kind == unknownPragma {
+	if pragma, ok := CutPragma(line); ok && pragma != "" {
+		if kind, _ := Classify(pragma); kind == unknownPragma {
 			return "#pragma " + pragma
 		}
 	}
@@ -88,28 +90,11 @@ func UnknownPragma(line []byte) string {
 // HasOpenMPAttribute reports whether code may hold a directive of OpenMP that is spelled as an attribute.
 func HasOpenMPAttribute(code []byte) bool {
 	for _, namespace := range []string{"omp", "__omp__"} {
-		for _, after := range occurrences(code, namespace, len(namespace)/2, bytes.IndexByte) {
-			if hasAt(skipBlank(after), 0, ":") {
+		for _, after := range lex.Occurrences(code, namespace, len(namespace)/2, bytes.IndexByte) {
+			if lex.HasAt(lex.SkipBlank(after), 0, ":") {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// identifiers returns those of a text that are outside its literals.
-func identifiers(text string) (words []string) {
-	for text != "" {
-		word, rest := cutWord(text)
-		switch {
-		case text[0] == '"':
-			rest = text[quotedLength([]byte(text)):]
-		case word == "":
-			rest = text[1:]
-		case !isDigit(word[0]) && !slices.Contains(words, word):
-			words = append(words, word)
-		}
-		text = rest
-	}
-	return words
 }

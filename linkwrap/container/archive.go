@@ -1,29 +1,26 @@
-package linkwrap
+package container
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"strconv"
 	"strings"
 )
 
-var errNoArchive, errDamaged = errors.New("not an archive"), errors.New("damaged archive")
-
 // Members visits the members of a GNU archive of that size, up to any damage.
 // The symbol index is a member with no name.
 func Members(r io.ReaderAt, size int64, visit func(name string, content *io.SectionReader)) error {
-	const magic, headerSize = "!<arch>\n", 60
+	const magic, headerSize = ArchiveMagic, 60
 	header := make([]byte, headerSize)
 	if n, _ := r.ReadAt(header[:len(magic)], 0); string(header[:n]) != magic {
-		return errNoArchive
+		return ErrNoArchive
 	}
 	var longNames []byte
 	for at := int64(len(magic)); at < size; {
 		n, _ := r.ReadAt(header, at)
 		length, err := strconv.ParseInt(strings.TrimSpace(string(header[48:58])), 10, 64)
 		if at += headerSize; n < headerSize || err != nil || length < 0 || length > size-at {
-			return errDamaged
+			return ErrMalformed
 		}
 		content := io.NewSectionReader(r, at, length)
 		at += length + length%2

@@ -1,4 +1,4 @@
-package nvcc
+package preprocessed
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestGeneratedText(t *testing.T) {
@@ -31,9 +33,9 @@ func TestGeneratedText(t *testing.T) {
 		{"a string that only ends in R", "f(\"ERROR\", g());\n#if 0\n«a¦b»\n#endif\n# 9\n", true, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			before, after := textOf([]byte(side(c.text, 0)), dropSwitchedOff), textOf([]byte(side(c.text, 1)), dropSwitchedOff)
-			assert.Equal(t, c.sameExact, before.exact == after.exact, "exact")
-			assert.Equal(t, c.sameLoose, before.loose == after.loose, "loose")
+			before, after := Parse([]byte(toolbox.Side(c.text, 0)), DropSwitchedOff), Parse([]byte(toolbox.Side(c.text, 1)), DropSwitchedOff)
+			assert.Equal(t, c.sameExact, before.Detail == after.Detail, "exact")
+			assert.Equal(t, c.sameLoose, before.Code == after.Code, "loose")
 		})
 	}
 }
@@ -100,17 +102,17 @@ func TestOnlyKnownPragmasLeaveLinesOut(t *testing.T) {
 		"#pragma unroll 4": "", "#pragma nv_diag_suppress 177": "", "#pragma omp parallel for": "", "#pragma GCC diagnostic error \"-Wall\"": "",
 		"#pragma omp target": "#pragma omp target", "#pragma  packed": "#pragma packed", "[[omp :: directive(target)]];": "an attribute of OpenMP",
 	} {
-		assert.Equal(t, want, textOf([]byte(line+"\n"), keepSwitchedOff).usesLines, line)
+		assert.Equal(t, want, Parse([]byte(line+"\n"), KeepSwitchedOff).Obstacle, line)
 	}
 }
 
 func FuzzText(f *testing.F) {
 	f.Add("# 1 \"a.h\" 1 3\nint a = __builtin_LINE();\n#if 0\nR\"x(\n)x\"\n#endif\n# 9\nint b;\n")
 	f.Fuzz(func(t *testing.T, source string) {
-		read := textOf([]byte(source), dropSwitchedOff)
+		read := Parse([]byte(source), DropSwitchedOff)
 		stub := "# 1 \"a.h\"\n"
-		if portable, ok := read.renumber([]byte(stub), true); ok {
-			back, _ := read.renumber(portable, false)
+		if portable, ok := read.Renumber([]byte(stub), true); ok {
+			back, _ := read.Renumber(portable, false)
 			assert.Equal(t, stub, string(back))
 		}
 	})

@@ -1,9 +1,11 @@
-package nvcc
+package preprocessed
 
 import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/warpcc/warpcc/driver/inputs/lex"
 )
 
 // __LINE__ has become a number by the time that code is compiled. The builtins behind source_location have
@@ -56,7 +58,7 @@ func lineAskers(code []byte) (files map[string]bool, unknown string) {
 		return nil, ""
 	}
 	s := askerScan{stack: []scope{{mayHold: true}}, files: map[string]bool{}}
-	for token := range tokens(code) {
+	for token := range lex.Tokens(code) {
 		if token[0] == '#' {
 			if end := bytes.LastIndexByte(token, '"'); end > 1 && token[1] == '"' {
 				s.file = string(token[2:end])
@@ -175,7 +177,7 @@ func (s *askerScan) close() (unknown string) {
 	inner := s.stack[len(s.stack)-1]
 	s.stack = s.stack[:len(s.stack)-1]
 	top := &s.stack[len(s.stack)-1]
-	s.closedCaptures = inner.owner == "return" || inner.owner != "" && !isWordByte(inner.owner[0]) && inner.owner != "]"
+	s.closedCaptures = inner.owner == "return" || inner.owner != "" && !lex.IsWordByte(inner.owner[0]) && inner.owner != "]"
 	if inner.calls == "" || inner.opener == '{' && inner.hasParts {
 		return ""
 	}
