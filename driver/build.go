@@ -2,129 +2,125 @@ package driver
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
-	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
-	"github.com/warpcc/warpcc/driver/inputs/facts"
-	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/steps"
-	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/driver/steps/memo"
+	"github.com/warpcc/warpcc/driver/verify"
 )
 
-// build carries out the compiler's plan, publishes its outputs and stores them.
-// lookedUp is the request under which they were not found.
-func build(ctx context.Context, t task, m means, epoch facts.Epoch, lookedUp string) (result, error) {
-	world := m.observer(t)
-	asked := requestOf(t, world)
-	p, err := planOf(ctx, t, world)
-	r := result{event: journal.Event{Request: lookedUp, Steps: p.asked, Warm: m.warm != nil}}
-	if err == nil {
-		m, err = withoutCache(t.cmd, m, admitSteps(t.cmd, p.Plan))
+// build runs the steps of the plan, publishes their outputs and stores them, unless a shortcut is refuted.
+func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
+	p := *c.planned
+	config := steps.Config{Memo: c.memo, Slots: c.slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
+	run, err := c.Run(c.work.ctx, p, config, c.runners)
+	c.event.Steps, c.event.Forgone, c.event.Warm = append(c.event.Steps, run.Steps...), run.Forgone, c.warms
+	named := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(run.Stderr, []byte(product.From)) })
+	switch {
+	case run.Refuted != 0:
+		return outcome{}, run.Refuted
+	case named >= 0 && c.Cmd.Own == command.None:
+		return passThrough(fmt.Errorf("a message names %s by its temporary name", p.Products[named].To)), 0
+	case err != nil:
+		return c.failed(run, err), 0
 	}
-	if err != nil {
-		return r, err
+	if err := c.publishFiles(c.Targets, p.Files); err != nil {
+		return passThrough(err), 0
 	}
-	changed := asked.facts.Digest().String() != lookedUp
-	if answers := p.answers(t); answers != nil && !t.cmd.Links() {
-		asked.facts = slices.Concat(asked.facts, answers)
-		if found := restoreUnder(asked, t, m, world); found.event.Outcome == journal.Hit {
-			found.event.Steps = p.asked
-			return found, nil
+	if c.event.Outcome = journal.Miss; slices.ContainsFunc(run.Steps, journal.Step.WasReused) {
+		c.event.Outcome = journal.Partial
+	}
+	if run.Refusal != nil {
+		c.event.Refusal = run.Refusal.Error()
+	}
+	o := outcome{end: built, Entry: memo.Entry{Stdout: run.Stdout, Stderr: run.Stderr, Facts: run.Facts, Took: run.CPU}}
+	if !c.memo.ReadOnly {
+		if err := c.store(&o.Entry, run.Doubt); err != nil {
+			c.event.Detail = err.Error()
 		}
 	}
-	take := compiler.Shortcuts{Any: true, Fingerprint: m.fingerprint, Assembler: p.wrappers.leaveAssembler(p.Plan), DistinctIDs: m.distinctIDs}
-	out, err := runPlan(ctx, t, m, p, steps.Config{World: world, Epoch: epoch, History: asked.history}, take)
-	r.event.Steps, r.event.Forgone = append(r.event.Steps, out.Steps...), out.Forgone
-	if i := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(out.Stderr, []byte(product.From)) }); i >= 0 && t.cmd.Own == command.None {
-		err = fmt.Errorf("a message names %s by its temporary name", p.Products[i].To)
-	} else if err == nil {
-		err = t.publishFiles(p.products)
-	} else {
-		err = t.judge(p, out, err)
-	}
-	if err != nil {
-		return r, err
-	}
-
-	r.Entry, r.event.Outcome = memo.Entry{Stdout: out.Stdout, Stderr: out.Stderr, Facts: out.Facts, Took: out.CPU}, journal.Miss
-	if slices.ContainsFunc(out.Steps, journal.Step.WasReused) {
-		r.event.Outcome = journal.Partial
-	}
-	if out.Refusal != nil {
-		r.event.Detail = out.Refusal.Error()
-	}
-	if m.memo.ReadOnly {
-		return r, nil
-	}
-	planned, doubt := p.facts(t, world)
-	r.Facts = append(r.Facts, planned...)
-	r.Facts = withDirectory(t, p, r.Entry, world).Normal()
-	if r.event.Request, r.event.Links = asked.facts.Digest().String(), t.cmd.Links(); r.event.Links {
-		r.event.Facts = keepForExplain(m.memo.Local, asked, r.Facts).String()
-		return r, nil
-	}
-	if changed {
-		doubt = errors.New("an input changed during the compile")
-	}
-	id, err := store(m.memo, world, asked, r.Entry, p.products, errors.Join(out.Doubt, doubt, world.Unchanged(slices.Concat(asked.facts, r.Facts), epoch)))
-	if r.event.Facts = id.String(); err != nil {
-		r.event.Detail = err.Error()
-	}
-	return r, nil
+	return o, 0
 }
 
-// runPlan hands the front end's graph for a plan to the scheduler. config says how the world is seen.
-func runPlan(ctx context.Context, t task, m means, p planned, config steps.Config, take compiler.Shortcuts) (steps.Outcome, error) {
-	config.Memo, config.Slots = m.memo, m.slots
-	if !m.memo.ReadOnly || t.cmd.Own == command.None {
-		config.Folder = plan.Scratch // else nothing is reused, and no real compiler could do better
+// failed ends a call whose steps have not all succeeded. If the compiler would have said the same, it leaves what that would have left.
+func (c *call) failed(run compiler.Run, cause error) outcome {
+	o := outcome{end: passedThrough, cause: cause, stepsFailed: true, Entry: memo.Entry{Stdout: run.Stdout, Stderr: run.Stderr}}
+	rejection := c.Judge(*c.planned, run, cause)
+	if rejection == nil {
+		return o
 	}
-	site := &action.Site{
-		Memo: m.memo, World: config.World, Roots: t.roots, Executor: m.executor, Warm: m.warm, Call: config.History,
-		Tracker: headers.NewTracker(config.World, config.Epoch, headers.Folders(p.Plan)),
-		Env:     p.Env, Variables: variables(config.World, toolVariables), OptionFiles: t.cmd.Inv.OptionFiles,
-		Wrappers: p.wrappers.answers(t), Products: p.Products,
+	for _, product := range rejection.Left {
+		if product.From == "" {
+			_ = os.Remove(product.To) // it need not be there
+		} else if c.publishFiles([]string{product.To}, []string{product.From}) != nil {
+			return o
+		}
 	}
-	out, err := steps.Run(ctx, t.front.Actions(t.cmd, p.Plan, site, take), config)
-	if t.roots.Shortens() && len(t.cmd.Depfiles()) > 0 && site.Tracker.Climbed() {
-		return out, errShortened
-	}
-	out.Stderr, out.Forgone = append([]byte(p.Notices), out.Stderr...), site.Forgone()
-	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
-		failure.Stderr = out.Stderr
-	}
-	if err != nil {
-		err = stepsError{err}
-	}
-	return out, err
+	o.end, o.status, o.cause = rejected, rejection.Status, fmt.Errorf("the compiler found an error (%w)", cause)
+	return o
 }
 
-// store saves a call's result unless it is in doubt, and returns the digest of its facts.
-func store(m *memo.Memo, world *facts.Observer, asked request, entry memo.Entry, products []string, doubt error) (cache.Digest, error) {
-	if id := keepForExplain(m.Local, asked, entry.Facts); doubt != nil {
-		return id, doubt
+// store completes the facts of the call's result, and saves it unless they are in doubt.
+func (c *call) store(entry *memo.Entry, doubt error) error {
+	p, request, local := *c.planned, c.request, c.memo.Local
+	ofPlan, doubtOfPlan := c.Facts(p, request.world)
+	entry.Facts = c.Move.WithDirectory(request.world, slices.Concat(entry.Facts, ofPlan), p.Plan, slices.Concat(entry.Stdout, entry.Stderr), p.Files)
+	// explain compares these two with those of other calls, and says so if either is missing.
+	_, _ = local.PutBytes(request.facts.Encode())
+	found, _ := local.PutBytes(entry.Facts.Encode())
+	if c.event.Request, c.event.Facts, c.event.Links = request.facts.Digest().String(), found.String(), c.Cmd.Links(); c.event.Links {
+		return nil
 	}
-	for _, product := range products {
-		digest, err := m.Local.PutFile(product)
+	if request.changed {
+		doubtOfPlan = errors.New("an input changed during the compile")
+	}
+	if err := errors.Join(doubt, doubtOfPlan, request.world.Unchanged(slices.Concat(request.facts, entry.Facts), c.work.epoch)); err != nil {
+		return err
+	}
+	for _, file := range p.Files {
+		digest, err := local.PutFile(file)
 		if err != nil {
-			return cache.Digest{}, err
+			return err
 		}
 		entry.Outputs = append(entry.Outputs, digest)
 	}
-	return m.Save(asked.key(), entry, world)
+	_, err := c.memo.Save(request.key(), *entry, request.world)
+	return err
 }
 
-// keepForExplain stores what a call depended on, and returns the digest of its facts.
-func keepForExplain(local *cache.Cache, asked request, found facts.Set) cache.Digest {
-	_, _ = local.PutBytes(asked.facts.Encode()) // explain says so if either is missing
-	id, _ := local.PutBytes(found.Encode())
-	return id
+// verified returns the outcome of a call whose result has been held against the compiler's own.
+func (c *call) verified(o outcome) outcome {
+	if err := c.open(); err != nil {
+		return passThrough(err)
+	}
+	check, ctx := verify.Check{Task: c.Task, Ours: o.Entry}, c.work.ctx
+	check.Take &= compiler.KeptIDs | compiler.ShortPaths // which are part of the result
+	check.InSteps = func() (process.Result, error) {
+		run, err := check.Task.Run(ctx, check.Planned, steps.Config{Memo: c.uncached().memo, Slots: c.slots, World: c.observer()}, nil)
+		if err == nil {
+			err = c.publishFiles(c.Targets, check.Planned.Files)
+		}
+		return process.Result{Stdout: run.Stdout, Stderr: run.Stderr}, err
+	}
+	var err error
+	if check.Planned, err = c.Plan(ctx, c.observer()); err != nil {
+		return passThrough(err)
+	} else if check.Planned.IsWrapper {
+		return outcome{end: wrapped}
+	}
+	switch difference, fault := check.Run(ctx); {
+	case fault != nil:
+		return passThrough(fault)
+	case difference != nil:
+		return outcome{end: rejected, cause: difference}
+	}
+	return o
 }

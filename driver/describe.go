@@ -2,12 +2,11 @@ package driver
 
 import (
 	"cmp"
-	"errors"
+	"time"
 
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
-	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -25,8 +24,8 @@ type Description struct {
 const asWrapper = "the program is no compiler itself: it runs as it is, and each compiler that it starts is a call of its own"
 
 // Describe asks the compiler for its plan of a call. It runs no step, and counts nothing.
-func Describe(s *settings.Settings, call resolve.Call) (*Description, error) {
-	cmd, err := commandOf(s, call)
+func Describe(s *settings.Settings, given resolve.Call) (*Description, error) {
+	cmd, err := commandOf(s, given)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +38,21 @@ func Describe(s *settings.Settings, call resolve.Call) (*Description, error) {
 	case s.Disable:
 		d.Passthrough, d.Detail = "disabled", "warpcc is switched off by "+s.Source("disable")
 	default:
-		if d.Plan, err = Plan(s, cmd); errors.As(err, &process.SignalError{}) || errors.As(err, &RefusalError{}) {
-			return nil, err
-		} else if errors.Is(err, ErrWrapper) {
+		c := newCall(s, cmd, time.Now())
+		o := c.heed(c.Admit())
+		if o.end == undecided {
+			c.request = c.newRequest()
+			o = c.plan()
+		}
+		switch signal := c.close(); {
+		case signal != nil, o.end == rejected:
+			return nil, cmp.Or(signal, o.cause)
+		case o.end == wrapped:
 			d.Passthrough, d.Detail = "wrapper", asWrapper
-		} else if err != nil {
-			d.Passthrough, d.Detail = journal.ReasonOf(err), cmp.Or(err.Error(), "no arguments")
+		case o.end == passedThrough:
+			d.Passthrough, d.Detail = journal.ReasonOf(o.cause), cmp.Or(o.cause.Error(), "no arguments")
+		default:
+			d.Plan = c.Graph(*c.planned)
 		}
 	}
 	return d, nil

@@ -1,20 +1,12 @@
 // Package driver takes one call of a compiler from end to end.
 //
-// A call ends in one of three ways. Its result is known, and is restored with no
-// process started. Or the compiler's own plan is carried out step by step, and
-// the result stored. Or, on any doubt or fault, the real compiler gets the command
-// as it was.
-//
-// The stages are internal packages, and docs/architecture.md shows them. This one
-// joins them, and holds the names that programs outside the module may use.
+// [Run] works out the real command. compile.go has the loop that looks its result up, asks the compiler
+// for a plan, and builds. finish.go acts on the outcome: on any doubt or fault, the real compiler gets
+// the command as it was. docs/architecture.md shows the packages of each stage.
 package driver
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/warpcc/warpcc/driver/command"
@@ -37,92 +29,74 @@ func Serve() {
 // Run carries out a call and returns its exit status. executable is warpcc's path
 // as it was called. Run does not return if the real compiler takes over this
 // process, nor if a signal ends it.
-func Run(executable string, call resolve.Call) (status int, err error) {
+func Run(executable string, given resolve.Call) (status int, err error) {
 	start, s := time.Now(), new(settings.Settings)
-	depth, tooDeep, err := resolve.Depth()
-	if err = cmp.Or(err, setEnvironment(depth)); err != nil {
+	depth, tooDeep, err := resolve.Depth(given.Env)
+	if err != nil {
 		return 1, err
 	}
-	environ := os.Environ()
+	given.Env = given.Env.With(depth)
 	defer func() {
 		if cause := recover(); cause != nil {
-			status, err = rescue(s, call, environ, fmt.Errorf("panic: %v", cause))
+			status, err = rescue(s, given, fmt.Errorf("panic: %v", cause))
 		}
 	}()
-	if call.Name != "" && (!knowsItsPlace(call) || toolchain.IsCompilerCache(call.Program)) {
-		return process.Become(asGiven(call, call.Program), handedBack(environ, call.Program))
+	if given.Name != "" && (!knowsItsPlace(given) || toolchain.IsCompilerCache(given.Program)) {
+		return handBack(asGiven(given, given.Program))
 	}
 	if s, err = settings.Load(executable); err != nil {
 		return 2, err
 	}
 	s.Disable = s.Disable || tooDeep
-	loaded := os.Getenv(catch.LoaderVariable)
-	cmd, err := commandOf(s, call)
+	cmd, err := commandOf(s, given)
 	if err != nil {
 		return 1, err
 	}
 	if nvcc := resolve.NVCCAbove(cmd); nvcc != "" && !s.Disable {
-		NoteUnreached(s, cmd, nvcc, start)
+		noteUnreached(s, cmd, nvcc, start)
 	}
-	if !cmd.Unknown {
-		if environ = os.Environ(); cmd.Compiler == "" || s.Disable && cmd.Own == command.None {
-			return process.Become(cmd.AsItIs(), environ)
-		}
-		if err := setEnvironment(resolve.Inside); err != nil {
-			return 1, err
-		}
-		if status, err = compile(s, cmd, start); !errors.Is(err, ErrWrapper) {
-			return status, err
+	switch {
+	case cmd.Unknown:
+		cmd.Env = given.Env
+	case cmd.Compiler == "", s.Disable && cmd.Own == command.None:
+		return process.Become(cmd.AsItIs())
+	default:
+		c := newCall(s, cmd, start)
+		if o := c.carryOut(); o.end != wrapped {
+			return c.finish(o)
 		}
 		if !cmd.Plain {
-			environ = append(environ, resolve.Settled)
+			cmd.Env = cmd.Env.With(resolve.Settled)
 		}
 	}
-	return runWrapper(s, executable, cmd, loaded, environ, start)
+	return runWrapper(s, executable, cmd, given.Env.Get(catch.LoaderVariable), start)
 }
 
-// commandOf resolves a call, and gives this process the environment of its command. All later stages
-// can then take the environment for the one that the tools will see, none of which is caught again.
-func commandOf(s *settings.Settings, call resolve.Call) (command.Command, error) {
-	if err := setEnvironment(uncaught(os.Getenv(catch.LoaderVariable))); err != nil {
-		return command.Command{}, err
+// commandOf resolves a call. None of the tools that its command starts is caught again.
+func commandOf(s *settings.Settings, given resolve.Call) (command.Command, error) {
+	given.Env = uncaught(given.Env)
+	cmd, err := resolve.Command(s, given)
+	if cmd.Path == given.Program {
+		cmd.Name = given.Name
 	}
-	cmd, err := resolve.Command(s, call)
-	if err != nil {
-		return cmd, err
-	}
-	if cmd.Path == call.Program {
-		cmd.Name = call.Name
-	}
-	return cmd, setEnvironment(cmd.Env...)
+	return cmd, err
 }
 
-func asGiven(c resolve.Call, path string) process.Command {
-	return process.Command{Path: path, Name: c.Name, Args: c.Args}
-}
-
-func setEnvironment(changes ...string) error {
-	for _, change := range changes {
-		if name, value, sets := strings.Cut(change, "="); !sets {
-			_ = os.Unsetenv(name) // never fails on Linux
-		} else if err := os.Setenv(name, value); err != nil {
-			return fmt.Errorf("a feature sets %q: %w", name, err)
-		}
-	}
-	return nil
+func asGiven(given resolve.Call, path string) process.Command {
+	return process.Command{Path: path, Name: given.Name, Args: given.Args, Env: given.Env}
 }
 
 // rescue ends a call that panicked before its command was worked out. The real
 // compiler gets it as it was given, with the environment that it came in.
-func rescue(s *settings.Settings, call resolve.Call, environ []string, fault error) (status int, err error) {
+func rescue(s *settings.Settings, given resolve.Call, fault error) (status int, err error) {
 	var path string
 	err = process.Recover(func() (err error) {
-		path, err = resolve.AsGiven(s, call)
+		path, err = resolve.AsGiven(s, given)
 		return err
 	})
 	if err != nil {
 		return 1, fmt.Errorf("%w; call the real compiler without warpcc, since %w", fault, err)
 	}
 	resolve.WarnUnchanged(fault)
-	return process.Become(asGiven(call, path), handedBack(environ, path))
+	return handBack(asGiven(given, path))
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -8,40 +9,25 @@ import (
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/steps/memo"
 )
 
-// eventOf returns the note of a call for explain and trace. cause is why it passes through, if it does.
-func eventOf(t task, r result, start time.Time, cause error) journal.Event {
-	e := r.event
-	e.Start, e.Took, e.Outputs = start.UnixNano(), time.Since(start), t.targets
-	e.Dir, _ = os.Getwd()
-	e.Host = t.cmd.Plain
-	if cause != nil {
-		e.Outcome, e.Reason, e.Detail = journal.Passthrough, journal.ReasonOf(cause), cause.Error()
-	}
-	return e
-}
-
-// NoteUnreached counts the compile of an nvcc that warpcc sees only from below, as its host compiler.
+// noteUnreached counts the compile of an nvcc that warpcc sees only from below, as its host compiler.
 // CMake identifies nvcc without the launcher that its build will use, and there is nothing to fix in that.
-func NoteUnreached(s *settings.Settings, host command.Command, nvcc string, start time.Time) {
-	cause := journal.Bypass("not-reached", "the build calls "+nvcc+" by its path")
-	if e := eventOf(task{targets: host.Inv.Outputs()}, result{}, start, cause); !e.IsConfigureCheck() {
-		record(meansOf(s).memo, s.Log, e, 0)
+func noteUnreached(s *settings.Settings, host command.Command, nvcc string, start time.Time) {
+	if e := (journal.Event{Dir: host.Env.Dir, Outputs: host.Inv.Outputs()}); !e.IsConfigureCheck() {
+		record(s, host.Env, meansOf(s, host.Env).memo, e, start, passThrough(journal.Bypass("not-reached", "the build calls "+nvcc+" by its path")))
 	}
 }
 
-// NoteUncaught counts the call of a wrapper whose compilers cannot be caught.
-func NoteUncaught(s *settings.Settings, cause error, start time.Time) {
-	record(meansOf(s).memo, s.Log, eventOf(task{}, result{}, start, journal.Bypass("wrapper", cause.Error())), 0)
-}
-
-// record counts a call and notes it. worth is the processor time that its result stands for.
-func record(m *memo.Memo, logPath string, e journal.Event, worth time.Duration) {
+// record counts a call, and leaves its note for explain and trace.
+func record(s *settings.Settings, env process.Env, m *memo.Memo, e journal.Event, start time.Time, o outcome) {
 	defer func() { _ = recover() }() // no fault in keeping the books may fail a build
-	if e.Outcome == "" {
+	if e.Start, e.Took, e.Dir = start.UnixNano(), time.Since(start), env.Dir; o.cause != nil {
+		e.Outcome, e.Reason, e.Detail = journal.Passthrough, journal.ReasonOf(o.cause), o.cause.Error()
+	} else if e.Outcome == "" {
 		return // a plain host link after all
 	}
 	counts := m.Counts()
@@ -53,7 +39,7 @@ func record(m *memo.Memo, logPath string, e journal.Event, worth time.Duration) 
 	switch e.Outcome {
 	case journal.Hit:
 		counts[group+"hits"]++
-		saved = worth
+		saved = o.Took
 	case journal.Partial:
 		counts[group+"partial"]++
 	case journal.Miss:
@@ -76,10 +62,10 @@ func record(m *memo.Memo, logPath string, e journal.Event, worth time.Duration) 
 	counts["saved_ms"] = e.Saved.Milliseconds()
 
 	m.Local.Count(counts)
-	journal.Write(m.Local, e)
+	journal.Write(m.Local, e, env.List(journal.NotesVariable))
 	_ = m.Local.Close() // a cache that cannot be trimmed is no reason to fail
-	if logPath != "" {
-		log(logPath, e)
+	if s.Log != "" {
+		log(s.Log, e)
 	}
 }
 
@@ -88,8 +74,8 @@ func log(path string, e journal.Event) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "warpcc: %s %s %s in %v", time.Unix(0, e.Start).Format(time.RFC3339), strings.TrimSpace(string(e.Outcome)+" "+e.Reason),
 		strings.Join(e.Outputs, " "), e.Took.Round(10*time.Microsecond))
-	if e.Detail != "" {
-		fmt.Fprint(&text, ": ", e.Detail)
+	if detail := cmp.Or(e.Detail, e.Refusal); detail != "" {
+		fmt.Fprint(&text, ": ", detail)
 	}
 	for _, step := range e.Steps {
 		fmt.Fprintf(&text, "\n  %-22s %-11s at %v for %v", step, step.Outcome,

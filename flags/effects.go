@@ -176,3 +176,6 @@ func IsAssembler(program string) bool {
 	name := filepath.Base(program)
 	return name == "as" || strings.HasSuffix(name, "-as")
 }
+
+// RecordsDirectory reports whether options may make a tool write its working directory.
+func (e Effects) RecordsDirectory() bool { return e.May(Folder | DebugFolder) }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
@@ -63,6 +64,6 @@ func FuzzInspect(f *testing.F) {
 
 func TestPlaces(t *testing.T) {
 	t.Setenv("LIBRARY_PATH", "/late:")
-	assert.Equal(t, []Place{{"a/libm.so", "a/libm.a"}, {"/late/libm.so", "/late/libm.a"}, {"./libm.so", "./libm.a"}}, Places("m", []string{"a"}))
-	assert.Equal(t, "a/m.a", Places(":m.a", []string{"a"})[0].Archive)
+	assert.Equal(t, []Place{{"a/libm.so", "a/libm.a"}, {"/late/libm.so", "/late/libm.a"}, {"./libm.so", "./libm.a"}}, Places(process.Current(), "m", []string{"a"}))
+	assert.Equal(t, "a/m.a", Places(process.Current(), ":m.a", []string{"a"})[0].Archive)
 }

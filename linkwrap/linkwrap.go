@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -24,6 +25,7 @@ const Object = plan.Scratch + "/device-link.o"
 
 // A Request is a device link.
 type Request struct {
+	Env     process.Env
 	Toolkit toolchain.Toolkit
 	// Compiler compiles the toolkit's link stub with HostFlags.
 	Compiler  string
@@ -83,7 +85,7 @@ func (r Request) paths() []string {
 // throughNvlink links each architecture, packs the results, and registers them
 // by the toolkit's stub.
 func (r Request) throughNvlink() ([]*plan.Step, error) {
-	major, _, err := r.Toolkit.Version()
+	major, _, err := r.Toolkit.Version(r.Env)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 )
 
-// Records are opaque here but for two things, which driver/internal/memo writes
+// Records are opaque here but for two things, which driver/steps/memo writes
 // into their data. The tests of both packages read one sample of them.
 
 // maxVariants is how many blobs of a manifest its readers look at.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpcc/warpcc/archs"
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags/features"
@@ -54,10 +55,10 @@ func resolveForClang(list archs.List) (archs.List, error) {
 		if err != nil {
 			return nil, err
 		}
-		toolkit, err := toolchain.FindToolkit(resolve.Hints(s))
+		toolkit, err := toolchain.FindToolkit(resolve.Hints(s, process.Current()))
 		if err != nil {
 			return nil, err
 		}
-		return toolkit.Resolve(named)
+		return toolkit.Resolve(process.Current(), named)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -191,16 +192,16 @@ func (c *checkup) checkToolchains() {
 			c.report(fine, topic, "%s", description)
 		}
 	}
-	toolkit, err := toolchain.FindToolkit(resolve.Hints(c.Settings))
+	toolkit, err := toolchain.FindToolkit(resolve.Hints(c.Settings, process.Current()))
 	var major, minor int
 	if err == nil {
-		major, minor, err = toolkit.Version()
+		major, minor, err = toolkit.Version(process.Current())
 	}
 	found("CUDA", fmt.Sprintf("%d.%d, %s", major, minor, toolkit.NVCC), err)
-	clang, err := toolchain.FindClang(resolve.Hints(c.Settings))
+	clang, err := toolchain.FindClang(resolve.Hints(c.Settings, process.Current()))
 	found("clang", clang, err)
-	rocm, err := toolchain.FindROCm(resolve.Hints(c.Settings))
+	rocm, err := toolchain.FindROCm(resolve.Hints(c.Settings, process.Current()))
 	found("ROCm", rocm.Root, err)
-	host, err := toolchain.FindHost(c.HostCompiler, true)
+	host, err := toolchain.FindHost(process.Current(), c.HostCompiler, true)
 	found("host", host, err)
 }

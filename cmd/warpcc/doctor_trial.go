@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/report"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -39,8 +40,8 @@ type trial struct {
 // trial returns a compile for the back end. On a machine that has ROCm, and
 // neither has nor names CUDA, it is one of HIP.
 func (c *checkup) trial() (trial, error) {
-	hints := resolve.Hints(c.Settings)
-	compiler, errCompiler := resolve.Backend(c.Settings)
+	hints := resolve.Hints(c.Settings, process.Current())
+	compiler, errCompiler := resolve.Backend(c.Settings, process.Current())
 	style, _ := resolve.StyleOfProgram(compiler)
 	_, err := toolchain.FindToolkit(hints)
 	if err == nil {
@@ -52,7 +53,7 @@ func (c *checkup) trial() (trial, error) {
 		return trial{}, err
 	}
 	clang, err := toolchain.FindClang(hints)
-	if hipcc, errHipcc := toolchain.Next("hipcc"); errHipcc == nil && style != flags.Clang {
+	if hipcc, errHipcc := toolchain.Next(process.Current(), "hipcc"); errHipcc == nil && style != flags.Clang {
 		clang, err = hipcc, nil
 	}
 	return trial{clang, []string{
@@ -93,7 +94,7 @@ func (t trial) compileTwice() (took [2]time.Duration, err error) {
 	}
 	store := cache.Open(cacheDir, cache.Options{ReadOnly: true})
 	if counters, _ := store.Counters(); counters["hits"] != 1 {
-		why, err := report.Explain(store, "")
+		why, err := report.Explain(store, process.Current(), "")
 		return took, errors.Join(errors.New("the second compile of a kernel was no hit\n"+why), err)
 	}
 	if !bytes.Equal(objects[0], objects[1]) {

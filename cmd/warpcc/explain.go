@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/warpcc/warpcc/driver/report"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 type explainCommand struct {
@@ -15,7 +16,7 @@ func (cmd explainCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	text, err := report.Explain(store, cmd.Output)
+	text, err := report.Explain(store, process.Current(), cmd.Output)
 	if err == nil {
 		_, err = io.WriteString(c.stdout, text)
 	}

@@ -236,16 +236,15 @@ func TestOptionFileThatIncludesItself(t *testing.T) {
 
 // panicSites are functions of each stage and each kind of goroutine, after the folder of their package.
 var panicSites = []string{
-	"flags Parse", "driver/internal/compile admit", "driver/internal/compile restore", "driver/internal/compile planOf",
-	"driver/internal/compile publish", "driver/internal/compile store", "driver/internal/compile show",
-	"driver/internal/steps perform", "driver/internal/nvcc Run", "driver/internal/steps InSlot",
-	"driver/internal/headers Track", "driver/internal/slots startWaiters", "driver/internal/journal Write",
+	"flags Parse", "driver/compiler Admit", "driver restore", "driver/compiler Plan", "driver publish", "driver store", "driver show",
+	"driver/steps perform", "driver/compiler/nvcc Run", "driver/steps InSlot",
+	"driver/inputs/headers Track", "driver/runner/slots startWaiters", "driver/report/journal Write",
 	"cache PutFile", "cache Count",
 }
 
 // earlyPanicSites are those that come before the settings have had their say.
 var earlyPanicSites = []string{
-	"driver/settings Load", "driver/internal/resolve Command", "driver/internal/tools IsCompilerCache", "driver/internal/resolve normalize", "flags/features Rewrite", "linkwrap Inspect",
+	"driver/settings Load", "driver/command/resolve Command", "driver/toolchain IsCompilerCache", "driver/command/resolve normalize", "flags/features Rewrite", "linkwrap Inspect",
 }
 
 // buildWithPanics builds a warpcc that panics on entering the site named by $PANIC_AT.
@@ -321,9 +320,9 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	}{
 		{"driver/settings Load", launcher},
 		{"driver/settings Load", shim},
-		{"driver/internal/tools IsCompilerCache", launcher},
-		{"driver/internal/resolve Command", shim},
-		{"driver/internal/resolve normalize", compiler},
+		{"driver/toolchain IsCompilerCache", launcher},
+		{"driver/command/resolve Command", shim},
+		{"driver/command/resolve normalize", compiler},
 		{"flags/features Rewrite", append([]string{"WARPCC_ARCHS=sm_90"}, launcher...)},
 	} {
 		require.NoError(t, os.Remove(u.got))
@@ -337,7 +336,7 @@ func TestPanicEndsInTheRealCompiler(t *testing.T) {
 	assert.Equal(t, unchanged+"linkwrap Inspect\n", s.run("env", "PANIC_AT=linkwrap Inspect", "links/warpcc-c++", "main.o", "-o", "app"))
 	s.run("./app")
 	// The host compiler would take the source for a linker's input, and succeed with no object.
-	out, err := s.command("env", "PANIC_AT=driver/internal/resolve normalize", "links/warpcc-c++", "-c", "k1.cu").CombinedOutput()
+	out, err := s.command("env", "PANIC_AT=driver/command/resolve normalize", "links/warpcc-c++", "-c", "k1.cu").CombinedOutput()
 	assert.EqualError(t, err, "exit status 1")
 	assert.Contains(t, string(out), "call the real compiler without warpcc")
 }

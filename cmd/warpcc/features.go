@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/flags/features"
 )
@@ -26,7 +27,7 @@ func (cmd featuresCommand) Run(c *console) error {
 	if backend := cmp.Or(cmd.For, s.Backend, features.Backend(s.Features)); backend != "" {
 		backends = []string{backend}
 	}
-	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: resolve.FeatureInputs(s)}
+	options := features.Options{Features: s.Features, File: s.Toolchain, Inputs: resolve.FeatureInputs(s, resolve.Hints(s, process.Current()))}
 	var sections []string
 	for _, backend := range backends {
 		set, err := features.Select(backend, options)

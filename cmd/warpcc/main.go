@@ -22,6 +22,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command/catch"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/compiler/known"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -42,6 +43,7 @@ func main() {
 	case call.Role == resolve.Compiler && slices.Equal(call.Args, []string{"--version"}):
 		os.Exit(printVersions())
 	}
+	call.Env = process.Current()
 	status, err := driver.Run(calledAs(), call)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "warpcc:", err)
@@ -88,7 +90,7 @@ func standsIn(program string) bool {
 	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return known.OfProgram(part) != nil }) {
 		return true
 	}
-	_, err := toolchain.Next(name)
+	_, err := toolchain.Next(process.Current(), name)
 	return err == nil
 }
 
@@ -118,7 +120,7 @@ func isProgram(word string) bool {
 func calledAs() string {
 	if name := os.Args[0]; strings.Contains(name, "/") {
 		return name
-	} else if path := toolchain.OnPath(name); path != "" {
+	} else if path := toolchain.Find(process.Current(), name); path != "" {
 		return path
 	}
 	path, _ := os.Executable() // with none, there are no settings beside it either
@@ -130,7 +132,7 @@ func printVersions() int {
 	s, err := settings.Load(calledAs())
 	if err == nil {
 		var compiler string
-		if compiler, err = resolve.Backend(s); err == nil {
+		if compiler, err = resolve.Backend(s, process.Current()); err == nil {
 			cmd := exec.Command(compiler, "--version")
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 			err = cmd.Run()

@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -38,6 +39,7 @@ func (cmd planCommand) Run(c *console) error {
 	if !isCall || call.Role != resolve.CC && call.Role != resolve.CXX {
 		call = compilerCall(args)
 	}
+	call.Env = process.Current()
 	d, err := driver.Describe(s, call)
 	switch {
 	case err != nil:
@@ -79,15 +81,23 @@ func planAsText(d *driver.Description) string {
 		if before := predecessors(d.Plan, s); len(before) > 0 {
 			fmt.Fprint(&out, ", after ", strings.Trim(fmt.Sprint(before), "[]"))
 		}
-		if s.Tool != "" {
-			fmt.Fprint(&out, "\n   ", shellWords(append([]string{s.Tool}, s.Args...)...))
-		}
+		writeCommands(&out, "\n   ", "", s)
 	}
 	fmt.Fprint(&out, "\n\n")
 	for _, product := range d.Products {
 		fmt.Fprintf(&out, "%s becomes %s\n", product.From, shellWords(product.To))
 	}
 	return out.String()
+}
+
+// writeCommands writes the command of a step, and below it those of its helpers.
+func writeCommands(out io.Writer, indent, label string, s *plan.Step) {
+	if s.Tool != "" {
+		fmt.Fprint(out, indent, label, shellWords(slices.Concat([]string{s.Tool}, s.Args, s.Listing)...))
+	}
+	for _, helper := range s.Helpers {
+		writeCommands(out, indent+"  ", "helper "+string(helper.Purpose)+": ", helper.Step)
+	}
 }
 
 func planAsDot(d *driver.Description) string {

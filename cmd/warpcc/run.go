@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
@@ -71,13 +72,12 @@ func (cmd runCommand) Run(c *console) error {
 		outer := filepath.SplitList(os.Getenv(journal.NotesVariable))
 		variables = append(variables, setup.Variable{Name: journal.NotesVariable, Value: strings.Join(slices.Insert(outer, 0, path), ":")})
 	}
+	env := process.Current()
 	for _, v := range variables {
-		if err := os.Setenv(v.Name, v.Value); err != nil {
-			return err
-		}
+		env = env.With(v.Name + "=" + v.Value)
 	}
 
-	end := child.Run(command)
+	end := child.Run(command, env.Vars)
 	if errNotes == nil {
 		calls, _ := os.ReadFile(notes.Name()) // the build may have emptied its temporary folder
 		_ = os.Remove(notes.Name())

@@ -15,9 +15,8 @@ type Command struct {
 	Path string
 	Name string // what it is told that it is called, if not Path
 	Args []string
-	// Env holds the changes to the environment that go with them: NAME=value, or NAME to unset it.
-	Env []string
-	// Compiler names the front end that knows the program. With none, there is nothing to cache or count.
+	Env  process.Env // that goes with them
+	// Compiler names the row of package known for the program. With none, there is nothing to cache or count.
 	Compiler string
 	// Plain says that it compiles C, C++ or assembler with gcc or clang, and no GPU code.
 	Plain bool
@@ -46,7 +45,7 @@ const (
 
 // AsItIs returns the run of the real program that leaves all to it.
 func (c Command) AsItIs() process.Command {
-	return process.Command{Path: c.Path, Name: c.Name, Args: c.Args}
+	return process.Command{Path: c.Path, Name: c.Name, Args: c.Args, Env: c.Env}
 }
 
 // Values returns the values of the options with these names.

@@ -39,7 +39,7 @@ func (c Command) LinkInputs() (named, found []linkwrap.Input) {
 		if slices.Contains(toolkitLibraries, name) {
 			continue
 		}
-		for _, place := range linkwrap.Places(name, dirs) {
+		for _, place := range linkwrap.Places(c.Env, name, dirs) {
 			if _, err := os.Stat(place.Shared); err == nil && !static {
 				break
 			}
@@ -52,7 +52,6 @@ func (c Command) LinkInputs() (named, found []linkwrap.Input) {
 	return named, found
 }
 
-// Values returns the values of the options with these names.
 func (c Command) compilesRDC() bool {
 	return c.ConcernsGPU() && c.Inv.Has("fgpu-rdc") && !c.Inv.Has("offload-new-driver") // whose link does it all
 }
@@ -65,9 +64,15 @@ func (c Command) NeedsDeviceLink() bool {
 	return c.compilesRDC() || len(linkwrap.Unlinked(slices.Concat(c.LinkInputs()))) > 0
 }
 
-// SurelyNeedsDeviceLink is needsDeviceLink less the archives, of which the linker
+// SurelyNeedsDeviceLink is NeedsDeviceLink less the archives, of which the linker
 // may take no member that has device code.
 func (c Command) SurelyNeedsDeviceLink() bool {
 	loose := func(in linkwrap.Input) bool { return !in.Archive }
 	return c.compilesRDC() || slices.ContainsFunc(linkwrap.Unlinked(slices.Concat(c.LinkInputs())), loose)
+}
+
+// MayLinkAsItIs reports whether a program's link is worth trying without a device link.
+// A shared library would link either way, and fail only when it is loaded.
+func (c Command) MayLinkAsItIs() bool {
+	return c.Own == CompleteLink && !c.Inv.Has("shared") && !c.ConcernsGPU() && !c.SurelyNeedsDeviceLink()
 }

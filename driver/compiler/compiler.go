@@ -1,13 +1,12 @@
-// Package compiler says what warpcc must know of a compiler. Each compiler has a
-// package that fills in one [Compiler], and a row in package compilers.
+// Package compiler takes a command to the graph of actions that carries it out, and runs that.
+//
+// A [Task] has the stages: admit, plan, rewrite, run. What differs between compilers is
+// in one [Compiler] for each. The packages below this one fill those in, and package known lists them.
 package compiler
 
 import (
-	"errors"
-
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
-	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -15,7 +14,7 @@ import (
 	"github.com/warpcc/warpcc/flags"
 )
 
-// A Compiler turns the commands of one compiler into graphs of actions. Its optional functions are nil where they would do nothing.
+// A Compiler turns the commands of one compiler into graphs of actions.
 type Compiler struct {
 	Name string
 	// Programs are the compiler's names, without a target before them or a version after.
@@ -27,42 +26,56 @@ type Compiler struct {
 	DepfileEscapes []string
 
 	// Plan asks the compiler for its steps.
-	Plan func(command.Command, Means) (*plan.Plan, error)
-	// Actions returns the graph that carries out a plan.
-	Actions func(command.Command, *plan.Plan, *action.Site, Shortcuts) []steps.Action
+	Plan func(command.Command, dryrun.Func, *facts.Observer) (*plan.Plan, error)
+	// Rewrites make the graph that runs of that plan, in this order.
+	Rewrites []Rewrite
+	// Actions returns one for each step of the graph.
+	Actions func(command.Command, *action.Common, Shortcuts) []steps.Action
+	// Final reports whether a step's failure is all that the compiler would have said.
+	Final func(command.Command, *steps.ToolError) bool
 
+	// Admit returns an error unless a command is of a form that is cached. Optional: else its phase decides.
+	Admit func(command.Command) error
+	// Knows reports whether all that an argument reads and writes is known, where package flags calls it an obstacle. Optional.
+	Knows func(command.Command, flags.Arg) bool
 	// Native reports whether a command is for the GPUs at hand, which only its plan names. Optional.
 	Native func(command.Command) bool
 	// Serial takes the compiler's own parallelism out of some of a command's words. env does so for its variables. Optional.
 	Serial func(cmd command.Command, words []string) (kept, env []string)
-	// Shorten returns a plan as Actions reshapes it for shortcuts. Optional.
-	Shorten func(*plan.Plan) *plan.Plan
-	// Final reports whether a step's failure is all that the compiler would have said. Optional.
-	Final func(command.Command, *steps.ToolError) bool
 	// Repeats reports whether two runs of the bare compiler give one result, so that it can be verified. Optional.
 	Repeats func(command.Command, *plan.Plan) bool
 	// Leaves returns the outputs that the compiler has written by the time of a final failure, and with no From
-	// those that it removes. Without it, they are those of the steps before, and a depfile of the failed one.
+	// those that it removes. Without it, they are those of the steps before, and a depfile of the failed one. Optional.
 	Leaves func(p *plan.Plan, made []string, f *steps.ToolError) []plan.Product
 	// Reference returns the arguments with which the bare compiler gives warpcc's result, if any do. Optional.
 	Reference func(command.Command, *plan.Plan) (args []string, ok bool)
 }
 
-// Means are what a front end may use to make a plan.
-type Means struct {
-	Ask   dryrun.Func
-	World *facts.Observer
-	Roots *roots.Roots
+// A Rewrite is a pass that adds, splits or completes the steps of a plan.
+type Rewrite struct {
+	Needs Shortcuts
+	Apply func(command.Command, *plan.Plan)
 }
 
-// Shortcuts are those that a graph may take.
-type Shortcuts struct {
-	Any, Fingerprint bool
-	// Assembler says that the host compiler's assembler may be run apart from it.
-	Assembler bool
-	// DistinctIDs says that no id may be kept from an earlier build.
-	DistinctIDs bool
-}
+// Shortcuts are those that a call may take. Each also has a guard of its own.
+type Shortcuts uint
 
-// ErrSharedID says that an object has an id which another may have too, and which a linker sees. The call must start again with distinct ids.
-var ErrSharedID = errors.New("the object shows its module id to the linker")
+// The shortcuts.
+const (
+	LooseKeys   Shortcuts = 1 << iota // steps are known by their code, whatever its comments and lines
+	EmbedLast                         // the host compiler's assembler runs apart from it, and reads the fatbin
+	Ahead                             // cicc starts beside cudafe++
+	Fingerprint                       // a probe stands for cicc's code generation
+	KeptIDs                           // a module id outlasts an edit
+	ShortPaths                        // paths under a base directory take the shortest way
+
+	AllShortcuts Shortcuts = 1<<iota - 1
+)
+
+// Has reports whether all of some are among s.
+func (s Shortcuts) Has(some Shortcuts) bool { return s&some == some }
+
+// Refuted is the error of an action which finds that a shortcut has not held for the whole graph.
+type Refuted struct{ Shortcuts }
+
+func (Refuted) Error() string { return "a shortcut has not held for this call" }

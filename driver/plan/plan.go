@@ -1,5 +1,7 @@
-// Package plan describes a compile as plain data: the steps that the real
-// compiler would run, and the files that pass between them.
+// Package plan describes a compile as plain data: its steps, and the files that pass between them.
+//
+// A plan starts as the compiler's own dry run. Each shortcut that adds or splits steps
+// rewrites it, and the scheduler runs one action for each step of the result.
 //
 // Edges are not stored. A step follows the steps whose outputs are its inputs,
 // and Steps is in the compiler's own order, which is the order of diagnostics.
@@ -7,6 +9,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,10 +46,12 @@ const (
 	Host       Kind = "host"     // the host compiler's driver, on one source
 	Assemble   Kind = "assemble" // the assembler, embedding the fatbin
 	Nvlink     Kind = "nvlink"
-	Cc1        Kind = "cc1"    // one pass of clang, host or device
-	Lld        Kind = "lld"    // the link of one AMD code object
-	Bundle     Kind = "bundle" // clang's offload bundler or packager, or the assembler that wraps a bundle
-	Link       Kind = "link"   // the host linker or archiver; it writes its own output
+	Cc1        Kind = "cc1"      // one pass of clang, host or device
+	Lld        Kind = "lld"      // the link of one AMD code object
+	Bundle     Kind = "bundle"   // clang's offload bundler or packager, or the assembler that wraps a bundle
+	Link       Kind = "link"     // the host linker or archiver; it writes its own output
+	CheckID    Kind = "check-id" // holds a module id against the finished object; it has no tool
+	Print      Kind = "print"    // puts its inputs on standard output; it has no tool
 )
 
 // A Step is one run of one tool.
@@ -60,8 +65,15 @@ type Step struct {
 	// Args, or are discovered from Source.
 	Inputs  []string `json:"inputs,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`
+	// Named tells some of its files apart.
+	Named Files `json:"named,omitempty"`
 	// Source is the file whose includes the step follows, if it does.
 	Source string `json:"source,omitempty"`
+
+	// Listing holds the options, after Args, by which the tool tells warpcc what it reads. They are in no key.
+	Listing []string `json:"listing,omitempty"`
+	// Helpers are further runs of the tool, which the step starts if it needs them.
+	Helpers []Helper `json:"helpers,omitempty"`
 
 	// Text is the content of a Write step's output.
 	Text string `json:"text,omitempty"`
@@ -93,6 +105,9 @@ type Plan struct {
 	Version string `json:"version,omitempty"`
 	// Basis is what the compiler consulted to arrive at this plan.
 	Basis Basis `json:"-"`
+	// OptionFiles are those of the command, and Wrappers holds what each wrapper among the tools comes to.
+	OptionFiles []string          `json:"-"`
+	Wrappers    map[string]string `json:"-"`
 }
 
 // A Basis lists what a plan or a tool depends on beyond its command line.
@@ -124,6 +139,21 @@ func (p *Plan) Producer(file string) *Step {
 	return nil
 }
 
+// AddPrint adds the step that prints the outputs which stand for standard output, if there are any.
+func (p *Plan) AddPrint(isPrinted func(output string) bool) {
+	last := &Step{Kind: Print}
+	for _, s := range p.Steps {
+		for _, output := range s.Outputs {
+			if isPrinted(output) {
+				last.Inputs = append(last.Inputs, output)
+			}
+		}
+	}
+	if last.Inputs != nil {
+		p.Steps = append(p.Steps, last)
+	}
+}
+
 // Clone returns a copy of p whose steps can be changed freely.
 func (p *Plan) Clone() *Plan {
 	c := *p
@@ -138,6 +168,7 @@ func (p *Plan) Clone() *Plan {
 func (s *Step) Clone() *Step {
 	c := *s
 	c.Args, c.Inputs, c.Outputs = slices.Clone(s.Args), slices.Clone(s.Inputs), slices.Clone(s.Outputs)
+	c.Named, c.Helpers = maps.Clone(s.Named), slices.Clone(s.Helpers)
 	return &c
 }
 

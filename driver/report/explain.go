@@ -17,19 +17,20 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/changes"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 )
 
 // Explain says, for people, how the last build of an output got its result and
 // why it was no hit. With no output named, it is about the last call.
-func Explain(store *cache.Cache, output string) (string, error) {
+func Explain(store *cache.Cache, env process.Env, output string) (string, error) {
 	events := slices.Collect(journal.Read(store))
 	if len(events) == 0 {
 		return "", errors.New("the cache has no note of any call: build first, with the same WARPCC_DIR, and not read-only")
 	}
 	at := len(events) - 1
 	if output != "" {
-		if at = lastBuild(events, output); at < 0 {
+		if at = lastBuild(events, output, env.Abs(output)); at < 0 {
 			return "", fmt.Errorf("the cache has no note of a call that wrote %s: name an output as the compiler's -o did", output)
 		}
 	}
@@ -90,8 +91,7 @@ func wrote(matches func(path string) bool) func(journal.Event) bool {
 
 // lastBuild finds an output by its path, or else by the end of its path: build
 // systems run the compiler in folders of their own.
-func lastBuild(events []journal.Event, output string) int {
-	whole, _ := filepath.Abs(output)
+func lastBuild(events []journal.Event, output, whole string) int {
 	return lastIndex(events,
 		wrote(func(path string) bool { return path == whole }),
 		wrote(func(path string) bool { return strings.HasSuffix(path, "/"+filepath.Clean(output)) }))

@@ -19,7 +19,7 @@ func TestTraceKeepsOverlapsApart(t *testing.T) {
 	}
 	store := cache.Open(t.TempDir(), cache.Options{})
 	call := func(output string, start, took int64, steps ...journal.Step) {
-		journal.Write(store, journal.Event{Outputs: []string{output}, Outcome: journal.Miss, Start: start * second, Took: time.Duration(took * second), Steps: steps})
+		journal.Write(store, journal.Event{Outputs: []string{output}, Outcome: journal.Miss, Start: start * second, Took: time.Duration(took * second), Steps: steps}, nil)
 	}
 	call("old.o", 100, 1)
 	call("b.o", 1001, 1)

@@ -120,7 +120,7 @@ func (j *Job) Reuse(ctx context.Context, r Record) (memo.Entry, bool) {
 			if err := c.Memo.Local.Restore(e.Outputs[i], path, 0o600); err != nil {
 				return err
 			}
-			if err := integrity.Check(path); err != nil { // the first release stored what it was given
+			if err := integrity.Check(path); err != nil { // a record may have been made beside a full disk
 				return err
 			}
 		}

@@ -76,8 +76,6 @@ type Outcome struct {
 	Made []string
 	// Refusal says why a plainer action ran, if one did.
 	Refusal error
-	// Forgone is for the caller to tell of the shortcuts that the graph did not take.
-	Forgone []string
 }
 
 // A schedule is what the jobs of one run share. Only its files change once they have started.

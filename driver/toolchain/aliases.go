@@ -8,16 +8,17 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/archs"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // Resolve replaces native, all and all-major by what nvcc makes of them. Beside
 // AMD targets, or with no toolkit at all, native is the machine's AMD GPUs.
-func (t Toolkit) Resolve(list archs.List) (archs.List, error) {
+func (t Toolkit) Resolve(env process.Env, list archs.List) (archs.List, error) {
 	if t.NVCC == "" || list.Has(archs.AMD) {
-		return ROCm{}.Resolve(list)
+		return ROCm{}.Resolve(env, list)
 	}
 	return list.Resolve(func(alias string) (archs.List, error) {
-		out, err := askProgram(t.NVCC, "--dryrun", "-arch="+alias, "-fatbin", "-x", "cu", os.DevNull)
+		out, err := askProgram(env, t.NVCC, "--dryrun", "-arch="+alias, "-fatbin", "-x", "cu", os.DevNull)
 		switch {
 		case err != nil:
 			return nil, err
@@ -54,7 +55,7 @@ func targetsOfDryRun(dryRun string) (archs.List, error) {
 }
 
 // Resolve replaces native by the machine's AMD GPUs.
-func (r ROCm) Resolve(list archs.List) (archs.List, error) {
+func (r ROCm) Resolve(env process.Env, list archs.List) (archs.List, error) {
 	return list.Resolve(func(alias string) (archs.List, error) {
 		if alias != archs.Native {
 			return nil, errors.New("only a CUDA toolkit can say what it stands for: name the architectures, such as sm_86 or gfx90a")
@@ -64,7 +65,7 @@ func (r ROCm) Resolve(list archs.List) (archs.List, error) {
 			tools = slices.Insert(tools, 0, filepath.Join(r.Root, "llvm/bin/amdgpu-arch"), filepath.Join(r.Root, "bin/rocm_agent_enumerator"))
 		}
 		for _, tool := range tools {
-			out, err := askProgram(tool)
+			out, err := askProgram(env, tool)
 			gpus := slices.DeleteFunc(strings.Fields(out), func(word string) bool {
 				return !strings.HasPrefix(word, "gfx") || word == "gfx000" // the CPU
 			})

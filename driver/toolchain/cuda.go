@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // Toolkit is an installation of CUDA. Include, Lib and ClangPath are empty if it has no headers.
@@ -25,40 +27,40 @@ type Toolkit struct {
 
 // FindToolkit finds CUDA, in NVIDIA's, Debian's or conda's layout. It starts no process.
 func FindToolkit(h Hints) (Toolkit, error) {
-	if h.Compiler != "" && !namedLike(h.Compiler, "clang") && !namedLike(h.Compiler, "hipcc") {
-		return follow("nvcc", "WARPCC_COMPILER to one", []lead{{"the setting compiler", h.Compiler, true}}, toolkitOfProgram)
+	if h.Compiler != "" && !h.names("clang") && !h.names("hipcc") {
+		return follow("nvcc", "WARPCC_COMPILER to one", []lead{{"the setting compiler", h.Compiler, true}}, h.toolkitOfProgram)
 	}
 	return follow("CUDA toolkit", "WARPCC_CUDA_PATH to the folder that has bin/nvcc", []lead{
 		{"the setting cuda_path", h.CUDAPath, true},
-		envLead("CUDA_PATH"),
-		envLead("CUDA_HOME"),
+		h.envLead("CUDA_PATH"),
+		h.envLead("CUDA_HOME"),
 		{source: "PATH", place: "nvcc"},
 		{source: "PATH", place: "ptxas"},
 		{source: "the usual place", place: "/usr/local/cuda"},
 	}, func(place string) (Toolkit, bool) {
 		if place == "nvcc" || place == "ptxas" {
-			return toolkitOfProgram(place)
+			return h.toolkitOfProgram(place)
 		}
-		return toolkitAt(place)
+		return h.toolkitAt(place)
 	})
 }
 
 // toolkitOfProgram returns the toolkit that an nvcc or a ptxas is part of.
-func toolkitOfProgram(program string) (Toolkit, bool) {
-	path, ok := placeProgram(program)
+func (h Hints) toolkitOfProgram(program string) (Toolkit, bool) {
+	path, ok := h.placeProgram(program)
 	switch {
 	case !ok:
 		return Toolkit{}, false
 	case program == "ptxas" || strings.Contains(program, "/") && IsCompilerCache(path):
-		return toolkitAt(filepath.Dir(filepath.Dir(path)))
+		return h.toolkitAt(filepath.Dir(filepath.Dir(path)))
 	}
 	return toolkitOfNVCC(path), true
 }
 
 // toolkitAt returns the toolkit in a folder. If its nvcc is a wrapper, the folder
 // is an overlay, and its other links lead to the real one.
-func toolkitAt(root string) (Toolkit, bool) {
-	root, _ = filepath.Abs(root)
+func (h Hints) toolkitAt(root string) (Toolkit, bool) {
+	root = h.Env.Abs(root)
 	if nvcc := filepath.Join(root, "bin/nvcc"); IsReal(nvcc) {
 		return toolkitOfNVCC(nvcc), true
 	}
@@ -99,17 +101,11 @@ func toolkitOfNVCC(nvcc string) Toolkit {
 	// Links in NVIDIA's layout over conda's keep a profile that names no lib64,
 	// so nvcc can link only when it is called in its own place.
 	if _, err := os.Readlink(nvcc); err == nil {
-		if target, err := filepath.EvalSymlinks(nvcc); err == nil && sameFolder(t.Include, toolkitOfNVCC(target).Include) {
+		if target, err := filepath.EvalSymlinks(nvcc); err == nil && SameFile(t.Include, toolkitOfNVCC(target).Include) {
 			t.NVCC = target
 		}
 	}
 	return t
-}
-
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 const debianRoot = "lib/nvidia-cuda-toolkit"
@@ -142,11 +138,11 @@ func machineFolders() (target, multiarch string) {
 }
 
 // Version returns the toolkit's release. It asks nvcc only if there is no cuda.h to tell.
-func (t Toolkit) Version() (major, minor int, err error) {
+func (t Toolkit) Version(env process.Env) (major, minor int, err error) {
 	if n := cudaHeaderVersion(t.Include); n > 0 {
 		return n / 1000, n % 1000 / 10, nil
 	}
-	out, err := askProgram(t.NVCC, "--version")
+	out, err := askProgram(env, t.NVCC, "--version")
 	if err != nil {
 		return 0, 0, err
 	}

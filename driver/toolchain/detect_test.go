@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/archs"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
@@ -68,7 +69,7 @@ func TestFindToolkitFollowsEachLead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onlyLeads(t, c.env)
-			found, err := FindToolkit(c.hints)
+			found, err := FindToolkit(here(c.hints))
 			require.NoError(t, err)
 			assert.Equal(t, c.root, found.Root)
 			assert.Equal(t, strings.Replace(c.root, "/std-", "/cuda-", 1)+"/bin/nvcc", found.NVCC)
@@ -89,7 +90,7 @@ func TestFindToolkitInDebiansLayout(t *testing.T) {
 	want := Toolkit{root, root + "/bin/nvcc", usr + "/bin", usr + "/include", usr + "/lib/" + multiarch, usr + "/lib/cuda", root + "/bin/crt/link.stub"}
 	onlyLeads(t, map[string]string{"PATH": usr + "/bin"})
 	for _, path := range []string{"", usr, root, usr + "/lib/cuda"} {
-		found, err := FindToolkit(Hints{CUDAPath: path})
+		found, err := FindToolkit(here(Hints{CUDAPath: path}))
 		require.NoError(t, err)
 		assert.Equal(t, want, found, path)
 	}
@@ -97,20 +98,20 @@ func TestFindToolkitInDebiansLayout(t *testing.T) {
 
 func TestFindingNothingSaysWhere(t *testing.T) {
 	onlyLeads(t, map[string]string{"CUDA_PATH": installedFolder(t, "std-12.8"), "BAZEL_LLVM": "/llvm"})
-	_, err := FindToolkit(Hints{CUDAPath: "/gone"})
+	_, err := FindToolkit(here(Hints{CUDAPath: "/gone"}))
 	require.ErrorContains(t, err, "the setting cuda_path (/gone)")
-	_, err = FindROCm(Hints{ROCmPath: "/gone"})
+	_, err = FindROCm(here(Hints{ROCmPath: "/gone"}))
 	require.ErrorContains(t, err, "the setting rocm_path (/gone)")
-	_, err = FindClang(Hints{})
+	_, err = FindClang(here(Hints{}))
 	require.ErrorContains(t, err, "$CUDA_CLANG_PATH (unset), $BAZEL_LLVM (/llvm/bin/clang++), PATH (clang++), PATH (clang++-N)")
 }
 
 func TestToolkitVersion(t *testing.T) {
 	for name, want := range map[string][2]int{"cuda-12.8": {12, 8}, "std-13.0": {13, 0}} {
-		found, err := FindToolkit(Hints{CUDAPath: installedFolder(t, name)})
+		found, err := FindToolkit(here(Hints{CUDAPath: installedFolder(t, name)}))
 		require.NoError(t, err)
 		for _, half := range []Toolkit{{Include: found.Include}, {NVCC: found.NVCC}} {
-			major, minor, err := half.Version()
+			major, minor, err := half.Version(process.Current())
 			require.NoError(t, err)
 			assert.Equal(t, want, [2]int{major, minor})
 		}
@@ -135,7 +136,7 @@ func TestFindClang(t *testing.T) {
 		{"clang++-9", map[string]string{"PATH": path, "CUDA_CLANG_PATH": dir + "/b/clang-19"}, "/a/clang++-9"},
 	} {
 		onlyLeads(t, c.env)
-		found, err := FindClang(Hints{Compiler: c.compiler})
+		found, err := FindClang(here(Hints{Compiler: c.compiler}))
 		require.NoError(t, err)
 		assert.Equal(t, dir+c.want, found)
 	}
@@ -144,11 +145,11 @@ func TestFindClang(t *testing.T) {
 func TestFindROCm(t *testing.T) {
 	opt := layOut(t, map[string]string{"bin/hipcc": "x", "include/hip/hip_runtime.h": "", "amdgcn/bitcode/ocml.bc": ""})
 	onlyLeads(t, map[string]string{"PATH": opt + "/bin"})
-	found, err := FindROCm(Hints{})
+	found, err := FindROCm(here(Hints{}))
 	require.NoError(t, err)
 	assert.Equal(t, ROCm{opt, opt + "/include", opt + "/lib", opt + "/amdgcn/bitcode"}, found)
 
-	found, err = FindROCm(Hints{ROCmPath: "/usr"})
+	found, err = FindROCm(here(Hints{ROCmPath: "/usr"}))
 	require.NoError(t, err)
 	assert.FileExists(t, found.Lib+"/libamdhip64.so")
 	assert.FileExists(t, found.DeviceLibs+"/ocml.bc")
@@ -172,11 +173,11 @@ func TestNextPassesOverWrappers(t *testing.T) {
 
 	wrappers := strings.ReplaceAll("@links:@loop:@folder:@script:@copy", "@", dir+"/")
 	t.Setenv("PATH", wrappers)
-	_, err := Next("nvcc")
+	_, err := Next(process.Current(), "nvcc")
 	require.ErrorContains(t, err, wrappers)
 
 	t.Setenv("PATH", wrappers+":"+dir+"/real")
-	found, err := Next("nvcc")
+	found, err := Next(process.Current(), "nvcc")
 	require.NoError(t, err)
 	assert.Equal(t, dir+"/real/nvcc", found)
 }
@@ -184,12 +185,12 @@ func TestNextPassesOverWrappers(t *testing.T) {
 func TestResolveAsksNVCC(t *testing.T) {
 	t.Setenv("NVCC_APPEND_FLAGS", "-arch=sm_80")
 	t.Setenv("CUDA_VISIBLE_DEVICES", "-1")
-	toolkit, err := FindToolkit(Hints{CUDAPath: installedFolder(t, "cuda-13.0")})
+	toolkit, err := FindToolkit(here(Hints{CUDAPath: installedFolder(t, "cuda-13.0")}))
 	require.NoError(t, err)
 	resolve := func(spec string) (string, error) {
 		list, err := archs.Parse(spec)
 		require.NoError(t, err)
-		list, err = toolkit.Resolve(list)
+		list, err = toolkit.Resolve(process.Current(), list)
 		return list.String(), err
 	}
 	got, err := resolve("all-major;sm_86")
@@ -208,7 +209,7 @@ func TestResolveNativeAMD(t *testing.T) {
 	t.Setenv("PATH", layOut(t, map[string]string{"rocm_agent_enumerator": "#!/bin/sh\necho gfx000 gfx90a gfx1030 gfx90a\n"}))
 	list, err := archs.Parse("native")
 	require.NoError(t, err)
-	list, err = Toolkit{}.Resolve(list)
+	list, err = Toolkit{}.Resolve(process.Current(), list)
 	require.NoError(t, err)
 	assert.Equal(t, "gfx1030;gfx90a", list.String())
 }
@@ -220,4 +221,9 @@ func FuzzFatbinImages(f *testing.F) {
 		list, err := targetsOfDryRun(dryRun)
 		assert.Equal(t, err == nil, len(list) > 0)
 	})
+}
+
+func here(h Hints) Hints {
+	h.Env = process.Current()
+	return h
 }

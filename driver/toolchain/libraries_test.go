@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 func shell(t *testing.T, script string) {
@@ -19,7 +21,7 @@ func shell(t *testing.T, script string) {
 
 func hasPart(t *testing.T, program, name string) bool {
 	t.Helper()
-	tool, err := Identify(program, nil)
+	tool, err := Identify(process.Current(), program)
 	require.NoError(t, err)
 	return slices.ContainsFunc(tool.Parts, func(part string) bool { return filepath.Base(part) == name })
 }

@@ -3,23 +3,25 @@ package toolchain
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // Behind returns the program for which a compiler cache's link stands: the one that
 // .real/NAME beside it leads to, or else the next of its name on PATH. With the first,
 // a build folder keeps its compiler when PATH changes, as it would without the link.
-func Behind(link string) (string, error) {
+func Behind(env process.Env, link string) (string, error) {
 	if path, ok := recordedCompiler(link); ok {
 		return path, nil
 	}
-	return Next(filepath.Base(link))
+	return Next(env, filepath.Base(link))
 }
 
 // Reached returns the program that runs when a step names one on the user's PATH, or "".
-func Reached(name string) string {
-	path := OnPath(name)
+func Reached(env process.Env, name string) string {
+	path := firstOnPath(env, name, IsRunnable)
 	if isCacheLink(path) {
-		if next, err := Behind(path); err == nil {
+		if next, err := Behind(env, path); err == nil {
 			return next
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -12,8 +11,8 @@ import (
 )
 
 // askProgram returns all that a program prints, without the options that the environment adds to nvcc's.
-func askProgram(program string, args ...string) (string, error) {
-	command := process.Command{Path: program, Args: args, Env: []string{"NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="}}
+func askProgram(env process.Env, program string, args ...string) (string, error) {
+	command := process.Command{Path: program, Args: args, Env: env.With("NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS=")}
 	result, err := process.Run(context.Background(), command)
 	out := string(result.Stdout) + string(result.Stderr)
 	if err != nil {
@@ -23,23 +22,22 @@ func askProgram(program string, args ...string) (string, error) {
 }
 
 // placeProgram returns the absolute path of a program given by path, or by a name on PATH.
-func placeProgram(program string) (string, bool) {
+func (h Hints) placeProgram(program string) (string, bool) {
 	if !strings.Contains(program, "/") {
-		path, err := Next(program)
+		path, err := Next(h.Env, program)
 		return path, err == nil
 	}
-	path, err := filepath.Abs(program)
-	return path, err == nil && IsRunnable(path)
+	return h.Env.Abs(program), IsRunnable(h.Env.Abs(program))
 }
 
-// namedLike reports whether a program's name, or that of the file it links to, has the word in it.
-func namedLike(program, word string) bool {
-	if program == "" {
+// names reports whether the compiler's name, or that of the file it links to, has the word in it.
+func (h Hints) names(word string) bool {
+	if h.Compiler == "" {
 		return false
 	}
-	path, _ := exec.LookPath(program)
+	path, _ := h.Env.LookPath(h.Compiler)
 	target, _ := filepath.EvalSymlinks(path)
-	return strings.Contains(filepath.Base(program), word) || strings.Contains(filepath.Base(target), word)
+	return strings.Contains(filepath.Base(h.Compiler), word) || strings.Contains(filepath.Base(target), word)
 }
 
 func onDisk(dir, name string) bool {

@@ -1,5 +1,3 @@
-// Package verify compares objects that hold the host compiler's LTO IR, which
-// only that compiler can read, by the code that it generates from them.
 package verify
 
 import (
@@ -16,9 +14,9 @@ import (
 	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
-// Compare is [compare.Files] for two results of a plan. The answer is
-// [compare.ErrOpaque] if the plan's host compiler makes no code of them.
-func Compare(ctx context.Context, p *plan.Plan, got, want string) error {
+// compareCode judges two objects that hold LTO IR, which only the host compiler can read, by the code that it
+// makes of them. The answer is [compare.ErrOpaque] if it makes none.
+func compareCode(ctx context.Context, env process.Env, p *plan.Plan, got, want string) error {
 	host := slices.IndexFunc(p.Steps, func(s *plan.Step) bool { return s.Kind == plan.Host })
 	if host < 0 {
 		return compare.ErrOpaque
@@ -26,7 +24,7 @@ func Compare(ctx context.Context, p *plan.Plan, got, want string) error {
 	var code [2]string
 	for i, object := range [...]string{got, want} {
 		code[i] = fmt.Sprintf("%s/code-%d.o", scratch.Private, i)
-		if generate(ctx, p.Steps[host].Tool, p.Env, object, code[i]) != nil {
+		if generate(ctx, p.Steps[host].Tool, env.With(p.Env...), object, code[i]) != nil {
 			return compare.ErrOpaque
 		}
 	}
@@ -36,7 +34,7 @@ func Compare(ctx context.Context, p *plan.Plan, got, want string) error {
 	return nil
 }
 
-func generate(ctx context.Context, compiler string, env []string, object, code string) error {
+func generate(ctx context.Context, compiler string, env process.Env, object, code string) error {
 	data, err := os.ReadFile(object)
 	if err != nil {
 		return err
@@ -52,7 +50,7 @@ func generate(ctx context.Context, compiler string, env []string, object, code s
 		args = []string{"-c", "-x", "ir"}
 	}
 	_, err = process.Run(ctx, process.Command{
-		Path: compiler, Args: append(args, input, "-o", code), Env: append(slices.Clone(env), "TMPDIR="+scratch.Private),
+		Path: compiler, Args: append(args, input, "-o", code), Env: env.With("TMPDIR=" + scratch.Private),
 	})
 	return err
 }

@@ -21,6 +21,8 @@ type Inputs struct {
 	CUDAInclude, CUDALib string // its folders of headers and libraries
 	CUDADriverPath       string // has libcuda.so, itself or in its lib
 
+	Path string // the variable
+
 	ROCmPath, ROCmDeviceLibs string
 	ROCmInclude, ROCmLib     string
 
@@ -115,7 +117,7 @@ func (s *Set) variables(command engine.Struct) engine.Struct {
 		"tools":           in.Tools.variables(),
 	})
 	if in.CUDABin != "" {
-		vars["cuda_search_path"] = engine.String(strings.TrimSuffix(in.CUDABin+":"+os.Getenv("PATH"), ":"))
+		vars["cuda_search_path"] = engine.String(strings.TrimSuffix(in.CUDABin+":"+in.Path, ":"))
 	}
 	if s.enabled("cuda_libraries") || s.enabled(modeNVCC) {
 		maps.Copy(vars, in.cudaLibraries())

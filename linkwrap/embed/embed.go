@@ -25,16 +25,15 @@ import (
 // errMismatch says that the placeholder did not stand for the real fatbin text.
 var errMismatch = errors.New("the fatbin's C text is not of the expected form")
 
-// Last returns p with each host compile split in two, where that gives the same object.
-func Last(p *plan.Plan) *plan.Plan {
-	split := p.Clone()
-	for _, host := range slices.Clone(split.Steps) {
+// Last splits each host compile of p in two, where that gives the same object.
+func Last(p *plan.Plan) {
+	for _, host := range slices.Clone(p.Steps) {
 		// One that writes its object in its place does so for the names of side files.
 		if host.Kind != plan.Host || !plan.InScratch(host.Source) || !host.Has(host.Outputs[0]) || !assemblesApart(host) {
 			continue
 		}
-		text := host.Inputs[len(host.Inputs)-1]
-		fatbinary := split.Producer(text)
+		text := host.Named[plan.FatbinText]
+		fatbinary := p.Producer(text)
 		if fatbinary.Kind != plan.Fatbinary || fatbinary.Value("--create") != "" {
 			continue
 		}
@@ -50,6 +49,8 @@ func Last(p *plan.Plan) *plan.Plan {
 
 		object, assembly := host.Outputs[0], host.Source+".s"
 		assemble := &plan.Step{Kind: plan.Assemble, Tool: host.Expansion[1][0], Inputs: []string{assembly, text, realText, fatbin}, Outputs: []string{object}}
+		assemble.Named = plan.Files{plan.Assembly: assembly, plan.Placeholder: text, plan.FatbinText: realText, plan.Fatbin: fatbin}
+		assemble.AddHelper(plan.Fallback, host.Clone())
 		own := strings.NewReplacer(plan.ProbeObject, object, plan.ProbeAssembly, assembly)
 		for _, arg := range host.Expansion[1][1:] {
 			assemble.Args = append(assemble.Args, own.Replace(arg))
@@ -59,10 +60,9 @@ func Last(p *plan.Plan) *plan.Plan {
 		host.Set("-o", assembly)
 		host.Outputs = []string{assembly}
 
-		at := slices.Index(split.Steps, host)
-		split.Steps = slices.Replace(split.Steps, at, at+1, template, host, assemble)
+		at := slices.Index(p.Steps, host)
+		p.Steps = slices.Replace(p.Steps, at, at+1, template, host, assemble)
 	}
-	return split
 }
 
 // assemblesApart reports whether a host compile is gcc's compiler proper writing
@@ -92,7 +92,7 @@ func Placeholder(path string) error {
 
 // Check makes sure that an Assemble step gives the object that the real C text would.
 func Check(assemble *plan.Step) error {
-	placeholder, realText, fatbin := assemble.Inputs[1], assemble.Inputs[2], assemble.Inputs[3]
+	placeholder, realText, fatbin := assemble.Named[plan.Placeholder], assemble.Named[plan.FatbinText], assemble.Named[plan.Fatbin]
 	want, words, err := withoutData(realText, fatbin)
 	if err != nil {
 		return err

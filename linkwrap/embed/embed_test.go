@@ -33,7 +33,7 @@ func TestCheck(t *testing.T) {
 			require.NoError(t, os.WriteFile(placeholder, standIn, 0o666))
 			require.NoError(t, os.WriteFile(realText, []byte(c.real), 0o666))
 			require.NoError(t, os.WriteFile(fatbin, make([]byte, c.size), 0o666))
-			assert.ErrorIs(t, Check(&plan.Step{Inputs: []string{"a.s", placeholder, realText, fatbin}}), c.want)
+			assert.ErrorIs(t, Check(&plan.Step{Named: plan.Files{plan.Placeholder: placeholder, plan.FatbinText: realText, plan.Fatbin: fatbin}}), c.want)
 		})
 	}
 }

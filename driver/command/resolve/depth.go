@@ -2,8 +2,9 @@ package resolve
 
 import (
 	"fmt"
-	"os"
 	"strconv"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // A compiler may lead back to warpcc in ways that cannot be seen beforehand, such
@@ -28,8 +29,8 @@ const settledVariable = "WARPCC_SETTLED"
 const Settled = settledVariable + "=1"
 
 // Depth counts this call. It returns the variable that tells all that the call starts, and whether it is too deep to be cached.
-func Depth() (variable string, tooDeep bool, err error) {
-	depth, _ := strconv.Atoi(os.Getenv(DepthVariable)) // unset in the outermost call
+func Depth(env process.Env) (variable string, tooDeep bool, err error) {
+	depth, _ := strconv.Atoi(env.Get(DepthVariable)) // unset in the outermost call
 	if depth = max(depth, 0) + 1; depth > deepest {
 		return "", true, fmt.Errorf("warpcc has called itself %d times in a row, so a compiler on PATH or in the settings leads back to it: "+
 			"name the real one in WARPCC_COMPILER or WARPCC_HOST_COMPILER", deepest)

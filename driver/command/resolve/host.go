@@ -1,13 +1,13 @@
 package resolve
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler/gcc"
 	"github.com/warpcc/warpcc/driver/compiler/known"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -17,34 +17,30 @@ import (
 // nvccVariable is one of those that nvcc sets for its steps, whose files have names that never return.
 const nvccVariable = "_NVVM_BRANCH_"
 
-// asPlain hands a command with no GPU code to the front end of plain compiles, if it is one to be cached.
+// asPlain hands a command with no GPU code to package gcc, if it is one to be cached.
 func asPlain(s *settings.Settings, cmd command.Command) command.Command {
-	if s.CacheHost && gcc.Takes(cmd) && !IsInside(os.Environ()) {
+	if s.CacheHost && gcc.Takes(cmd) && !IsInside(cmd.Env) {
 		cmd.Plain, cmd.Compiler = true, gcc.Compiler.Name
 	}
 	return cmd
 }
 
 // IsInside reports whether a call with this environment is a step of another compile.
-func IsInside(environ []string) bool {
-	inside, _ := toolchain.Lookup(environ, insideVariable)
-	branch, _ := toolchain.Lookup(environ, nvccVariable)
-	return inside+branch != ""
-}
+func IsInside(env process.Env) bool { return env.Get(insideVariable)+env.Get(nvccVariable) != "" }
 
 // NVCCAbove returns the nvcc that the build has called past warpcc, if a command is the last step of its compile.
 func NVCCAbove(cmd command.Command) string {
-	if os.Getenv(nvccVariable) == "" || os.Getenv(insideVariable) != "" || cmd.Inv == nil ||
+	if cmd.Env.Get(nvccVariable) == "" || cmd.Env.Get(insideVariable) != "" || cmd.Inv == nil ||
 		!slices.ContainsFunc(cmd.Sources(), func(source string) bool { return strings.HasSuffix(source, ".cudafe1.cpp") }) {
 		return ""
 	}
-	return os.Getenv("_HERE_") + "/nvcc"
+	return cmd.Env.Get("_HERE_") + "/nvcc"
 }
 
 // forHost makes cmd, a call of warpcc-cc or warpcc-c++ with no GPU source, one of
 // the host compiler. A link gets what its objects need for their device code.
 func forHost(s *settings.Settings, role Role, cmd command.Command) (command.Command, error) {
-	path, err := toolchain.FindHost(s.HostCompiler, role == CXX)
+	path, err := toolchain.FindHost(cmd.Env, s.HostCompiler, role == CXX)
 	cmd.Path = path
 	if cmd.Inv != nil && cmd.Inv.Has("v") && cmd.Inv.Goal() == flags.Link {
 		cmd.Inv.Phase = flags.Link // a verbose link is still one

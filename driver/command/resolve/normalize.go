@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -44,11 +42,11 @@ func normalize(s *settings.Settings, role Role, cmd command.Command) (command.Co
 		cmd = withToolkit(cmd)
 	}
 	if cmd.Path == "" {
-		cmd.Path, err = findCompiler(s, backend)
+		cmd.Path, err = findCompiler(Hints(s, cmd.Toolkit.Env), backend)
 	}
 	if err != nil && role == Compiler && cmd.Inv != nil && cmd.Inv.Phase == flags.Preprocess && !cmd.ConcernsGPU() {
 		// So sccache asks the program after it what it is, also where that is only a launcher.
-		cmd.Path, err = toolchain.FindHost(s.HostCompiler, false)
+		cmd.Path, err = toolchain.FindHost(cmd.Toolkit.Env, s.HostCompiler, false)
 		return cmd, err
 	}
 	switch {
@@ -84,8 +82,7 @@ func withToolkit(c command.Command) command.Command {
 		return c
 	}
 	if toolkit, err := toolchain.FindToolkit(c.Toolkit); err == nil && toolkit.ClangPath != "" {
-		path, _ := toolchain.Lookup(slices.Concat(os.Environ(), c.Env), "PATH")
-		c.Env = append(slices.Clip(c.Env), "PATH="+toolkit.Bin+":"+path)
+		c.Env = c.Env.With("PATH=" + toolkit.Bin + ":" + c.Env.Get("PATH"))
 		c.Args = append(slices.Clip(c.Args), "--cuda-path="+toolkit.ClangPath)
 		c = parsed(c)
 	}
@@ -121,9 +118,9 @@ func rewritten(s *settings.Settings, backend flags.Style, c command.Command) (co
 	}
 	if c.Style == flags.NVCC && c.Path != "" && s.CUDAPath == "" && (backend == flags.NVCC || s.Compiler == "") {
 		// The nvcc that the call names is the toolkit that it means.
-		c.Toolkit = toolchain.Hints{Compiler: c.Path}
+		c.Toolkit = toolchain.Hints{Compiler: c.Path, Env: c.Env}
 	}
-	request.Inputs = featureInputs(s, c.Toolkit)
+	request.Inputs = FeatureInputs(s, c.Toolkit)
 	var err error
 	if request.Archs, err = requestedArchs(s, backend, c); err != nil {
 		return c, err
@@ -140,14 +137,17 @@ func rewritten(s *settings.Settings, backend flags.Style, c command.Command) (co
 		}
 	}
 	if result.Tool != "" {
-		if c.Path, err = exec.LookPath(result.Tool); err != nil {
+		if c.Path, err = c.Env.LookPath(result.Tool); err != nil {
 			return c, err
 		}
 	}
 	if c.Style == flags.NVCC {
-		c.Env = nvcc.FlagVariables[:] // their words are in the new arguments now
+		c.Env = c.Env.With(nvcc.FlagVariables[:]...) // their words are in the new arguments now
 	}
-	c.Env = slices.Concat(c.Env, result.Env)
+	if i := slices.IndexFunc(result.Env, func(pair string) bool { return strings.HasPrefix(pair, "=") || strings.Contains(pair, "\x00") }); i >= 0 {
+		return c, fmt.Errorf("a feature sets %q, which no variable can hold", result.Env[i])
+	}
+	c.Env = c.Env.With(result.Env...)
 	if result.Log {
 		fmt.Println(result.Style, strings.Join(result.Args, " "))
 	}
@@ -187,25 +187,22 @@ func requestedArchs(s *settings.Settings, backend flags.Style, c command.Command
 		return list, nil
 	}
 	toolkit, _ := toolchain.FindToolkit(c.Toolkit) // with none, native means AMD
-	return toolkit.Resolve(list)
+	return toolkit.Resolve(c.Env, list)
 }
 
-// FeatureInputs gathers what features know of the machine and the settings.
-func FeatureInputs(s *settings.Settings) features.Inputs { return featureInputs(s, Hints(s)) }
-
-// featureInputs leaves out what is not installed.
-func featureInputs(s *settings.Settings, toolkit toolchain.Hints) features.Inputs {
+// FeatureInputs gathers what features know of the machine and the settings. It leaves out what is not installed.
+func FeatureInputs(s *settings.Settings, toolkit toolchain.Hints) features.Inputs {
 	in := features.Inputs{
 		CUDADriverPath: s.CUDADriverPath, DynamicLinker: s.DynamicLinker,
 		CFlags: s.CFlags, LDFlags: s.LDFlags, NVCCCFlags: s.NVCCCFlags, NVCCLDFlags: s.NVCCLDFlags,
 		AMDIncludes: s.AMDIncludes, AMDLibraries: s.AMDLibraries,
-		Tools: toolsOf(s),
+		Tools: toolsOf(s), Path: toolkit.Env.Get("PATH"),
 	}
 	if cuda, err := toolchain.FindToolkit(toolkit); err == nil {
 		in.CUDAPath, in.CUDABin, in.CUDAInclude, in.CUDALib = cuda.ClangPath, cuda.Bin, cuda.Include, cuda.Lib
-		in.CUDAMajor, in.CUDAMinor, _ = cuda.Version() // without one, flags that need a new toolkit are left out
+		in.CUDAMajor, in.CUDAMinor, _ = cuda.Version(toolkit.Env) // without one, flags that need a new toolkit are left out
 	}
-	if rocm, err := toolchain.FindROCm(Hints(s)); err == nil {
+	if rocm, err := toolchain.FindROCm(Hints(s, toolkit.Env)); err == nil {
 		in.ROCmPath, in.ROCmInclude, in.ROCmLib, in.ROCmDeviceLibs = rocm.Root, rocm.Include, rocm.Lib, rocm.DeviceLibs
 	}
 	return in

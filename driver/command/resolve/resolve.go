@@ -1,8 +1,7 @@
 // Package resolve works out the real command behind a call of warpcc: which program
 // is meant, and what the settings change in its arguments and its environment.
 //
-// It runs on every hit, so it starts no process unless a setting needs one, and it
-// changes nothing: the caller applies the environment that a command comes with.
+// It runs on every hit, so it starts no process unless a setting needs one.
 // A compiler cache, warpcc included, is never taken for a compiler.
 package resolve
 
@@ -11,9 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
@@ -44,6 +41,7 @@ type Call struct {
 	Role    Role
 	Program string
 	Args    []string
+	Env     process.Env
 	// Name is what a Program that was caught as it started had been told that it is called.
 	Name string
 
@@ -52,20 +50,20 @@ type Call struct {
 
 // StyleOfProgram reports whether a program is a GPU compiler by its name, and which grammar it takes.
 func StyleOfProgram(path string) (flags.Style, bool) {
-	if front := known.OfProgram(path); front != nil && front != &gcc.Compiler {
-		return front.Style, true
+	if c := known.OfProgram(path); c != nil && c != &gcc.Compiler {
+		return c.Style, true
 	}
 	return 0, false
 }
 
 // Hints returns the settings that say where the toolchains are.
-func Hints(s *settings.Settings) toolchain.Hints {
-	return toolchain.Hints{Compiler: s.Compiler, CUDAPath: s.CUDAPath, ROCmPath: s.ROCmPath}
+func Hints(s *settings.Settings, env process.Env) toolchain.Hints {
+	return toolchain.Hints{Compiler: s.Compiler, CUDAPath: s.CUDAPath, ROCmPath: s.ROCmPath, Env: env}
 }
 
 // Command finds the real compiler for a call, and its command line.
 func Command(s *settings.Settings, call Call) (command.Command, error) {
-	cmd := command.Command{Args: call.Args, Toolkit: Hints(s), LinkerWrapper: s.LinkerWrapper}
+	cmd := command.Command{Args: call.Args, Env: call.Env, Toolkit: Hints(s, call.Env), LinkerWrapper: s.LinkerWrapper}
 	var err error
 	switch call.Role {
 	case Launcher, Shim:
@@ -84,7 +82,7 @@ func Command(s *settings.Settings, call Call) (command.Command, error) {
 		if cmd = parsed(cmd); isHost || cmd.Style == flags.Clang && !cmd.ConcernsGPU() && !linksChangedObjects(s, call.Role, cmd) {
 			return asPlain(s, cmd), nil
 		}
-		if os.Getenv(settledVariable) != "" {
+		if call.Env.Get(settledVariable) != "" {
 			cmd.Compiler = known.OfStyle(cmd.Style).Name
 			return cmd, nil
 		}
@@ -100,12 +98,11 @@ func Command(s *settings.Settings, call Call) (command.Command, error) {
 	return normalize(s, call.Role, cmd)
 }
 
-// parsed returns cmd with its arguments read. For nvcc those include the words of
-// its variables, unless the command unsets them.
+// parsed returns cmd with its arguments read. For nvcc those include the words of its variables.
 func parsed(cmd command.Command) command.Command {
 	args := cmd.Args
-	if cmd.Style == flags.NVCC && !slices.Contains(cmd.Env, nvcc.FlagVariables[0]) {
-		args = nvcc.WithVariables(args)
+	if cmd.Style == flags.NVCC {
+		args = nvcc.WithVariables(cmd.Env, args)
 	}
 	cmd.Inv = nil
 	cmd.Unparsed = process.Recover(func() (err error) {
@@ -119,17 +116,17 @@ func parsed(cmd command.Command) command.Command {
 func AsGiven(s *settings.Settings, call Call) (string, error) {
 	switch call.Role {
 	case Launcher, Shim:
-		if path, err := exec.LookPath(call.Program); err == nil && call.Role == Launcher {
+		if path, err := call.Env.LookPath(call.Program); err == nil && call.Role == Launcher {
 			return path, nil
 		}
 		return namedProgram(s, call, true)
 	case Compiler:
-		return findCompiler(s, styleOfArguments(s, call.Args))
+		return findCompiler(Hints(s, call.Env), styleOfArguments(s, call.Args))
 	}
 	if parsed(command.Command{Args: call.Args, Style: flags.Clang}).ConcernsGPU() {
 		return "", errors.New("the host compiler cannot take a GPU source")
 	}
-	return toolchain.FindHost(s.HostCompiler, call.Role == CXX)
+	return toolchain.FindHost(call.Env, s.HostCompiler, call.Role == CXX)
 }
 
 // WarnUnchanged tells the user that the object may not be the one that the settings ask for.
@@ -141,7 +138,7 @@ func WarnUnchanged(cause error) {
 func namedProgram(s *settings.Settings, call Call, isCompiler bool) (string, error) {
 	name := filepath.Base(call.Program)
 	if call.Role == Launcher && !isCompiler {
-		return exec.LookPath(call.Program)
+		return call.Env.LookPath(call.Program)
 	}
 	if call.Role == Launcher && name != call.Program && !toolchain.IsCompilerCache(call.Program) {
 		return call.Program, nil
@@ -151,12 +148,12 @@ func namedProgram(s *settings.Settings, call Call, isCompiler bool) (string, err
 	if configured && call.Role == Shim && strings.HasPrefix(s.Source("compiler"), filepath.Join(filepath.Dir(call.Program), "warpcc.toml")) {
 		return s.Compiler, nil
 	}
-	path, err := toolchain.Behind(call.Program)
+	path, err := toolchain.Behind(call.Env, call.Program)
 	switch {
 	case err != nil && configured:
 		return s.Compiler, nil
 	case err != nil && name == "nvcc":
-		return findCompiler(s, flags.NVCC)
+		return findCompiler(Hints(s, call.Env), flags.NVCC)
 	}
 	return path, err
 }
@@ -178,13 +175,15 @@ func defaultStyle(s *settings.Settings) flags.Style {
 }
 
 // findCompiler returns the real compiler of a style.
-func findCompiler(s *settings.Settings, style flags.Style) (string, error) {
+func findCompiler(hints toolchain.Hints, style flags.Style) (string, error) {
 	if style == flags.Clang {
-		return toolchain.FindClang(Hints(s))
+		return toolchain.FindClang(hints)
 	}
-	toolkit, err := toolchain.FindToolkit(Hints(s))
+	toolkit, err := toolchain.FindToolkit(hints)
 	return toolkit.NVCC, err
 }
 
 // Backend returns the real compiler that takes a call with no sign of either style.
-func Backend(s *settings.Settings) (string, error) { return findCompiler(s, defaultStyle(s)) }
+func Backend(s *settings.Settings, env process.Env) (string, error) {
+	return findCompiler(Hints(s, env), defaultStyle(s))
+}

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,9 +13,9 @@ import (
 // unnamed resolves cmd, whose program has no compiler's name. Given a compile, it
 // is a renamed compiler if it shows the mark of one. Any other may be a wrapper.
 func unnamed(s *settings.Settings, call Call, cmd command.Command) (command.Command, error) {
-	if !IsInside(os.Environ()) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, journal.IsConfigureCheck) {
+	if !IsInside(call.Env) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, journal.IsConfigureCheck) {
 		if driver := toolchain.DriverOf(cmd.Path); driver != "" {
-			return Command(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, driver: string(driver)})
+			return Command(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, Env: call.Env, driver: string(driver)})
 		}
 	}
 	cmd.Unknown = true

@@ -1,4 +1,4 @@
-// Package clang holds all that warpcc knows of clang and hipcc as compilers of CUDA and HIP.
+// Package clang plans and runs the steps of clang and hipcc as compilers of CUDA and HIP.
 //
 // clang's driver starts one cc1 for the host and one for each architecture, and
 // then the toolkit's programs or its own to pack their results. It has no device
@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -33,22 +34,23 @@ var Compiler = compiler.Compiler{
 	DepfileEscapes: []string{" ", `\ `, "$", "$$", "#", `\#`},
 	Native:         native,
 	Plan:           planOf,
+	Rewrites:       []compiler.Rewrite{{Apply: askForHeaders}, {Apply: addPrint}},
 	Actions:        actions,
 	Final:          final,
 	Leaves:         leaves,
 	Reference:      reference,
 }
 
-func planOf(cmd command.Command, with compiler.Means) (p *plan.Plan, err error) {
+func planOf(cmd command.Command, ask dryrun.Func, world *facts.Observer) (p *plan.Plan, err error) {
 	if cmd.Own != command.None {
-		p, err = planOwn(cmd, with.Ask)
+		p, err = planOwn(cmd, ask)
 	} else {
-		p, err = DryRun(with.Ask, cmd.Path, cmd.Args, cmd.Links())
+		p, err = DryRun(ask, cmd.Path, cmd.Args, cmd.Links())
 	}
 	if err != nil {
 		return nil, err
 	}
-	stabilizeCUIDs(cmd, with, p)
+	stabilizeCUIDs(cmd, ask, world, p)
 	return p, nil
 }
 
@@ -60,50 +62,70 @@ func native(cmd command.Command) bool {
 // archOptions name architectures, the last in a device link of nvcc's style.
 var archOptions = []string{"offload-arch", "amdgpu-target", "gpu-architecture"}
 
-func actions(cmd command.Command, p *plan.Plan, site *action.Site, take compiler.Shortcuts) []steps.Action {
-	var all []steps.Action
-	var printed []string
+// askForHeaders gives each step that reads a source the options and helpers by which its headers are learned.
+func askForHeaders(_ command.Command, p *plan.Plan) {
 	for _, s := range p.Steps {
-		for _, output := range s.Outputs {
-			if strings.HasSuffix(output, printedSuffix) {
-				printed = append(printed, output)
-			}
+		if s.Kind == plan.Host {
+			action.AskForHeaders(s)
 		}
-		switch s.Kind {
-		case plan.Write:
-			all = append(all, action.Write(s))
-		case plan.Host:
-			all = append(all, action.NewSource(site, s))
-		case plan.Cc1:
-			all = append(all, pass(cmd, site, s, take))
-		default:
-			all = append(all, nvcc.ToolAction(site, s))
+		if s.Kind != plan.Cc1 || s.Source == "" {
+			continue
+		}
+		list, text := action.PrivateTo(s, ".read"), action.PrivateTo(s, ".text")
+		if onlyPreprocesses(s) { // its one run also gives the text that the headers are checked against
+			if s.Has("-Eonly") {
+				s.Drop("-Eonly")
+				s.Args = append(s.Args, "-E", "-o", text)
+			}
+			s.Listing, s.Named = []string{"-dependency-dot", list}, plan.Files{plan.Headers: list, plan.Text: s.Value("-o")}
+			action.AskForSearchPath(s)
+			continue
+		}
+		preprocess := headers.Preprocessing(s, text)
+		preprocess.Args = append(preprocess.Args, "-v", "-dependency-dot", list)
+		s.AddHelper(plan.ForText, preprocess)
+		s.Named = plan.Files{plan.Headers: list, plan.Text: text, plan.CompiledHeaders: action.PrivateTo(s, ".compiled")}
+		s.Name(plan.Rules, s.Value("-dependency-file"))
+		if s.Effects().Surely(flags.CommandLine) == "" {
+			s.Listing = []string{"-dependency-dot", s.Named[plan.CompiledHeaders]}
 		}
 	}
-	return append(all, action.Print(printed...))
+}
+
+func addPrint(_ command.Command, p *plan.Plan) {
+	p.AddPrint(func(output string) bool { return strings.HasSuffix(output, printedSuffix) })
+}
+
+func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) (all []steps.Action) {
+	for _, s := range common.Plan.Steps {
+		switch s.Kind {
+		case plan.Host:
+			all = append(all, action.NewSource(common, s))
+		case plan.Cc1:
+			all = append(all, pass(cmd, common, s, take))
+		default:
+			all = append(all, nvcc.ToolAction(common, s))
+		}
+	}
+	return all
 }
 
 // pass returns the action of one run of clang's compiler proper.
-func pass(cmd command.Command, site *action.Site, s *plan.Step, take compiler.Shortcuts) steps.Action {
-	source := &action.Source{Tool: action.New(site, s), ReadList: func(list string) []string {
-		return withSysroot(site.World, s.Value("-isysroot"), headers.ReadGraph(list))
+func pass(cmd command.Command, common *action.Common, s *plan.Step, take compiler.Shortcuts) steps.Action {
+	source := &action.Source{Tool: action.New(common, s), ReadList: func(list string) []string {
+		return withSysroot(common.World, s.Value("-isysroot"), headers.ReadGraph(list))
 	}}
+	if s.Source != "" && onlyPreprocesses(s) {
+		source.Kept = false // the call's own record holds the same
+		return source
+	}
 	source.Optional = slices.DeleteFunc(slices.Clone(s.Outputs), func(path string) bool { return path == s.Value("-o") })
 	if s.Source == "" {
 		return source
 	}
-	if onlyPreprocesses(s) {
-		return newPreprocessor(source)
-	}
-	c := &action.Compile{Source: source, List: source.Private(".read"), Depfile: s.Value("-dependency-file"), ByText: take.Any, NamesOutput: true}
-	c.Preprocess = headers.Preprocessing(s, source.Private(".text"))
-	c.Preprocess.Args = append(c.Preprocess.Args, "-v", "-dependency-dot", c.List)
+	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys), NamesOutput: true}
 	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value("-x") == "hip" {
 		c.Naming = cuidOption
-	}
-	c.Witness = &action.Witness{List: source.Private(".compiled")}
-	if c.Effects.Surely(flags.CommandLine) == "" {
-		c.Witness.Options = []string{"-dependency-dot", c.Witness.List}
 	}
 	return c
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
-	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/flags"
@@ -27,7 +27,7 @@ import (
 const cuidOption = "-cuid"
 
 // stabilizeCUIDs gives each pass an id that does not depend on the dry run or on base directories.
-func stabilizeCUIDs(cmd command.Command, with compiler.Means, p *plan.Plan) {
+func stabilizeCUIDs(cmd command.Command, ask dryrun.Func, world *facts.Observer, p *plan.Plan) {
 	if !choosesCUID(cmd) {
 		return
 	}
@@ -35,7 +35,7 @@ func stabilizeCUIDs(cmd command.Command, with compiler.Means, p *plan.Plan) {
 	for _, s := range p.Steps {
 		if cuid := s.Value(cuidOption); s.Kind == plan.Cc1 && cuid != "" {
 			if !slices.Contains(given, cuid) {
-				given, chosen = append(given, cuid), append(chosen, cuidOf(cmd, with, p, len(given)))
+				given, chosen = append(given, cuid), append(chosen, cuidOf(cmd, ask, world, p, len(given)))
 			}
 			s.Set(cuidOption, chosen[slices.Index(given, cuid)])
 		}
@@ -55,42 +55,42 @@ func embedsDeviceCode(s *plan.Step) bool {
 }
 
 // cuidOf returns the id of the call's nth GPU source.
-func cuidOf(cmd command.Command, with compiler.Means, p *plan.Plan, n int) string {
+func cuidOf(cmd command.Command, ask dryrun.Func, world *facts.Observer, p *plan.Plan, n int) string {
 	h := cache.NewHasher("cuid").String("index", fmt.Sprint(n))
 	isShared := !slices.ContainsFunc(p.Steps, embedsDeviceCode)
 	for _, arg := range cmd.Inv.Args {
 		if isShared || arg.Name == "" || arg.Name == "o" {
-			h.String("argument", with.Roots.Portable(arg.String()))
+			h.String("argument", world.Roots.Portable(arg.String()))
 		}
 	}
 	for _, s := range p.Steps {
 		if isShared && s.Kind == plan.Cc1 { // a variable or a configuration file may have added options
-			words := slices.DeleteFunc(action.WithoutDirectory(s.Args), func(word string) bool { return strings.HasPrefix(word, cuidOption+"=") })
-			h.String("pass", with.Roots.Portable(strings.Join(words, facts.Separator)))
+			words := slices.DeleteFunc(action.WithoutDirectory(s.Args, cmd.Env.Dir), func(word string) bool { return strings.HasPrefix(word, cuidOption+"=") })
+			h.String("pass", world.Roots.Portable(strings.Join(words, facts.Separator)))
 		}
 	}
 	for _, source := range cmd.Sources() {
 		switch {
-		case !with.Roots.Moves(): // as clang does
-			h.String("source", with.World.Observe(facts.Physical, source).Value)
+		case !world.Roots.Moves(): // as clang does
+			h.String("source", world.Observe(facts.Physical, source).Value)
 		case isShared: // the files of two projects can then have the same names
-			h.String("source", with.Roots.Locate(source)).Digest("code", codeOf(with, p))
+			h.String("source", world.Roots.Locate(source)).Digest("code", codeOf(ask, world, p))
 		}
 	}
 	return h.Key().String()[:16]
 }
 
 // codeOf digests the preprocessed text of each pass. One that fails will fail again, and say why.
-func codeOf(with compiler.Means, p *plan.Plan) cache.Digest {
+func codeOf(ask dryrun.Func, world *facts.Observer, p *plan.Plan) cache.Digest {
 	h := cache.NewHasher("code")
 	for _, s := range p.Steps {
 		if s.Kind == plan.Cc1 && s.Source != "" {
 			s = headers.Preprocessing(s, scratch.Private+"/cuid.text")
 			s.Set(cuidOption, "0")
 			s.Set("-dependency-file", os.DevNull)
-			_, _ = with.Ask(nil, s.Tool, append(s.Args, "-P")...)
+			_, _ = ask(nil, s.Tool, append(s.Args, "-P")...)
 			text, _ := os.ReadFile(s.Outputs[0])
-			h.String("text", with.Roots.Portable(string(text)))
+			h.String("text", world.Roots.Portable(string(text)))
 		}
 	}
 	return cache.Digest(h.Key())

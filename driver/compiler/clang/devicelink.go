@@ -1,7 +1,6 @@
 package clang
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
-	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 	"github.com/warpcc/warpcc/flags/features"
@@ -26,7 +24,7 @@ func planOwn(cmd command.Command, run dryrun.Func) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := linkwrap.Request{Toolkit: toolkit, Compiler: cmd.Path, Wrapper: func() (string, error) { return linkerWrapper(cmd) }}
+	request := linkwrap.Request{Env: cmd.Env, Toolkit: toolkit, Compiler: cmd.Path, Wrapper: func() (string, error) { return linkerWrapper(cmd) }}
 	if cmd.Own == command.CompleteLink {
 		return planCompletedLink(cmd, run, request)
 	}
@@ -55,7 +53,7 @@ func planOwn(cmd command.Command, run dryrun.Func) (*plan.Plan, error) {
 	steps, err := linkwrap.Steps(request)
 	return &plan.Plan{
 		Steps: steps, Products: []plan.Product{{From: linkwrap.Object, To: cmd.Inv.Outputs()[0]}},
-		Env: []string{"PATH=" + toolkit.Bin + ":" + os.Getenv("PATH")},
+		Env: []string{"PATH=" + toolkit.Bin + ":" + cmd.Env.Get("PATH")},
 	}, err
 }
 
@@ -113,14 +111,4 @@ func linkerWrapper(cmd command.Command) (string, error) {
 		return "", fmt.Errorf("objects of the new offload driver need clang-linker-wrapper: install it, or set tools.linker_wrapper: %w", err)
 	}
 	return wrapper, nil
-}
-
-// LinksAsItIs tries a program's link without a device link, where it may need none.
-// A shared library would link either way, and fail only when it is loaded.
-func LinksAsItIs(ctx context.Context, cmd command.Command) (said process.Result, linked bool) {
-	if cmd.Own != command.CompleteLink || cmd.Inv.Has("shared") || cmd.ConcernsGPU() || cmd.SurelyNeedsDeviceLink() {
-		return said, false
-	}
-	said, err := process.Run(ctx, process.Command{Path: cmd.Path, Args: cmd.Args, Terminal: true})
-	return said, err == nil
 }

@@ -14,50 +14,60 @@ import (
 	"github.com/warpcc/warpcc/flags"
 )
 
-func actions(cmd command.Command, p *plan.Plan, site *action.Site, take compiler.Shortcuts) []steps.Action {
-	s := p.Steps[0]
-	source := action.NewSource(site, s)
+func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) []steps.Action {
+	s := common.Plan.Steps[0]
+	source := action.NewSource(common, s)
 	source.Kept = false // the call's own record is this step's
 	if !headers.Preprocesses(s) {
 		return []steps.Action{source}
 	}
-	c := &action.Compile{Source: source, ByText: take.Any && !cmd.OnlyPreprocesses() && !makesPrecompiled(cmd, s), NamesOutput: cmd.NamesObject()}
-	pre := preprocessor{cmd, s}
-	list := c.Private(".read")
-	rules := headers.ListOptions(list)
-	if depfiles := cmd.Depfiles(); c.ByText && len(depfiles) > 0 {
-		c.Depfile = s.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
-		if users := pre.usersRules(c.Depfile); slices.Contains(users, "-MMD") {
-			c.Depend = pre.step(os.DevNull, users) // which leaves out headers that the list must have
-		} else {
-			list, rules = c.Depfile, users
-		}
-	}
-	c.List, c.Preprocess = list, pre.step(c.Private(".text"), append(rules, "-Xpreprocessor", "-v"))
-	if !slices.Contains(s.Expansion[0], "-E") && !cmd.OnlyPreprocesses() {
-		c.Witness = witness(c, pre)
-	}
-	if site.Warm != nil {
-		keepWarm(c, pre)
-	}
+	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys) && makesCode(cmd, s), NamesOutput: cmd.NamesObject()}
+	keepWarm(cmd, c)
 	return []steps.Action{c}
 }
 
-// witness returns how to learn which files a compile reads: from the user's depfile, or from one of warpcc's own where that changes nothing.
-func witness(c *action.Compile, pre preprocessor) *action.Witness {
-	cmd, own := pre.cmd, c.Private(".compiled")
-	if depfiles := cmd.Depfiles(); len(depfiles) > 0 && !slices.Contains(pre.usersRules(""), "-MMD") {
-		return &action.Witness{List: c.Outputs[slices.Index(cmd.Targets(), depfiles[0])]}
+func makesCode(cmd command.Command, s *plan.Step) bool {
+	return !cmd.OnlyPreprocesses() && !makesPrecompiled(cmd, s)
+}
+
+// preprocessFirst gives the step the helpers of an [action.Compile].
+func preprocessFirst(cmd command.Command, p *plan.Plan) {
+	s := p.Steps[0]
+	if !headers.Preprocesses(s) {
+		return
 	}
-	hasRules := len(cmd.Depfiles()) > 0 || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
-	if !hasRules && !makesPrecompiled(cmd, c.Step) && !c.Effects.May(flags.CommandLine) {
-		return &action.Witness{Options: headers.ListOptions(own), List: own}
-	}
-	w := &action.Witness{List: own, Parse: pre.plain(own+".none", append(headers.ListOptions(own), "-fsyntax-only"))}
+	pre, list, depfile := preprocessor{cmd, s}, action.PrivateTo(s, ".read"), ""
 	if depfiles := cmd.Depfiles(); len(depfiles) > 0 {
-		w.Partial = c.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
+		depfile = s.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
 	}
-	return w
+	rules, users := headers.ListOptions(list), pre.usersRules(depfile)
+	isPartial := slices.Contains(users, "-MMD") // which leaves out headers that a list must have
+	if depfile != "" && makesCode(cmd, s) {
+		if s.Name(plan.Rules, depfile); isPartial {
+			s.AddHelper(plan.ForDepfile, pre.step(os.DevNull, users))
+		} else {
+			list, rules = depfile, users
+		}
+	}
+	s.Name(plan.Headers, list)
+	s.Name(plan.Text, action.PrivateTo(s, ".text"))
+	s.AddHelper(plan.ForText, pre.step(s.Named[plan.Text], append(rules, "-Xpreprocessor", "-v")))
+
+	// The compile lists its own headers in the user's depfile, or in one of warpcc's where that changes nothing.
+	own := action.PrivateTo(s, ".compiled")
+	hasRules := depfile != "" || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
+	switch {
+	case slices.Contains(s.Expansion[0], "-E"), cmd.OnlyPreprocesses():
+		return
+	case depfile != "" && !isPartial:
+		own = depfile
+	case !hasRules && !makesPrecompiled(cmd, s) && !s.Effects().May(flags.CommandLine):
+		s.Listing = headers.ListOptions(own)
+	default:
+		s.AddHelper(plan.ForHeaders, pre.plain(own+".none", append(headers.ListOptions(own), "-fsyntax-only")))
+		s.Name(plan.UsersHeaders, depfile)
+	}
+	s.Name(plan.CompiledHeaders, own)
 }
 
 // A preprocessor makes the commands that preprocess what a step compiles.

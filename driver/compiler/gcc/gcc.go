@@ -1,4 +1,4 @@
-// Package gcc holds all that warpcc knows of gcc as a compiler of plain C, C++ and
+// Package gcc plans and runs gcc as a compiler of plain C, C++ and
 // assembler. clang takes the same commands, and either may be called cc, so it is served here too.
 //
 // Its rules:
@@ -17,6 +17,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/report/journal"
@@ -32,6 +33,9 @@ var Compiler = compiler.Compiler{
 	Variables:      []string{"LD_LIBRARY_PATH=", "CCC_", "CLANG_"},
 	DepfileEscapes: []string{" ", `\ `, "$", "$$", "#", `\#`},
 	Plan:           planOf,
+	Rewrites:       []compiler.Rewrite{{Apply: preprocessFirst}},
+	Admit:          admit,
+	Knows:          knows,
 	Actions:        actions,
 	Final:          func(_ command.Command, f *steps.ToolError) bool { return f.Kind == string(plan.Host) },
 	Leaves:         func(*plan.Plan, []string, *steps.ToolError) []plan.Product { return nil }, // it has left them itself
@@ -49,7 +53,7 @@ var (
 	}
 )
 
-// Takes reports whether a command compiles or preprocesses a plain source of a build. Only some of those are cached: see [Admit].
+// Takes reports whether a command compiles or preprocesses a plain source of a build. Only some of those are cached: see admit.
 func Takes(cmd command.Command) bool {
 	if cmd.Inv == nil {
 		return false
@@ -62,8 +66,8 @@ func Takes(cmd command.Command) bool {
 	})
 }
 
-// Admit returns an error unless a command that is taken makes code or text of a single source.
-func Admit(cmd command.Command) error {
+// admit returns an error unless a command that is taken makes code or text of a single source.
+func admit(cmd command.Command) error {
 	switch inv, words := cmd.Inv, strings.Join(cmd.Args, " "); {
 	case inv.Phase == flags.Probe:
 		return journal.Bypass("probe", words)
@@ -75,10 +79,10 @@ func Admit(cmd command.Command) error {
 	return nil
 }
 
-func planOf(cmd command.Command, with compiler.Means) (*plan.Plan, error) {
+func planOf(cmd command.Command, ask dryrun.Func, _ *facts.Observer) (*plan.Plan, error) {
 	s := &plan.Step{Kind: plan.Host, Tool: cmd.Path, Args: cmd.Inv.Words(), Source: cmd.Inv.Inputs[0].Path}
 	p := &plan.Plan{Steps: []*plan.Step{s}}
-	if err := dryrun.Expand(with.Ask, p, s); err != nil {
+	if err := dryrun.Expand(ask, cmd.Env, p, s); err != nil {
 		return nil, err
 	}
 	// A script, a variable or a configuration file may have added options.

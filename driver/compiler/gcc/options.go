@@ -47,11 +47,8 @@ func lists(arg flags.Arg) bool {
 	return (arg.Name == "Wa," || arg.Name == "Xassembler") && len(arg.Values) == 1 && command.Listing(arg.Values[0]) != ""
 }
 
-// Knows reports whether a command is plain, and all that one of its arguments reads and writes is known.
-func Knows(cmd command.Command, arg flags.Arg) bool {
+func knows(cmd command.Command, arg flags.Arg) bool {
 	switch {
-	case !cmd.Plain:
-		return false
 	case lists(arg), onlyPrints(arg.Words[0]):
 		return true
 	case arg.Name == "Xclang":

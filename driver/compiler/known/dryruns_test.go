@@ -18,6 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/compiler/nvcc"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
@@ -119,7 +120,7 @@ func fuzzDryRun(f *testing.F, compiler string) {
 	}
 	f.Fuzz(func(t *testing.T, text string, links bool) {
 		_, _ = dryrun.ReadSearchPath(text)
-		_ = dryrun.ExpandHost(func([]string, string, ...string) (string, error) { return text, nil }, &plan.Plan{Steps: []*plan.Step{{Kind: plan.Host}}})
+		_ = dryrun.ExpandHost(func([]string, string, ...string) (string, error) { return text, nil }, process.Current(), &plan.Plan{Steps: []*plan.Step{{Kind: plan.Host}}})
 		p, err := readRecorded(compiler+map[bool]string{false: " -c "}[links], text)
 		if err != nil {
 			require.ErrorIs(t, err, dryrun.ErrUnrecognized)

@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/compiler/nvcc"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -57,13 +58,13 @@ func TestUsualOptionsHaveRows(t *testing.T) {
 			case "host":
 				args[len(args)-1] = "a.cc"
 				p = &plan.Plan{Steps: []*plan.Step{{Kind: plan.Host, Tool: c.Program, Args: args}}}
-				err = dryrun.Expand(run, p, p.Steps[0])
+				err = dryrun.Expand(run, process.Current(), p, p.Steps[0])
 			case "nvcc":
 				if slices.Contains(args, "-dlink") {
 					args = append(args[:len(args)-2], "a.o")
 				}
-				if p, err = nvcc.DryRun(run, c.Program, args, false); err == nil {
-					err = dryrun.ExpandHost(run, p)
+				if p, err = nvcc.DryRun(run, process.Current(), c.Program, args, false); err == nil {
+					err = dryrun.ExpandHost(run, process.Current(), p)
 				}
 			default:
 				p, err = clang.DryRun(run, c.Program, args, false)

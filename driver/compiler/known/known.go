@@ -23,17 +23,17 @@ func find(matches func(*compiler.Compiler) bool) *compiler.Compiler {
 	return nil
 }
 
-// Named returns the front end of that name, or nil.
+// Named returns the compiler of that name, or nil.
 func Named(name string) *compiler.Compiler {
 	return find(func(f *compiler.Compiler) bool { return f.Name == name })
 }
 
-// OfStyle returns the front end of the GPU compiler that takes a style.
+// OfStyle returns the GPU compiler that takes a style.
 func OfStyle(style flags.Style) *compiler.Compiler {
 	return find(func(f *compiler.Compiler) bool { return f.Style == style })
 }
 
-// OfProgram returns the front end for a program by its name, which may start with a target and end in a version, or nil.
+// OfProgram returns the compiler that a program is by its name, which may start with a target and end in a version, or nil.
 func OfProgram(path string) *compiler.Compiler {
 	name := strings.TrimSuffix(strings.TrimRight(filepath.Base(path), "0123456789."), "-")
 	name = name[strings.LastIndexByte(name, '-')+1:]

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/cache/wire"
+	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -27,47 +29,57 @@ import (
 // build, and that run counts if the id turns out the same. On a first build it waits. It could
 // derive an id itself, but on real files, such as ggml's, that is often another than cudafe++'s.
 type cicc struct {
-	*frontEnd
-	cudafe   *cudafe // nil if cicc may not start ahead
-	mayProbe bool
-	released *action.Tool // the same step, keyed as by the first release
+	*translator
+	broad *action.Keys
 
-	pinning     pinning
+	mayProbe    bool
+	messageKey  messageKey
 	ahead       *steps.Added
 	aheadID     []byte
 	fingerprint *fingerprint
 }
 
-func newCicc(f *frontEnd, probe bool) *cicc {
-	if f.Has("-g", "-generate-line-info", "--debug_mode") {
-		f.Revision = memo.LineTablesRecord
+// startAhead lets each cicc start without waiting for a cudafe++ that makes its module id.
+func startAhead(_ command.Command, p *plan.Plan) {
+	for _, s := range p.Steps {
+		if s.Kind == plan.Cicc && p.Producer(s.Value(idFile)).Kind == plan.Cudafe {
+			ahead := s.Clone()
+			ahead.Set(idFile, action.PrivateTo(s, ".module_id"))
+			s.AddHelper(plan.Ahead, ahead)
+		}
 	}
-	if probe {
-		f.Site.Forgo("host edits that leave the device code alone", f.Effects.Cause(flags.Lines))
-	}
-	f.module.cicc = &cicc{frontEnd: f, mayProbe: probe && canProbe(f.Step), released: f.AsReleased()}
-	return f.module.cicc
 }
 
-// isStoredWith reports whether the first release, which left no note of its ids, has stored the step's result for one.
+func newCicc(t *translator, take compiler.Shortcuts) *cicc {
+	if t.Has("-g", "-generate-line-info", "--debug_mode") {
+		t.Keys.Revision = memo.LineTablesRecord
+	}
+	if take.Has(compiler.Fingerprint) && abilitiesOf(t.Common.Plan).fingerprint {
+		t.Common.Forgo("host edits that leave the device code alone", t.Effects.Cause(flags.Lines))
+	}
+	t.module.cicc = &cicc{translator: t, mayProbe: t.Helper(plan.Probe) != nil, broad: t.Keys.Broad()}
+	return t.module.cicc
+}
+
+// isStoredWith reports whether the step's result for an id is stored under its broad key, of which there is no note.
 func (c *cicc) isStoredWith(ctx context.Context, j *steps.Job, id []byte) bool {
 	if j.Await(ctx, c.preprocess.Outputs[0]) != nil {
 		return false
 	}
-	key, err := c.released.KeyOf("step", c.Inputs, func(path string) (cache.Digest, error) {
+	key, err := c.broad.Of("step", c.Inputs, func(path string) (cache.Digest, error) {
 		if path == c.Value(idFile) {
 			return cache.Sum(id), nil
 		}
 		return j.Digest(path)
 	})
 	if err == nil {
-		_, err = c.Site.Memo.Local.Get(key)
+		_, err = c.Common.Memo.Local.Get(key)
 	}
 	return err == nil
 }
 
 func (c *cicc) Node() steps.Node {
-	node := c.frontEnd.Node()
+	node := c.translator.Node()
 	node.Byproducts = slices.Concat(c.Values(frontEndText), c.Values(deviceText), c.Values(idFile))
 	return node
 }
@@ -75,37 +87,36 @@ func (c *cicc) Node() steps.Node {
 // Prepare starts cicc beside cudafe++, if it is sure to be needed.
 func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	text := c.preprocess.Outputs[:1]
-	if err := cmp.Or(c.frontEnd.Prepare(ctx, j), j.Await(ctx, text...)); err != nil {
+	if err := cmp.Or(c.translator.Prepare(ctx, j), j.Await(ctx, text...)); err != nil {
 		return err
 	}
-	if c.pinning, err = c.frontEnd.pinning(ctx, j); err != nil || c.cudafe == nil || c.probePays(j.Past()) {
+	s := c.Helper(plan.Ahead)
+	if c.messageKey, err = c.translator.messageKey(ctx, j); err != nil || s == nil || c.probePays(j.Past()) {
 		return err
 	}
 	if c.aheadID = c.module.last.id; c.aheadID == nil {
 		return nil
 	}
-	if _, seen := c.pinning.noted(ctx); seen || j.Ready(c.Value(idFile)) {
+	if _, seen := c.messageKey.noted(ctx); seen || j.Ready(c.Value(idFile)) {
 		return nil
 	}
-	s := c.Clone()
-	s.Set(idFile, action.Private(c.Outputs[0], ".module_id"))
 	if err = os.WriteFile(s.Value(idFile), c.aheadID, 0o600); err == nil {
 		c.ahead = c.Add(ctx, j, "cicc ahead", s)
 	}
 	return err
 }
 
-// Lookup tries the key of this very input, under which the first release stored, after that of its code.
+// Lookup tries the key of this very input after that of its code.
 func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
-	key, err := c.released.Key(j, "step", c.Inputs)
-	found := c.Under(key)
+	key, err := c.broad.Of("step", c.Inputs, j.Digest)
+	found := c.Keys.Under(key)
 	if c.mayProbe = c.mayProbe && found.Doubt == nil; err != nil || found.Doubt != nil {
 		return found, err
 	}
 	if c.Has(generateID) && c.module.distinct { // that record may hold an id which was kept
 		found.Records = nil
 	}
-	if files, ok := c.pinning.noted(ctx); ok {
+	if files, ok := c.messageKey.noted(ctx); ok {
 		record, err := c.byCode(j, files)
 		found.Records = append([]steps.Record{record}, found.Records...)
 		return found, err
@@ -114,8 +125,8 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 }
 
 // byCode returns the record that serves wherever the code stands. It has the stub with ordinals for line numbers.
-func (c *cicc) byCode(j *steps.Job, pinned []string) (record steps.Record, err error) {
-	record.Key, err = c.pinnedKey(j, c.pinning, pinned)
+func (c *cicc) byCode(j *steps.Job, files []string) (record steps.Record, err error) {
+	record.Key, err = c.keyWithID(j, c.messageKey, files)
 	if i := slices.Index(c.Outputs, c.Value(stubFile)); i >= 0 {
 		record.Outputs = slices.Clone(c.Outputs)
 		record.Outputs[i] = c.portableStub()
@@ -131,7 +142,7 @@ func (c *cicc) renumberStub(from, to string, toOrdinals bool) error {
 	if err != nil {
 		return err
 	}
-	stub, ok := c.pinning.text.Renumber(stub, toOrdinals)
+	stub, ok := c.messageKey.text.Renumber(stub, toOrdinals)
 	if !ok {
 		return errors.New("the stub names a line that has no code")
 	}
@@ -152,7 +163,7 @@ func (c *cicc) Run(ctx context.Context, j *steps.Job) (r steps.Result, err error
 	case c.probePays(j.Past()):
 		return c.runByFingerprint(ctx, j)
 	case c.Has(generateID):
-		return c.frontEnd.Run(ctx, j)
+		return c.translator.Run(ctx, j)
 	}
 	r, err = c.runInFull(ctx, j, c.Step)
 	return c.timed(r), err
@@ -169,47 +180,37 @@ func (c *cicc) timed(r steps.Result) steps.Result {
 	return r
 }
 
-// runInFull runs s on the executor, or else here.
+// runInFull runs s wherever a runner takes it.
 func (c *cicc) runInFull(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
-	// These put the working directory in their output.
-	if c.Site.Executor == nil || action.RecordsDirectory(c.Effects) {
-		return c.Execute(ctx, j, s)
-	}
-	trip := action.Trip{Long: true}
+	needs := &runner.Hermetic{Slow: true, Files: map[string]string{}}
 	for _, library := range s.Files {
-		if path, err := action.Physical(library); err == nil {
-			trip.Env = []string{"NVVMIR_LIBRARY_DIR=toolkit/libdevice"}
-			trip.Inputs = append(trip.Inputs, wire.Input{Name: "toolkit/libdevice/" + filepath.Base(library), Path: path})
+		if path, err := filepath.EvalSymlinks(library); err == nil {
+			needs.Vars, needs.Files["toolkit/libdevice/"+filepath.Base(library)] = []string{"NVVMIR_LIBRARY_DIR=toolkit/libdevice"}, path
 		}
 	}
-	r, ok := c.Remotely(ctx, j, s, trip)
-	if !ok {
-		return c.Execute(ctx, j, s)
-	}
 	if stub := s.Value(stubFile); slices.Contains(s.Outputs, stub) { // it names itself in a line marker
-		text, err := os.ReadFile(stub)
-		return r, cmp.Or(err, os.WriteFile(stub, action.Localize(text), 0o600))
+		needs.Texts = []string{stub}
 	}
-	return r, nil
+	return c.ExecuteAnywhere(ctx, j, s, needs)
 }
 
 // Discover also leaves what the next build needs to take the shortcuts.
 func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
-	found := c.frontEnd.Discover(ctx, j, r)
-	if math := c.Program().Math; math != "" {
-		found.Discovered = append(found.Discovered, c.Site.World.Observe(facts.File, math))
+	found := c.translator.Discover(ctx, j, r)
+	if math := c.Program.Math; math != "" {
+		found.Discovered = append(found.Discovered, c.Common.World.Observe(facts.File, math))
 	}
-	record, err := c.byCode(j, c.pinning.pin(r))
+	record, err := c.byCode(j, c.messageKey.noteFiles(r))
 	if err == nil && record.Finish != nil {
 		err = c.renumberStub(c.Value(stubFile), c.portableStub(), true)
 	}
 	if err != nil {
 		record = steps.Record{}
-		record.Key, err = c.released.Key(j, "step", c.Inputs)
+		record.Key, err = c.broad.Of("step", c.Inputs, j.Digest)
 	}
 	found.Records, found.Doubt = []steps.Record{record}, cmp.Or(found.Doubt, err)
 	if r.Outcome == journal.Fingerprint {
-		found.Discovered = slices.Concat(found.Discovered, c.fingerprint.facts, facts.Set{c.Site.World.Observe(facts.Call, facts.Fingerprint)})
+		found.Discovered = slices.Concat(found.Discovered, c.fingerprint.facts, facts.Set{c.Common.World.Observe(facts.Call, facts.Fingerprint)})
 	} else if c.learnFingerprint(ctx, j, r) {
 		found.Records = append(found.Records, c.fingerprint.record)
 	}

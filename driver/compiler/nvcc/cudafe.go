@@ -10,6 +10,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
+	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 )
 
@@ -19,7 +20,7 @@ import (
 // not known itself. So what is stored and handed on is a summary, from which the host
 // step makes its keys. If those find nothing, the host step has cudafe++ run after all.
 type cudafe struct {
-	*frontEnd
+	*translator
 	output, summary string
 }
 
@@ -30,9 +31,9 @@ type summary struct {
 	Input        cache.Digest // the exact one of the text that it was made from
 }
 
-func newCudafe(f *frontEnd) *cudafe {
-	output := f.Value(frontEndText)
-	return &cudafe{f, output, output + ".summary"}
+func newCudafe(t *translator) *cudafe {
+	output := t.Value(frontEndText)
+	return &cudafe{t, output, output + ".summary"}
 }
 
 // summarized returns paths with the summary in the place of the text.
@@ -43,26 +44,26 @@ func (c *cudafe) summarized(paths []string) []string {
 }
 
 func (c *cudafe) Node() steps.Node {
-	node := c.frontEnd.Node()
+	node := c.translator.Node()
 	node.Outputs, node.Byproducts = c.summarized(node.Outputs), []string{c.output}
 	return node
 }
 
 func (c *cudafe) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
-	p, err := c.pinning(ctx, j)
+	k, err := c.messageKey(ctx, j)
 	if err != nil {
 		return steps.Findings{}, err
 	}
-	found := c.Under()
-	if files, ok := p.noted(ctx); ok && found.Doubt == nil {
-		key, err := c.pinnedKey(j, p, files)
-		return c.Under(key), err
+	found := c.Keys.Under()
+	if files, ok := k.noted(ctx); ok && found.Doubt == nil {
+		key, err := c.keyWithID(j, k, files)
+		return c.Keys.Under(key), err
 	}
 	return found, nil
 }
 
 func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	r, err := c.frontEnd.Run(ctx, j)
+	r, err := c.translator.Run(ctx, j)
 	if err != nil {
 		return r, err
 	}
@@ -79,9 +80,9 @@ func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 }
 
 func (c *cudafe) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
-	found := c.frontEnd.Discover(ctx, j, r)
-	p, _ := c.pinning(ctx, j) // Lookup has read the text
-	if key, err := c.pinnedKey(j, p, p.pin(r)); err == nil {
+	found := c.translator.Discover(ctx, j, r)
+	k, _ := c.messageKey(ctx, j) // Lookup has read the text
+	if key, err := c.keyWithID(j, k, k.noteFiles(r)); err == nil {
 		found.Records = []steps.Record{{Key: key}}
 	}
 	return found
@@ -103,9 +104,7 @@ func (c *cudafe) writeText(ctx context.Context, j *steps.Job) error {
 	if _, err := os.Stat(c.output); err == nil {
 		return nil
 	}
-	s := c.Clone()
-	s.Drop(generateID)
-	if _, err := c.Add(ctx, j, string(s.Kind), s).Wait(); err != nil {
+	if _, err := c.Add(ctx, j, string(c.Kind), c.Helper(plan.Again)).Wait(); err != nil {
 		return errors.New(err.Error()) // no failure of the source, which cudafe++ has taken before
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -55,10 +56,10 @@ var (
 
 // DryRun asks nvcc what it would do with args. links says that the command
 // ends in a host link or an archive.
-func DryRun(run dryrun.Func, nvcc string, args []string, links bool) (*plan.Plan, error) {
+func DryRun(run dryrun.Func, user process.Env, nvcc string, args []string, links bool) (*plan.Plan, error) {
 	env, command := []string{"TMPDIR=" + plan.Scratch}, append([]string{nvcc, "--dryrun"}, args...)
-	if host, err := toolchain.Identify(hostCompiler(args), nil); err == nil && host.MayStartServer() {
-		run = inUsersTempDir(run) // even a dry run starts the host compiler
+	if host, err := toolchain.Identify(user, hostCompiler(user, args)); err == nil && host.MayStartServer() {
+		run = inTempDir(run, user.Abs(user.TempDir())) // even a dry run starts the host compiler
 	}
 	text, err := run(env, nvcc, command[1:]...)
 	if err == nil {
@@ -67,11 +68,11 @@ func DryRun(run dryrun.Func, nvcc string, args []string, links bool) (*plan.Plan
 	if err != nil {
 		return nil, err
 	}
-	p, err := ReadDryRun(text, os.Environ(), links)
+	p, err := ReadDryRun(text, user.Vars, links)
 	if err != nil {
 		return nil, err
 	}
-	here, _ := toolchain.Lookup(p.Env, "_HERE_")
+	here := process.Env{Vars: p.Env}.Get("_HERE_")
 	profile := here + "/nvcc.profile"
 	p.Basis.Files = append(p.Basis.Files, here+"/nvcc", profile)
 	if data, err := os.ReadFile(profile); err == nil {
@@ -84,14 +85,14 @@ func DryRun(run dryrun.Func, nvcc string, args []string, links bool) (*plan.Plan
 var FlagVariables = [2]string{"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}
 
 // WithVariables returns all the arguments that nvcc acts on.
-func WithVariables(args []string) []string {
-	return slices.Concat(flags.SplitVariable(os.Getenv(FlagVariables[0])), args, flags.SplitVariable(os.Getenv(FlagVariables[1])))
+func WithVariables(env process.Env, args []string) []string {
+	return slices.Concat(flags.SplitVariable(env.Get(FlagVariables[0])), args, flags.SplitVariable(env.Get(FlagVariables[1])))
 }
 
 // hostCompiler returns the host compiler that nvcc will look for.
-func hostCompiler(args []string) string {
-	host := cmp.Or(os.Getenv("NVCC_CCBIN"), "gcc")
-	if inv, err := flags.Parse(flags.NVCC, WithVariables(args)); err == nil && inv.Has("compiler-bindir") {
+func hostCompiler(env process.Env, args []string) string {
+	host := cmp.Or(env.Get("NVCC_CCBIN"), "gcc")
+	if inv, err := flags.Parse(flags.NVCC, WithVariables(env, args)); err == nil && inv.Has("compiler-bindir") {
 		host, _ = inv.Last("compiler-bindir")
 	}
 	if toolchain.IsRunnable(host + "/gcc") {
@@ -100,9 +101,8 @@ func hostCompiler(args []string) string {
 	return host
 }
 
-// inUsersTempDir makes dry runs keep TMPDIR, and answer as if it were the scratch folder.
-func inUsersTempDir(run dryrun.Func) dryrun.Func {
-	dir, _ := filepath.Abs(os.TempDir())
+// inTempDir makes dry runs keep the user's TMPDIR, and answer as if it were the scratch folder.
+func inTempDir(run dryrun.Func, dir string) dryrun.Func {
 	return func(env []string, tool string, args ...string) (string, error) {
 		text, err := run(append(slices.Clip(env), "TMPDIR="+dir), tool, args...)
 		return strings.ReplaceAll(text, dir+"/tmpxft_", plan.Scratch+"/tmpxft_"), err
@@ -219,7 +219,7 @@ func (r *nvccReader) classify(s *plan.Step) (nvccTool, error) {
 		if tool.arch != "" {
 			s.Arch = s.Value(tool.arch)
 		}
-		if dir, ok := toolchain.Lookup(r.Env, "NVVMIR_LIBRARY_DIR"); ok && s.Kind == plan.Cicc {
+		if dir, ok := (process.Env{Vars: r.Env}).Lookup("NVVMIR_LIBRARY_DIR"); ok && s.Kind == plan.Cicc {
 			s.Files = []string{dir + "/libdevice.10.bc"}
 		}
 		if nvvm := s.Value("-nvvmpath"); nvvm != "" {
@@ -328,7 +328,7 @@ func (r *nvccReader) connect() error {
 			if r.Producer(fatbin) == nil {
 				return dryrun.Unrecognized("no step writes %s", fatbin)
 			}
-			s.Inputs = append(s.Inputs, stub, fatbin)
+			s.Inputs, s.Named = append(s.Inputs, stub, fatbin), plan.Files{plan.Stub: stub, plan.FatbinText: fatbin}
 		}
 	}
 	return dryrun.CheckOrder(r.Plan)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
@@ -42,9 +43,13 @@ type fingerprint struct {
 	facts  facts.Set // of that record, if it was found
 }
 
-// canProbe reports whether a step is of the kind that the mutation test covers. Columns, which line tables hold, are in no part of the fingerprint.
-func canProbe(s *plan.Step) bool {
-	return !s.Has(generateID) && !s.Effects().May(flags.Lines) && s.Value(deviceText) != "" && len(s.Outputs) == 2
+// addProbes gives one to each cicc of the kind that the mutation test covers. Columns, which line tables hold, are in no part of the fingerprint.
+func addProbes(_ command.Command, p *plan.Plan) {
+	for _, s := range p.Steps {
+		if s.Kind == plan.Cicc && abilitiesOf(p).fingerprint && !s.Has(generateID) && !s.Effects().May(flags.Lines) && s.Value(deviceText) != "" && len(s.Outputs) == 2 {
+			s.AddHelper(plan.Probe, probeOf(s))
+		}
+	}
 }
 
 func (c *cicc) probePays(cost steps.Cost) bool {
@@ -53,29 +58,27 @@ func (c *cicc) probePays(cost steps.Cost) bool {
 
 // probeOf returns the probe of a cicc step, which writes only the step's stub
 // in its usual place, and the two files of the fingerprint.
-func probeOf(cicc *plan.Step) (probe *plan.Step, ir, text string) {
-	probe = cicc.Clone()
-	ptx := cicc.Value("-o")
-	ir, text = action.Private(ptx, ".ir"), action.Private(ptx, ".gpu")
+func probeOf(cicc *plan.Step) *plan.Step {
+	probe, ptx := cicc.Clone(), cicc.Value("-o")
 	probe.Set("-o", action.Private(ptx, ".probe"))
-	probe.Set(deviceText, text)
+	probe.Set(deviceText, action.Private(ptx, ".gpu"))
 	// cicc refuses two levels of optimization.
 	probe.Args = slices.DeleteFunc(probe.Args, func(arg string) bool { return len(arg) == 3 && strings.HasPrefix(arg, "-O") })
-	probe.Args = append(probe.Args, "-O0", "-olto", ir)
-	return probe, ir, text
+	probe.Args = append(probe.Args, "-O0", "-olto", action.Private(ptx, ".ir"))
+	return probe
 }
 
 // addFingerprint hashes the files that a probe of cicc wrote.
-func addFingerprint(h *cache.Hasher, ir, text string) error {
-	irDigest, err := cache.SumFile(ir)
+func addFingerprint(h *cache.Hasher, probe *plan.Step) error {
+	ir, err := cache.SumFile(probe.Value("-olto"))
 	if err != nil {
 		return err
 	}
-	generated, err := os.ReadFile(text)
+	generated, err := os.ReadFile(probe.Value(deviceText))
 	if err != nil {
 		return err
 	}
-	h.Digest("ir", irDigest).Digest("device text", preprocessed.Parse(numberLocals(generated), preprocessed.KeepSwitchedOff).Code)
+	h.Digest("ir", ir).Digest("device text", preprocessed.Parse(numberLocals(generated), preprocessed.KeepSwitchedOff).Code)
 	return nil
 }
 
@@ -104,16 +107,15 @@ func withOwnStub(s *plan.Step) *plan.Step {
 	return s
 }
 
-// takeFingerprint runs the probe of s, which is the step with its stub in one place or another.
-func (c *cicc) takeFingerprint(ctx context.Context, j *steps.Job, s *plan.Step) error {
-	probe, ir, text := probeOf(s)
+// takeFingerprint runs the probe, which has its stub in one place or another.
+func (c *cicc) takeFingerprint(ctx context.Context, j *steps.Job, probe *plan.Step) error {
 	r, err := c.Add(ctx, j, "cicc probe", probe).Wait()
 	if err != nil {
 		return err
 	}
 	id, err := j.Digest(c.Value(idFile))
-	h := memo.AddRevision(c.Hasher("fingerprint"), memo.FingerprintRecord).Digest("module id", id)
-	if err := errors.Join(err, addFingerprint(h, ir, text)); err != nil {
+	h := memo.AddRevision(c.Keys.Hasher("fingerprint"), memo.FingerprintRecord).Digest("module id", id)
+	if err := errors.Join(err, addFingerprint(h, probe)); err != nil {
 		return err
 	}
 	c.fingerprint = &fingerprint{record: steps.Record{Key: h.Key(), Outputs: c.Outputs[:1]}, probe: r}
@@ -123,7 +125,7 @@ func (c *cicc) takeFingerprint(ctx context.Context, j *steps.Job, s *plan.Step) 
 // runByFingerprint probes, and runs cicc in full only for a new fingerprint. The
 // stub and the diagnostics are always those of the present source.
 func (c *cicc) runByFingerprint(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if c.takeFingerprint(ctx, j, c.Step) != nil {
+	if c.takeFingerprint(ctx, j, c.Helper(plan.Probe)) != nil {
 		r, err := c.runInFull(ctx, j, c.Step)
 		r.Early = r.CPU // the probe failed, and is not worth another try
 		return r, err
@@ -144,7 +146,7 @@ func (c *cicc) runByFingerprint(ctx context.Context, j *steps.Job) (steps.Result
 // learnFingerprint reports whether the PTX of a full run may be stored under a
 // fingerprint. On a cold build that takes a probe afterwards.
 func (c *cicc) learnFingerprint(ctx context.Context, j *steps.Job, full steps.Result) bool {
-	if c.fingerprint == nil && (!c.probePays(steps.Cost{CPU: full.CPU, Early: full.Early}) || c.takeFingerprint(ctx, j, withOwnStub(c.Step)) != nil) {
+	if c.fingerprint == nil && (!c.probePays(steps.Cost{CPU: full.CPU, Early: full.Early}) || c.takeFingerprint(ctx, j, withOwnStub(c.Helper(plan.Probe))) != nil) {
 		return false
 	}
 	// What the back end printed could not be replayed with the right lines.

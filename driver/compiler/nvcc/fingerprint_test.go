@@ -1,7 +1,6 @@
 package nvcc
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -133,28 +132,21 @@ var hostMutations = []mutation{
 	{"launch shape", "-dc", kernel + "{ *p = 1; }\nvoid host() { k<<<«1¦2», 1>>>(0, 0); }"},
 }
 
-var commit = func() string {
-	head, _ := exec.Command("git", "rev-parse", "HEAD").Output() // any seed will do outside a checkout
-	return strings.TrimSpace(string(head))
-}()
-
 // sample returns all mutations in the long tests, and else the known traps and a few more.
-// Those differ from commit to commit, unless WARPCC_TEST_SEED fixes them.
-func sample(t *testing.T, all []mutation, version string) []mutation {
+func sample(all []mutation, version string) []mutation {
 	if toolbox.Long() {
 		return all
 	}
 	const traps = 6
 	rest := slices.Clone(all[traps:])
-	seed := cmp.Or(os.Getenv("WARPCC_TEST_SEED"), commit)
-	t.Log("WARPCC_TEST_SEED=" + seed)
+	seed := os.Getenv("WARPCC_TEST_SEED")
 	rand.New(rand.NewChaCha8(cache.Sum([]byte(seed+version)))).Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	return slices.Concat(all[:traps], rest[:6])
 }
 
 // TestFingerprintFollowsTheOutput is what earns a toolkit its fingerprint in versions.
 func TestFingerprintFollowsTheOutput(t *testing.T) {
-	dir, err := scratch.Open()
+	dir, err := scratch.Open(os.TempDir())
 	require.NoError(t, err)
 	defer dir.Close()
 	forToolkits(t, func(a abilities) bool { return a.fingerprint }, func(t *testing.T, version, nvcc string) {
@@ -162,7 +154,7 @@ func TestFingerprintFollowsTheOutput(t *testing.T) {
 			return compileDevice(t, nvcc, toolbox.Side(m.flags, 0), toolbox.Side(m.source, 0)), compileDevice(t, nvcc, toolbox.Side(m.flags, 1), toolbox.Side(m.source, 1))
 		}
 		tried, effective := 0, 0
-		for _, m := range sample(t, deviceMutations, version) {
+		for _, m := range sample(deviceMutations, version) {
 			t.Run(m.name, func(t *testing.T) {
 				tried++
 				if before, after := both(t, m); before.ptx != after.ptx {
@@ -196,11 +188,11 @@ func compileDevice(t *testing.T, nvcc, flags, source string) compiled {
 	ask := func(env []string, tool string, args ...string) (string, error) {
 		path, err := exec.LookPath(tool)
 		require.NoError(t, err)
-		result, err := process.Run(t.Context(), process.Command{Path: path, Name: tool, Args: args, Env: env})
+		result, err := process.Run(t.Context(), process.Command{Path: path, Name: tool, Args: args, Env: process.Current().With(env...)})
 		require.NoError(t, err, "%s", result.Stderr)
 		return string(result.Stderr), err
 	}
-	p, err := DryRun(ask, nvcc, append(strings.Fields(flags), "-arch=sm_90", "-c", "a.cu"), false)
+	p, err := DryRun(ask, process.Current(), nvcc, append(strings.Fields(flags), "-arch=sm_90", "-c", "a.cu"), false)
 	require.NoError(t, err)
 	cicc := p.Steps[slices.IndexFunc(p.Steps, func(s *plan.Step) bool { return s.Kind == plan.Cicc })]
 	require.NoError(t, os.WriteFile(cicc.Value(idFile), []byte("_00000000_4_a_cu_00000000"), 0o600))
@@ -214,11 +206,11 @@ func compileDevice(t *testing.T, nvcc, flags, source string) compiled {
 	run(p.Producer(cicc.Inputs[slices.IndexFunc(cicc.Inputs, func(path string) bool { return filepath.Ext(path) == ".ii" })]))
 	run(cicc)
 	stub := read(cicc.Value(stubFile))
-	probe, ir, text := probeOf(cicc)
+	probe := probeOf(cicc)
 	run(probe)
 	assert.Equal(t, string(stub), string(read(cicc.Value(stubFile))), "the probe's stub stands for the real one")
 
 	h := cache.NewHasher("test").Strings("arguments", cicc.Args)
-	require.NoError(t, addFingerprint(h, ir, text))
+	require.NoError(t, addFingerprint(h, probe))
 	return compiled{string(read(cicc.Value("-o"))), h.Key()}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/flags"
@@ -27,19 +28,13 @@ func assemblerOf(p *plan.Plan, s *plan.Step) *plan.Step {
 	return nil
 }
 
-// realText returns the fatbin's own C text, among the inputs of an Assemble step, and the placeholder for it.
-func realText(assemble *plan.Step) (text, placeholder string) {
-	return assemble.Inputs[2], assemble.Inputs[1]
-}
-
 // useRealText puts the fatbin's own C text in the place of the placeholder.
 func useRealText(assemble *plan.Step) error {
-	text, placeholder := realText(assemble)
-	data, err := os.ReadFile(text)
+	data, err := os.ReadFile(assemble.Named[plan.FatbinText])
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(placeholder, data, 0o600)
+	return os.WriteFile(assemble.Named[plan.Placeholder], data, 0o600)
 }
 
 func refusal(err error) error {
@@ -55,16 +50,15 @@ type template struct {
 	assemble *plan.Step
 }
 
-func newTemplate(site *action.Site, p *plan.Plan, s *plan.Step) template {
-	t := template{action.New(site, s), assemblerOf(p, s)}
+func newTemplate(common *action.Common, s *plan.Step) template {
+	t := template{action.New(common, s), assemblerOf(common.Plan, s)}
 	t.Kept = false
 	return t
 }
 
 func (t template) Node() steps.Node {
 	node := t.Tool.Node()
-	text, _ := realText(t.assemble)
-	node.Plainer = steps.Func(steps.Node{Inputs: []string{text}, Outputs: t.Outputs}, func(context.Context, *steps.Job) (steps.Result, error) {
+	node.Plainer = steps.Func(steps.Node{Inputs: []string{t.assemble.Named[plan.FatbinText]}, Outputs: t.Outputs}, func(context.Context, *steps.Job) (steps.Result, error) {
 		return steps.Result{}, useRealText(t.assemble)
 	})
 	return node
@@ -78,15 +72,20 @@ func (t template) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	return r, refusal(err)
 }
 
-func newHost(site *action.Site, p *plan.Plan, s *plan.Step, from *cudafe) steps.Action {
-	switch source := action.NewSource(site, s); {
+func newHost(common *action.Common, s *plan.Step, from *cudafe) steps.Action {
+	source := action.NewSource(common, s)
+	switch {
 	case from == nil:
 		return source
-	case assemblerOf(p, s) == nil:
+	case assemblerOf(common.Plan, s) == nil:
 		return wholeHost{source, from, nil}
-	default:
-		return &host{Source: source, cudafe: from}
+	case abilitiesOf(common.Plan).warm && !source.Effects.May(flags.IncludeOrder):
+		source.Declare = func(w *runner.Work) {
+			w.Resumable = action.Resumable(source.Tool, from.Value(sourcePath), s.Source)
+			w.Compile = &runner.Compile{Key: source.Keys.Hasher("header").Key(), Input: s.Source, Output: s.Outputs[0], Files: s.Inputs, Lean: w.Args}
+		}
 	}
+	return &host{Source: source, cudafe: from}
 }
 
 // A host compiles what cudafe++ wrote to assembly, with the placeholder for its fatbin.
@@ -96,7 +95,7 @@ type host struct {
 	cudafe *cudafe
 
 	exact, loose []steps.Record // each with one key, or none where that does not apply
-	pinning      pinning
+	messageKey   messageKey
 }
 
 func (h *host) Node() steps.Node {
@@ -113,7 +112,7 @@ func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if err != nil {
 		return steps.Findings{}, err
 	}
-	exact, loose := h.Hasher("host").Digest("input", s.Exact), h.Hasher("host without lines").Digest("input", s.Loose)
+	exact, loose := h.Keys.Hasher("host").Digest("input", s.Exact), h.Keys.Hasher("host without lines").Digest("input", s.Loose)
 	for _, path := range h.Inputs[1:] {
 		included, err := preprocessed.Read(path, preprocessed.DropSwitchedOff)
 		if err != nil {
@@ -126,7 +125,7 @@ func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if isExact {
 		h.exact = []steps.Record{{Key: exact.Key()}}
 	}
-	found := h.Under()
+	found := h.Keys.Under()
 	if found.Doubt != nil {
 		return found, nil
 	}
@@ -135,12 +134,12 @@ func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	}
 	h.loose = []steps.Record{{Key: loose.Key()}}
 	found.Records = slices.Concat(h.loose, h.exact)
-	if h.pinning, err = h.cudafe.pinning(ctx, j); err != nil {
+	if h.messageKey, err = h.cudafe.messageKey(ctx, j); err != nil {
 		return found, err
 	}
-	h.pinning.note = loose.Digest("source", cache.Digest(h.pinning.note)).Key()
-	if files, ok := h.pinning.noted(ctx); ok {
-		found.Records = append(found.Records, steps.Record{Key: h.pinning.key(cache.NewHasher("host with diagnostics"), files)})
+	h.messageKey.note = loose.Digest("source", cache.Digest(h.messageKey.note)).Key()
+	if files, ok := h.messageKey.noted(ctx); ok {
+		found.Records = append(found.Records, steps.Record{Key: h.messageKey.key(cache.NewHasher("host with diagnostics"), files)})
 	}
 	return found, nil
 }
@@ -158,7 +157,7 @@ func (h *host) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps
 	case h.loose == nil:
 		found.Records = append([]steps.Record{}, h.exact...)
 	case r.Printed():
-		found.Records = append(slices.Clip(h.exact), steps.Record{Key: h.pinning.key(cache.NewHasher("host with diagnostics"), h.pinning.pin(r))})
+		found.Records = append(slices.Clip(h.exact), steps.Record{Key: h.messageKey.key(cache.NewHasher("host with diagnostics"), h.messageKey.noteFiles(r))})
 	default:
 		found.Records = h.loose
 	}
@@ -171,8 +170,8 @@ type assembler struct {
 	plain wholeHost
 }
 
-func newAssembler(site *action.Site, s *plan.Step, plain wholeHost) assembler {
-	a := assembler{action.NewSource(site, s), plain}
+func newAssembler(common *action.Common, s *plan.Step, from *cudafe) assembler {
+	a := assembler{action.NewSource(common, s), wholeHost{action.NewSource(common, s.Helper(plan.Fallback)), from, s}}
 	a.Kept = false
 	return a
 }
@@ -205,7 +204,7 @@ type wholeHost struct {
 func (h wholeHost) Node() steps.Node {
 	node := h.Source.Node()
 	if node.Inputs = h.cudafe.summarized(node.Inputs); h.refused != nil {
-		node.Supersedes = h.refused.Inputs[:1]
+		node.Supersedes = []string{h.refused.Named[plan.Assembly]}
 	}
 	return node
 }
@@ -214,11 +213,10 @@ func (h wholeHost) Lookup(_ context.Context, j *steps.Job) (steps.Findings, erro
 	// A summary names the input that it was made from, so with the present one it stands for the text.
 	inputs := append(h.cudafe.summarized(h.Inputs), h.cudafe.preprocess.Outputs[0])
 	if h.refused != nil {
-		text, placeholder := realText(h.refused)
-		inputs[slices.Index(inputs, placeholder)] = text
+		inputs[slices.Index(inputs, h.refused.Named[plan.Placeholder])] = h.refused.Named[plan.FatbinText]
 	}
-	key, err := h.Key(j, "step", inputs)
-	return h.Under(key), err
+	key, err := h.Keys.Of("step", inputs, j.Digest)
+	return h.Keys.Under(key), err
 }
 
 func (h wholeHost) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {

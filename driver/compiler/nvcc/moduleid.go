@@ -13,9 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
@@ -39,11 +38,11 @@ var randomID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 
 // A module is the steps of one source that share an id.
 type module struct {
-	site   *action.Site
-	plan   *plan.Plan
-	file   string     // that holds the id
-	host   *plan.Step // that compiles cudafe++'s text, if any does
-	passes []*frontEnd
+	common *action.Common
+	file   string // that holds the id
+	// object, if the id may be hidden, is the one whose symbols tell all that a linker will see of it.
+	object string
+	passes []*translator
 	cicc   *cicc // one of those
 
 	noteKey cache.Key
@@ -61,43 +60,56 @@ type note struct {
 
 const exposedNote = "exposed"
 
-// modulesOf returns those of a plan by their files.
-func modulesOf(site *action.Site, p *plan.Plan, distinct bool) map[string]*module {
-	// A wrapper that does more must not run twice.
-	distinct = distinct || slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped })
-	modules := map[string]*module{}
-	cwd, _ := unix.Getwd()
-	for _, s := range p.Steps {
-		if !s.Has(generateID) {
+// checkIDs adds a step for each module, which holds its id against the finished object.
+func checkIDs(_ command.Command, p *plan.Plan) {
+	for _, maker := range p.Steps {
+		if !maker.Has(generateID) {
 			continue
 		}
-		m := &module{site: site, plan: p, file: s.Value(idFile)}
-		m.noteKey = cache.NewHasher("last module id").String("directory", cwd).Strings("arguments", p.Producer(s.Inputs[0]).Args).
-			String("outputs", site.World.Observe(facts.Call, facts.Outputs).Value).Key()
-		record, _ := site.Memo.Local.Get(m.noteKey)
+		check := &plan.Step{Kind: plan.CheckID, Inputs: []string{maker.Value(idFile)}}
+		for _, host := range p.Steps {
+			if cudafe := p.Producer(host.Source); host.Kind == plan.Host && cudafe != nil && cudafe.Value(idFile) == check.Inputs[0] &&
+				!maker.Has("--device-c", "--partial-link") && host.Effects().Surely(flags.LaterLink) == "" {
+				check.Name(plan.Object, cmp.Or(assemblerOf(p, host), host).Outputs[0])
+				check.Inputs = append(check.Inputs, check.Named[plan.Object])
+			}
+		}
+		p.Steps = append(p.Steps, check)
+	}
+}
+
+// modulesOf returns those of a plan by their files.
+func modulesOf(common *action.Common, mayKeep bool) map[string]*module {
+	p, world, modules := common.Plan, common.World, map[string]*module{}
+	// A wrapper that does more must not run twice.
+	distinct := !mayKeep || slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped })
+	for _, s := range p.Steps {
+		if s.Kind != plan.CheckID {
+			continue
+		}
+		m := &module{common: common, file: s.Inputs[0], object: s.Named[plan.Object]}
+		preprocess := p.Producer(p.Producer(m.file).Inputs[0])
+		m.noteKey = cache.NewHasher("last module id").String("directory", world.Env.PhysicalDir).Strings("arguments", preprocess.Args).
+			String("outputs", world.Observe(facts.Call, facts.Outputs).Value).Key()
+		record, _ := common.Memo.Local.Get(m.noteKey)
 		if m.last.exposed = string(record.Data) == exposedNote; !m.last.exposed && !distinct {
 			m.last.id = record.Data
 		}
 		m.distinct, modules[m.file] = distinct || m.last.exposed, m
 	}
-	for _, s := range p.Steps {
-		if cudafe := p.Producer(s.Source); s.Kind == plan.Host && cudafe != nil && modules[cudafe.Value(idFile)] != nil {
-			modules[cudafe.Value(idFile)].host = s
-		}
-	}
 	return modules
 }
 
 // choose returns the id that takes the place of a random one. hostText is what maker wrote, if that is cudafe++.
-func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, random, hostText []byte) ([]byte, error) {
+func (m *module) choose(ctx context.Context, j *steps.Job, maker *translator, random, hostText []byte) ([]byte, error) {
 	stem := randomID().FindSubmatch(random)[1]
-	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.mayHide() {
+	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.object != "" {
 		return last[0], nil
 	}
 	// An id that will not be exposed need not wait for the other passes. Stored results depend on how it is made.
 	text, err := j.Digest(maker.preprocess.Outputs[0])
 	id, isUsed := m.idOf(stem, text), bytes.Count(hostText, random) > 1 // every text has it once, in a macro
-	if err != nil || !m.distinct && m.mayHide() && (!isUsed || m.cicc != nil && m.cicc.isStoredWith(ctx, j, id)) {
+	if err != nil || !m.distinct && m.object != "" && (!isUsed || m.cicc != nil && m.cicc.isStoredWith(ctx, j, id)) {
 		return id, err
 	}
 	code, err := m.code(ctx, j)
@@ -105,7 +117,7 @@ func (m *module) choose(ctx context.Context, j *steps.Job, maker *frontEnd, rand
 }
 
 func (m *module) idOf(stem []byte, text cache.Digest) []byte {
-	world := m.site.World
+	world := m.common.World
 	key := cache.NewHasher("module id").String("outputs", world.Observe(facts.Call, facts.Outputs).Value).String("file", m.file).
 		String("directory", world.Observe(facts.Call, facts.Directory).Value).Digest("text", text).Key()
 	return fmt.Appendf(slices.Clip(stem), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
@@ -114,7 +126,7 @@ func (m *module) idOf(stem []byte, text cache.Digest) []byte {
 // code digests all that the module's object is made of, once every pass has been preprocessed.
 func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
 	// A generated source may differ only in what is switched off.
-	h := cache.NewHasher("module").String("source", m.site.World.Observe(facts.File, m.passes[0].preprocess.Source).Value)
+	h := cache.NewHasher("module").String("source", m.common.World.Observe(facts.File, m.passes[0].preprocess.Source).Value)
 	for _, pass := range m.passes {
 		if err := j.Await(ctx, pass.preprocess.Outputs[0]); err != nil {
 			return cache.Digest{}, err
@@ -125,47 +137,30 @@ func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
 		}
 		h.Digest("code", code)
 	}
-	for _, s := range m.plan.Steps {
-		if s.Kind != plan.Link {
-			h.String("arguments", m.site.Roots.Portable(strings.Join(s.Args, facts.Separator)))
+	for _, s := range m.common.Plan.Steps {
+		if s.Kind != plan.Link && s.Kind != plan.CheckID && s.Kind != plan.Print {
+			h.String("arguments", m.common.World.Roots.Portable(strings.Join(s.Args, facts.Separator)))
 		}
 	}
 	return cache.Digest(h.Key()), nil
 }
 
-// mayHide reports whether the module becomes a host object whose symbols tell all that a linker will see of it.
-func (m *module) mayHide() bool {
-	return m.host != nil && !m.passes[0].Has("--device-c", "--partial-link") && m.host.Effects().Surely(flags.LaterLink) == ""
-}
-
-// object returns the module's host object.
-func (m *module) object() string {
-	if assemble := assemblerOf(m.plan, m.host); assemble != nil {
-		return assemble.Outputs[0]
-	}
-	return m.host.Outputs[0]
-}
-
-// guard returns the action that checks the id against the finished object, and leaves the note.
-func (m *module) guard() steps.Action {
-	node := steps.Node{Inputs: []string{m.file}}
-	if m.mayHide() {
-		node.Inputs = append(node.Inputs, m.object())
-	}
-	return steps.Func(node, func(ctx context.Context, j *steps.Job) (r steps.Result, _ error) {
+// check returns the action of the module's CheckID step, which also leaves the note.
+func (m *module) check(s *plan.Step) steps.Action {
+	return steps.Func(steps.Node{Inputs: s.Inputs}, func(ctx context.Context, j *steps.Job) (r steps.Result, _ error) {
 		id, err := os.ReadFile(m.file)
 		if err != nil {
 			return r, err
 		}
 		parts := randomID().FindSubmatch(id)
-		if parts == nil || m.mayHide() && !exposes(m.object(), string(id)) {
+		if parts == nil || m.object != "" && !exposes(m.object, string(id)) {
 			m.leave(note{id: id})
 			return r, nil
 		}
 		m.leave(note{exposed: true})
 		code, err := m.code(ctx, j)
 		if err != nil || !bytes.Equal(id, m.idOf(parts[1], code)) {
-			return r, cmp.Or(err, compiler.ErrSharedID)
+			return r, cmp.Or(err, error(compiler.Refuted{Shortcuts: compiler.KeptIDs}))
 		}
 		return r, nil
 	})
@@ -176,7 +171,7 @@ func (m *module) leave(n note) {
 		if n.exposed {
 			n.id = []byte(exposedNote)
 		}
-		_ = m.site.Memo.Local.Put(m.noteKey, cache.Record{Data: n.id}) // without it, an edit reuses less
+		_ = m.common.Memo.Local.Put(m.noteKey, cache.Record{Data: n.id}) // without it, an edit reuses less
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package nvcc holds all that warpcc knows of nvcc and of the CUDA toolkit's programs.
+// Package nvcc plans and runs the steps of nvcc. Its options are in package flags, and package toolchain finds it.
 //
 // nvcc preprocesses a source once for the host and once for each architecture.
 // cudafe++ makes host C++ of the first, and cicc PTX of the others. ptxas assembles
@@ -14,7 +14,9 @@ import (
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/flags"
@@ -36,92 +38,94 @@ var Compiler = compiler.Compiler{
 	Repeats:        func(cmd command.Command, _ *plan.Plan) bool { return !cmd.NamesObject() }, // side files hold times and temporary names
 	Serial:         serial,
 	Plan:           planOf,
-	Shorten:        embed.Last,
+	Rewrites:       rewrites,
 	Actions:        actions,
 	Final:          final,
 }
 
-func planOf(cmd command.Command, with compiler.Means) (*plan.Plan, error) {
+func planOf(cmd command.Command, ask dryrun.Func, _ *facts.Observer) (*plan.Plan, error) {
 	args, env := serial(cmd, cmd.Args) // with --threads, the dry run of 12.8 can fail
 	return DryRun(func(more []string, tool string, args ...string) (string, error) {
-		return with.Ask(slices.Concat(more, env), tool, args...)
-	}, cmd.Path, args, cmd.Links())
+		return ask(slices.Concat(more, env), tool, args...)
+	}, cmd.Env, cmd.Path, args, cmd.Links())
 }
 
 func native(cmd command.Command) bool {
 	return slices.ContainsFunc(cmd.Values("gpu-architecture"), func(arch string) bool { return strings.Contains(arch, "native") })
 }
 
-func actions(cmd command.Command, plain *plan.Plan, site *action.Site, take compiler.Shortcuts) []steps.Action {
-	p, can := plain, abilitiesOf(plain.Version)
-	if take.Any && take.Assembler {
-		p = embed.Last(plain)
+var rewrites = []compiler.Rewrite{
+	{Needs: compiler.EmbedLast, Apply: func(_ command.Command, p *plan.Plan) { embed.Last(p) }},
+	{Needs: compiler.Ahead, Apply: startAhead},
+	{Needs: compiler.Fingerprint, Apply: addProbes},
+	{Apply: addHelpers},
+	{Apply: checkIDs},
+	{Apply: func(_ command.Command, p *plan.Plan) {
+		p.AddPrint(func(output string) bool { return output == printed })
+	}},
+}
+
+// addHelpers gives the host compiler's steps those that learn their headers, and cudafe++ its second run.
+func addHelpers(_ command.Command, p *plan.Plan) {
+	for _, s := range p.Steps {
+		switch s.Kind {
+		case plan.Preprocess, plan.Host:
+			action.AskForHeaders(s)
+		case plan.Assemble:
+			action.AskForHeaders(s.Helper(plan.Fallback))
+		case plan.Cudafe:
+			again := s.Clone()
+			again.Drop(generateID)
+			s.AddHelper(plan.Again, again)
+		}
 	}
-	linesFree := take.Any && can.linesFree
-	if cause := hostSeesLines(p); linesFree && cause != "" {
-		site.Forgo(movedLines, cause)
-		linesFree = false
-	} else if take.Any && !linesFree {
-		site.Forgo(movedLines, "the untested CUDA "+plain.Version)
-	}
-	modules := modulesOf(site, p, take.DistinctIDs)
-	var all []steps.Action
-	cudafes := map[string]*cudafe{} // by each of their outputs
+}
+
+func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) (all []steps.Action) {
+	p := common.Plan
+	linesFree, modules := take.Has(compiler.LooseKeys) && ignoresLines(common), modulesOf(common, take.Has(compiler.KeptIDs))
+	cudafes := map[string]*cudafe{} // by their texts
 	for _, s := range p.Steps {
 		var a steps.Action
 		switch s.Kind {
 		case plan.Preprocess:
 			// Its text is large, and is asked for only when something has changed.
-			source := action.NewSource(site, s)
+			source := action.NewSource(common, s)
 			source.Kept, a = false, source
 		case plan.Depfile:
-			a = depfile(cmd, site.Roots, s)
+			a = depfile(cmd, common.World.Roots, s)
 		case plan.Cudafe:
-			c := newCudafe(newFrontEnd(site, p, s, modules[s.Value(idFile)], linesFree))
-			cudafes[c.output], cudafes[s.Value(idFile)], a = c, c, c
+			c := newCudafe(newTranslator(common, s, modules[s.Value(idFile)], linesFree))
+			cudafes[c.output], a = c, c
 		case plan.Cicc:
-			c := newCicc(newFrontEnd(site, p, s, modules[s.Value(idFile)], linesFree), take.Fingerprint && can.fingerprint)
-			if take.Any && site.Executor == nil {
-				c.cudafe = cudafes[s.Value(idFile)]
-			}
-			a = c
-		case plan.Ptxas:
-			a = ptxas{action.New(site, s)}
+			a = newCicc(newTranslator(common, s, modules[s.Value(idFile)], linesFree), take)
 		case plan.Fatbinary:
 			// It is quick, and its outputs would be two more copies of all device code.
-			tool := action.New(site, s)
+			tool := action.New(common, s)
 			tool.Kept, a = false, tool
 		case plan.Template:
-			a = newTemplate(site, p, s)
+			a = newTemplate(common, s)
 		case plan.Host:
-			a = newHost(site, p, s, cudafes[s.Source])
+			a = newHost(common, s, cudafes[s.Source])
 		case plan.Assemble:
-			host := plain.Producer(s.Outputs[0])
-			a = newAssembler(site, s, wholeHost{action.NewSource(site, host), cudafes[host.Source], s})
+			a = newAssembler(common, s, cudafes[s.Helper(plan.Fallback).Source])
+		case plan.CheckID:
+			a = modules[s.Inputs[0]].check(s)
 		default:
-			a = ToolAction(site, s)
-		}
-		if site.Warm != nil && can.warm {
-			keepWarm(a)
+			a = ToolAction(common, s)
 		}
 		all = append(all, a)
-	}
-	for _, m := range modules {
-		all = append(all, m.guard())
-	}
-	if p.Producer(printed) != nil {
-		all = append(all, action.Print(printed))
 	}
 	return all
 }
 
 // ToolAction returns the action of a step that clang's plans may have as well.
-func ToolAction(site *action.Site, s *plan.Step) steps.Action {
+func ToolAction(common *action.Common, s *plan.Step) steps.Action {
 	switch s.Kind {
 	case plan.Ptxas:
-		return ptxas{Tool: action.New(site, s)}
+		return ptxas{action.New(common, s)}
 	case plan.Nvlink:
-		return nvlink{action.New(site, s)}
+		return nvlink{action.New(common, s)}
 	}
-	return action.New(site, s)
+	return action.Of(common, s)
 }

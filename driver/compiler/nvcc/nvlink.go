@@ -25,11 +25,11 @@ func (n nvlink) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.
 	if slices.ContainsFunc(n.Args, action.NamesOptionFile) {
 		return n.Findings(r, nil, errors.New("an option file of nvlink may name libraries"))
 	}
-	world := n.Site.World
+	world := n.Common.World
 	found := facts.Set{world.Observe(facts.Variable, "LIBRARY_PATH")}
-	dirs, inputs := joined(n.Step, "-L", "--library-path"), n.NamedFiles()
+	dirs, inputs := joined(n.Step, "-L", "--library-path"), n.Keys.NamedFiles()
 	for _, name := range joined(n.Step, "-l", "--library") {
-		for _, place := range linkwrap.Places(name, dirs) {
+		for _, place := range linkwrap.Places(world.Env, name, dirs) {
 			found = append(found, world.Observe(facts.Entry, place.Shared), world.Observe(facts.File, place.Archive))
 			if world.Stat(place.Archive).What == facts.Present {
 				inputs = append(inputs, place.Archive)

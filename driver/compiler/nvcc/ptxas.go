@@ -12,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 )
@@ -21,30 +22,29 @@ const smallPTX = 32 << 10
 
 type ptxas struct{ *action.Tool }
 
-// Lookup also tries the first release's key, where that is another.
+// Lookup also tries the broad key, where that is another.
 func (p ptxas) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
-	key, err := p.Key(j, "step", p.Inputs)
-	released, errReleased := p.AsReleased().Key(j, "step", p.Inputs)
-	return p.Under(slices.Compact([]cache.Key{key, released})...), cmp.Or(err, errReleased)
+	key, err := p.Keys.Of("step", p.Inputs, j.Digest)
+	broad, errBroad := p.Keys.Broad().Of("step", p.Inputs, j.Digest)
+	return p.Keys.Under(slices.Compact([]cache.Key{key, broad})...), cmp.Or(err, errBroad)
 }
 
 // Run keeps PTX with line tables here, where ptxas can find its sources.
 func (p ptxas) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if p.Site.Executor != nil && len(p.Inputs) > 0 && !action.RecordsDirectory(p.Effects) {
+	var needs *runner.Hermetic
+	if len(p.Common.Runners) > 0 && len(p.Inputs) > 0 {
 		if files, err := lineFiles(p.Inputs[0]); err == nil && len(files) == 0 {
-			if r, ok := p.Remotely(ctx, j, p.Step, action.Trip{Long: p.Site.World.Stat(p.Inputs[0]).Size >= smallPTX}); ok {
-				return r, nil
-			}
+			needs = &runner.Hermetic{Slow: p.Common.World.Stat(p.Inputs[0]).Size >= smallPTX}
 		}
 	}
-	return p.Tool.Run(ctx, j)
+	return p.ExecuteAnywhere(ctx, j, p.Step, needs)
 }
 
 // Discover states the sizes of the sources that the PTX names, which ptxas writes into line tables.
 func (p ptxas) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
 	inputs := p.Inputs
 	if len(inputs) == 0 {
-		inputs = p.NamedFiles()
+		inputs = p.Keys.NamedFiles()
 	}
 	var found facts.Set
 	for _, ptx := range inputs {
@@ -53,7 +53,7 @@ func (p ptxas) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.F
 			return p.Findings(r, found, err)
 		}
 		for _, file := range files {
-			found = append(found, p.Site.World.Observe(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/")))
+			found = append(found, p.Common.World.Observe(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/")))
 		}
 	}
 	return p.Findings(r, found, nil)

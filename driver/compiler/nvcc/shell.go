@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
-	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -13,8 +13,7 @@ import (
 func shellWords(line string, env []string) (words, variables []string, err error) {
 	words, needsShell := flags.SplitShell(line, func(name string) string {
 		variables = append(variables, name)
-		value, _ := toolchain.Lookup(env, name)
-		return value
+		return process.Env{Vars: env}.Get(name)
 	})
 	if needsShell || len(words) == 0 || strings.Contains(words[0], "=") && !strings.Contains(words[0], "/") {
 		return nil, nil, dryrun.Unrecognized("only a shell can run: %s", line)

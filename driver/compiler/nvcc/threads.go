@@ -3,7 +3,6 @@ package nvcc
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +38,7 @@ func serial(cmd command.Command, words []string) (kept, env []string) {
 		return words, nil
 	}
 	for _, variable := range FlagVariables {
-		if words := flags.SplitVariable(os.Getenv(variable)); len(words) > 0 {
+		if words := flags.SplitVariable(cmd.Env.Get(variable)); len(words) > 0 {
 			env = append(env, variable+"="+strings.Join(flags.WithoutThreads(words), " "))
 		}
 	}

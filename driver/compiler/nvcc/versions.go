@@ -1,6 +1,10 @@
 package nvcc
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/warpcc/warpcc/driver/plan"
+)
 
 // abilities are what a release of the toolkit has been shown to allow.
 type abilities struct {
@@ -29,8 +33,8 @@ var versions = []abilities{
 }
 
 // abilitiesOf allows a release that is not in the table nothing.
-func abilitiesOf(version string) abilities {
-	if i := slices.IndexFunc(versions, func(a abilities) bool { return a.version == version }); i >= 0 {
+func abilitiesOf(p *plan.Plan) abilities {
+	if i := slices.IndexFunc(versions, func(a abilities) bool { return a.version == p.Version }); i >= 0 {
 		return versions[i]
 	}
 	return abilities{}

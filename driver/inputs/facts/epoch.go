@@ -47,7 +47,7 @@ func (o *Observer) Unchanged(s Set, e Epoch) error {
 			continue
 		}
 		for name := range strings.SplitSeq(f.Name, Separator) {
-			path := o.roots.Actual(name)
+			path := o.Roots.Actual(name)
 			changed := changes.along(path, 0)
 			// It may also have been replaced before the survey, yet after it was observed.
 			var now unix.Stat_t

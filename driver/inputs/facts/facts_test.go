@@ -12,9 +12,12 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
-func observer(store *cache.Cache) *Observer { return NewObserver(store, roots.New(nil), nil) }
+func observer(store *cache.Cache) *Observer {
+	return NewObserver(store, process.Current(), roots.New(process.Current(), nil), nil)
+}
 
 func TestNormalMergesAbsences(t *testing.T) {
 	s := Set{{Absent, "d", "b\x00c"}, {File, "f", "1"}, {Absent, "d", "a\x00b"}, {File, "f", "1"}, {File, "f", "2"}}

@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"bufio"
 	"bytes"
 	"os"
 	"path/filepath"
@@ -23,8 +22,9 @@ import (
 // An Observer looks at the world for one call. It looks at each file once, so
 // all its facts agree with each other. It is safe for concurrent use.
 type Observer struct {
+	Env     process.Env
+	Roots   *roots.Roots
 	store   *cache.Cache
-	roots   *roots.Roots
 	outputs []string
 	before  survey
 	began   time.Time // before any stamp was taken
@@ -38,9 +38,9 @@ type Observer struct {
 }
 
 // NewObserver returns an observer for the call that writes outputs.
-func NewObserver(store *cache.Cache, r *roots.Roots, outputs []string) *Observer {
+func NewObserver(store *cache.Cache, env process.Env, r *roots.Roots, outputs []string) *Observer {
 	return &Observer{
-		store: store, roots: r, outputs: outputs, began: time.Now(),
+		Env: env, Roots: r, store: store, outputs: outputs, began: time.Now(),
 		infos: map[string]Info{}, stamps: map[string]cache.Stamp{}, digests: map[FileID]func() (cache.Digest, error){},
 	}
 }
@@ -78,11 +78,11 @@ func remember[K comparable, V any](mu *sync.Mutex, m map[K]V, key K, compute fun
 func (o *Observer) Stat(path string) Info {
 	return remember(&o.mu, o.infos, path, func() Info {
 		var st unix.Stat_t
-		if unix.Lstat(o.roots.Actual(path), &st) != nil {
+		if unix.Lstat(o.Roots.Actual(path), &st) != nil {
 			return Info{}
 		}
 		info := Info{What: Present, Link: st.Mode&unix.S_IFMT == unix.S_IFLNK}
-		if info.Link && unix.Stat(o.roots.Actual(path), &st) != nil {
+		if info.Link && unix.Stat(o.Roots.Actual(path), &st) != nil {
 			return Info{Link: true}
 		}
 		if st.Mode&unix.S_IFMT == unix.S_IFDIR {
@@ -97,7 +97,7 @@ func (o *Observer) Stat(path string) Info {
 func (o *Observer) Read(path string, buffer []byte) ([]byte, error) {
 	info := o.Stat(path)
 	// os.Open would spend four system calls on trying to poll the file.
-	fd, err := unix.Open(o.roots.Actual(path), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(o.Roots.Actual(path), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
@@ -114,7 +114,7 @@ func (o *Observer) Read(path string, buffer []byte) ([]byte, error) {
 
 // Observe states the present fact of a kind about name. It is not for Absent.
 func (o *Observer) Observe(kind Kind, name string) Fact {
-	name = o.roots.Portable(name)
+	name = o.Roots.Portable(name)
 	return Fact{kind, name, o.value(kind, name)}
 }
 
@@ -142,7 +142,7 @@ func (o *Observer) ObserveAll(basis plan.Basis) Set {
 
 // Lacks states that a folder has no entry of these names, which the caller has seen.
 func (o *Observer) Lacks(folder string, names ...string) Fact {
-	return Fact{Absent, o.roots.Portable(folder), strings.Join(names, Separator)}
+	return Fact{Absent, o.Roots.Portable(folder), strings.Join(names, Separator)}
 }
 
 // listingPays reports whether listing a folder costs less than asking it for so many
@@ -157,7 +157,7 @@ func (o *Observer) Again(f Fact) Fact {
 	if f.Kind != Absent {
 		return Fact{f.Kind, f.Name, o.value(f.Kind, f.Name)}
 	}
-	folder, names := o.roots.Actual(f.Name)+"/", strings.Split(f.Value, Separator)
+	folder, names := o.Roots.Actual(f.Name)+"/", strings.Split(f.Value, Separator)
 	var listed Names
 	if o.listingPays(folder, len(names)) {
 		listed = NamesIn(folder)
@@ -182,7 +182,7 @@ func (o *Observer) value(kind Kind, name string) string {
 			return strconv.FormatInt(info.Size, 10)
 		}
 	case Listing:
-		entries, _ := os.ReadDir(filepath.Dir(o.roots.Actual(name)))
+		entries, _ := os.ReadDir(filepath.Dir(o.Roots.Actual(name)))
 		var names []string
 		for _, entry := range entries {
 			if match, _ := filepath.Match(filepath.Base(name), entry.Name()); match {
@@ -201,33 +201,32 @@ func (o *Observer) value(kind Kind, name string) string {
 	case Newer:
 		var a, b unix.Stat_t
 		first, second, _ := strings.Cut(name, Separator)
-		if unix.Stat(o.roots.Actual(first), &a) == nil && unix.Stat(o.roots.Actual(second), &b) == nil && a.Mtim.Sec > b.Mtim.Sec {
+		if unix.Stat(o.Roots.Actual(first), &a) == nil && unix.Stat(o.Roots.Actual(second), &b) == nil && a.Mtim.Sec > b.Mtim.Sec {
 			return Present
 		}
 	case Modified:
 		var st unix.Stat_t
-		if unix.Stat(o.roots.Actual(name), &st) == nil {
+		if unix.Stat(o.Roots.Actual(name), &st) == nil {
 			return strconv.FormatInt(st.Mtim.Sec, 10)
 		}
 	case Physical:
-		path, _ := filepath.EvalSymlinks(o.roots.Actual(name))
+		path, _ := filepath.EvalSymlinks(o.Roots.Actual(name))
 		if !filepath.IsAbs(path) {
-			cwd, _ := unix.Getwd()
-			path = filepath.Join(cwd, path)
+			path = filepath.Join(o.Env.PhysicalDir, path)
 		}
-		return o.roots.Portable(path)
+		return o.Roots.Portable(path)
 	case Program:
-		return o.roots.Portable(toolchain.Reached(name))
+		return o.Roots.Portable(toolchain.Reached(o.Env, name))
 	case Variable:
-		if value, ok := os.LookupEnv(name); ok {
-			return "=" + o.roots.Portable(value)
+		if value, ok := o.Env.Lookup(name); ok {
+			return "=" + o.Roots.Portable(value)
 		}
 	case Private:
-		if value, ok := os.LookupEnv(name); ok {
+		if value, ok := o.Env.Lookup(name); ok {
 			return cache.Sum([]byte(value)).String()
 		}
 	case Root:
-		return o.roots.Actual(name)
+		return o.Roots.Actual(name)
 	case Call:
 		return o.aspect(name)
 	default:
@@ -258,12 +257,12 @@ func (o *Observer) content(path string) string {
 	if info.What != Present {
 		return info.What
 	}
-	return o.digestOnce(info.ID, func() (cache.Digest, error) { return o.store.FileDigest(o.roots.Actual(path)) })
+	return o.digestOnce(info.ID, func() (cache.Digest, error) { return o.store.FileDigest(o.Roots.Actual(path)) })
 }
 
 func (o *Observer) stampOnce(path string) {
 	remember(&o.mu, o.stamps, path, func() cache.Stamp {
-		stamp, _ := cache.StampOf(o.roots.Actual(path)) // zero on failure, which matches nothing
+		stamp, _ := cache.StampOf(o.Roots.Actual(path)) // zero on failure, which matches nothing
 		return stamp
 	})
 }
@@ -275,50 +274,4 @@ func (o *Observer) digestOnce(id FileID, hash func() (cache.Digest, error)) stri
 		return unobservable
 	}
 	return string(digest[:])
-}
-
-func (o *Observer) aspect(name string) string {
-	switch name {
-	case Directory:
-		cwd, _ := os.Getwd()
-		return o.roots.Portable(cwd)
-	case Outputs:
-		return o.roots.Portable(strings.Join(o.outputs, Separator))
-	case Fingerprint:
-		return strconv.FormatBool(o.Fingerprint)
-	case Display:
-		return process.Display()
-	case Processor:
-		return processor()
-	case Date:
-		if zone, err := Zone(); err == nil {
-			return time.Now().In(zone).Format("Jan _2 2006 -0700")
-		}
-	}
-	return unobservable
-}
-
-// Zone returns the time zone of the tools. It fails for a TZ that only the C library can read.
-func Zone() (*time.Location, error) {
-	if name, set := os.LookupEnv("TZ"); set {
-		return time.LoadLocation(strings.TrimPrefix(name, ":"))
-	}
-	return time.Local, nil
-}
-
-// processor describes what -march=native means here.
-func processor() string {
-	f, err := os.Open("/proc/cpuinfo")
-	if err != nil {
-		return unobservable
-	}
-	defer f.Close()
-	fields := []string{"vendor_id", "cpu family", "model", "cache size", "flags", "Features", "CPU implementer", "CPU part"}
-	var description []string
-	for lines := bufio.NewScanner(f); lines.Scan() && lines.Text() != ""; {
-		if field, value, _ := strings.Cut(lines.Text(), ":"); slices.Contains(fields, strings.TrimSpace(field)) {
-			description = append(description, strings.TrimSpace(value))
-		}
-	}
-	return strings.Join(description, "; ")
 }

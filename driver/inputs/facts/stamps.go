@@ -28,7 +28,7 @@ func (o *Observer) Holds(s Set, id cache.Digest) bool {
 	paths := make([]string, len(s))
 	for i, f := range s {
 		if f.stamped() {
-			paths[i] = o.roots.Actual(f.Name)
+			paths[i] = o.Roots.Actual(f.Name)
 		}
 	}
 	learned := false

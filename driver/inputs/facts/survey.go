@@ -50,12 +50,11 @@ func (o *Observer) Survey(dirs []string) {
 		}
 		return true
 	}}
-	cwd, _ := unix.Getwd() // without it, its folders are merely unknown
-	w.along(cwd, 0)
+	w.along(o.Env.PhysicalDir, 0)
 
 	var queue []string
 	for _, dir := range dirs {
-		queue = append(queue, o.roots.Actual(dir))
+		queue = append(queue, o.Roots.Actual(dir))
 	}
 	for i, budget := 0, surveyEntries; i < len(queue) && budget > 0; i++ {
 		dir, named := queue[i], i < len(dirs)
@@ -87,11 +86,11 @@ func (o *Observer) Survey(dirs []string) {
 
 // MayHaveHeld reports false only if a name that is missing from a folder, or is a link to nothing, has been so since e.
 func (o *Observer) MayHaveHeld(dir, name string, e Epoch) bool {
-	if o.changes(e).along(o.roots.Actual(dir)+"/"+name, 0) != "" {
+	if o.changes(e).along(o.Roots.Actual(dir)+"/"+name, 0) != "" {
 		return true
 	}
 	var st unix.Stat_t
-	if unix.Stat(o.roots.Actual(dir), &st) != nil || !o.changedSince(e, o.roots.Actual(dir), &st) {
+	if unix.Stat(o.Roots.Actual(dir), &st) != nil || !o.changedSince(e, o.Roots.Actual(dir), &st) {
 		return false
 	}
 	before := o.before.names[idOf(&st)]

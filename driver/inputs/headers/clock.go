@@ -12,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/lex"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // A clockMacro expands to a string that no source holds. It is known by that
@@ -55,8 +56,8 @@ func (r *replay) followClock(text []byte) error {
 			if err != nil || slices.ContainsFunc(r.Defines, func(define string) bool { return strings.HasPrefix(define, m.name+"=") }) {
 				continue
 			}
-			switch zone, err := facts.Zone(); {
-			case r.isPinned(m, literal):
+			switch zone, err := r.world.Zone(); {
+			case r.isFixed(m, literal):
 				r.state(facts.Variable, TimeVariable)
 			case err == nil && m.explain(r, literal, zone):
 				r.state(facts.Variable, TimeVariable)
@@ -97,17 +98,17 @@ func (r *replay) explainTimestamp(literal string, zone *time.Location) (found bo
 const TimeVariable = "SOURCE_DATE_EPOCH"
 
 // SourceDate returns the time in that variable, if it holds one that compilers take.
-func SourceDate() (_ time.Time, valid bool) {
-	seconds, err := strconv.ParseUint(os.Getenv(TimeVariable), 10, 32)
+func SourceDate(env process.Env) (_ time.Time, valid bool) {
+	seconds, err := strconv.ParseUint(env.Get(TimeVariable), 10, 32)
 	return time.Unix(int64(seconds), 0).UTC(), err == nil
 }
 
-// isPinned reports whether a reproducible build has taken a macro off the clock.
-func (r *replay) isPinned(m clockMacro, literal string) bool {
-	pinned, valid := SourceDate()
+// isFixed reports whether a reproducible build has taken a macro off the clock.
+func (r *replay) isFixed(m clockMacro, literal string) bool {
+	fixed, valid := SourceDate(r.world.Env)
 	// gcc heeds the variable, though not for a file's time. A clang that heeds it makes an option of it.
 	heeded := slices.Contains(r.Args, "-source-date-epoch") || !slices.Contains(r.Args, "-cc1") && m.name != "__TIMESTAMP__"
-	return valid && heeded && pinned.Format(m.layout) == literal
+	return valid && heeded && fixed.Format(m.layout) == literal
 }
 
 // isConstant reports whether the user wrote a string that looks like a macro's value.

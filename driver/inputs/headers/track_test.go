@@ -18,6 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -41,7 +42,7 @@ func (f files) write(t *testing.T) {
 }
 
 func world() *facts.Observer {
-	return facts.NewObserver(cache.Open("", cache.Options{}), roots.New(nil), nil)
+	return facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), roots.New(process.Current(), nil), nil)
 }
 
 // preprocess runs the real gcc on src/a.c, and tracks the pass.

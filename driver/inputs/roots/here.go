@@ -3,8 +3,6 @@ package roots
 import (
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Working directories at one depth in a root are alike but for their names: two build folders, or those of two checkouts.
@@ -18,8 +16,7 @@ func (r *Roots) Up() (way string, inside bool) { return r.up(), r.cwd != "" }
 // Locate returns a file's full path, less the location of its root. Links are not resolved, since in a sandbox they lead out of it.
 func (r *Roots) Locate(path string) string {
 	if !filepath.IsAbs(path) {
-		cwd, _ := unix.Getwd()
-		path = filepath.Join(cwd, path)
+		path = filepath.Join(r.env.PhysicalDir, path)
 	}
 	return r.Portable(path)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // An installer puts a build's dependencies into a folder with a random name, and deletes it afterwards. Tools are given
@@ -19,8 +21,7 @@ import (
 // An installer's folders fit a pattern. Their random part follows a stem, or else is the time at the end of the name of the folder above.
 type installer struct{ pattern, stem string }
 
-func installers() []installer {
-	temp, _ := filepath.Abs(os.TempDir())
+func installers(temp string) []installer {
 	return []installer{
 		{"**/pip-build-env-*", "pip-build-env-"},
 		{QuotePattern(temp) + "/build-env-????????", "build-env-"}, // python -m build
@@ -50,15 +51,14 @@ type link struct {
 
 // Installed returns the roots for the folders of installers that the paths in words lead through.
 // One that holds the working directory is where the project itself is built, and is left as it is.
-func Installed(words ...string) *Roots {
+func Installed(env process.Env, words ...string) *Roots {
 	const shortest = 2 // digits of a link's number
-	r := &Roots{}
-	cwd, _ := os.Getwd()
+	r := &Roots{env: env}
 	folders := foldersIn(words, nil)
-	for _, installer := range installers() {
+	for _, installer := range installers(env.Abs(env.TempDir())) {
 		for _, dir := range matching(installer.pattern, folders) {
 			folder, length := installer.random(dir)
-			if _, claimed := r.AliasOf(dir); claimed || length < shortest || within(cwd, dir) || len(r.links) == maxRoots {
+			if _, claimed := r.AliasOf(dir); claimed || length < shortest || within(env.Dir, dir) || len(r.links) == maxRoots {
 				continue
 			}
 			n := slices.IndexFunc(r.links, func(l *link) bool { return l.folder == folder })

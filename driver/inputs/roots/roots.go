@@ -19,6 +19,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // firstDescriptor follows that of the scratch folder.
@@ -37,6 +39,7 @@ type root struct {
 
 // Roots are the base directories of a call. With none, every method changes nothing.
 type Roots struct {
+	env  process.Env
 	list []root // in the order in which they claim a path
 	// home is the root that holds the working directory, and cwd that directory's physical path. Both may be zero.
 	home root
@@ -51,8 +54,8 @@ type Roots struct {
 
 // New returns the roots for dirs, which are absolute, "." or patterns. A pattern
 // stands for the folders that fit it on the way to the working directory or to a path in words.
-func New(dirs []string, words ...string) *Roots {
-	r := &Roots{}
+func New(env process.Env, dirs []string, words ...string) *Roots {
+	r := &Roots{env: env}
 	if len(dirs) == 0 {
 		return r
 	}
@@ -64,10 +67,8 @@ func New(dirs []string, words ...string) *Roots {
 			r.add(dir, i, false)
 		}
 	}
-	cwd, _ := unix.Getwd()
 	if len(patterns) > 0 {
-		spelled, _ := os.Getwd()
-		folders, spare := foldersIn(append([]string{spelled, cwd}, words...), r.list), len(dirs)
+		folders, spare := foldersIn(append([]string{env.Dir, env.PhysicalDir}, words...), r.list), len(dirs)
 		for _, i := range patterns {
 			for n, dir := range matching(dirs[i], folders) {
 				if n == 0 {
@@ -79,16 +80,13 @@ func New(dirs []string, words ...string) *Roots {
 			}
 		}
 	}
-	r.arrange(cwd)
+	r.arrange(env.PhysicalDir)
 	return r
 }
 
 func (r *Roots) add(dir string, number int, matched bool) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return
-	}
-	if physical, err := filepath.EvalSymlinks(dir); err == nil && physical != "/" {
+	dir = r.env.Abs(dir)
+	if physical, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(physical) && physical != "/" {
 		fd := firstDescriptor + number
 		r.list = append(r.list, root{slices.Compact([]string{dir, physical}), physical, fmt.Sprint("/proc/self/fd/", fd), fd, matched})
 	}
@@ -282,17 +280,21 @@ func (r *Roots) Leaks(content io.Reader) ([]string, error) {
 	return aliases, nil
 }
 
-// FileLeaks is Leaks for the content of a file.
-func (r *Roots) FileLeaks(path string) ([]string, error) {
+// LeaksOf is Leaks for a text and the content of some files.
+func (r *Roots) LeaksOf(text []byte, files []string) ([]string, error) {
 	if !r.InUse() {
 		return nil, nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	aliases, err := r.Leaks(bytes.NewReader(text))
+	for _, path := range files {
+		f, errOpen := os.Open(path)
+		if err = cmp.Or(err, errOpen); err != nil {
+			break
+		}
+		more, errRead := r.Leaks(f)
+		aliases, err = append(aliases, more...), cmp.Or(errRead, f.Close())
 	}
-	defer f.Close()
-	return r.Leaks(f)
+	return aliases, err
 }
 
 // Rename gives a folder another name in each path of word.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 var escape = strings.NewReplacer(" ", `\ `).Replace
@@ -18,7 +20,7 @@ func TestSpellings(t *testing.T) {
 	}
 	require.NoError(t, os.Symlink("tree", top+"/link"))
 	t.Chdir(top + "/tree/build/sub")
-	r := New([]string{top + "/pip env", top + "/link", top + "/missing"})
+	r := New(process.Current(), []string{top + "/pip env", top + "/link", top + "/missing"})
 	expand := strings.NewReplacer("TOP", top, "ENV", "/proc/self/fd/101", "TREE", "/proc/self/fd/102").Replace
 
 	for _, c := range []struct{ word, portable, forTool string }{
@@ -48,7 +50,7 @@ func TestSpellings(t *testing.T) {
 		assert.Equal(t, expand(c.local), r.Prerequisites(expand(c.stored), Spellings{Folders: strings.Split(expand(c.folders), ";"), Escape: escape}))
 	}
 	t.Chdir(top + "/tree")
-	r = New([]string{"."})
+	r = New(process.Current(), []string{"."})
 	call := Spellings{Folders: []string{top + "/tree", top + "/tree/./gen"}, Escape: escape}
 	assert.Equal(t, expand(": TOP/tree/a \\\n TOP/tree/./gen/b /usr/x\n"), r.Prerequisites(": ./a \\\n gen/b /usr/x\n", call))
 	call = Spellings{Files: []string{"a.cu", top + "/tree/b.cu"}, Folders: []string{top + "/tree", "."}, Escape: escape}
@@ -58,7 +60,7 @@ func TestSpellings(t *testing.T) {
 func FuzzPrerequisites(f *testing.F) {
 	f.Add(": a.cu \\\n ../b\\ c.h\n\n../b\\ c.h:\n", "../include")
 	f.Fuzz(func(t *testing.T, text, folder string) {
-		assert.Equal(t, text, New(nil).Prerequisites(text, Spellings{[]string{folder}, []string{folder}, escape}), "with no root, nothing changes")
+		assert.Equal(t, text, New(process.Current(), nil).Prerequisites(text, Spellings{[]string{folder}, []string{folder}, escape}), "with no root, nothing changes")
 	})
 }
 
@@ -66,12 +68,12 @@ func TestWorkingDirectoryThatIsGone(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	require.NoError(t, os.Remove(dir))
-	assert.False(t, New([]string{"."}).InUse())
+	assert.False(t, New(process.Current(), []string{"."}).InUse())
 }
 
 func TestLeaksAcrossWindows(t *testing.T) {
 	dir := t.TempDir()
-	r := New([]string{dir})
+	r := New(process.Current(), []string{dir})
 	for _, before := range []int{0, 256<<10 - 3, 1 << 20} {
 		aliases, err := r.Leaks(strings.NewReader(strings.Repeat("x", before) + dir + "/a.cu"))
 		require.NoError(t, err)
@@ -102,7 +104,7 @@ func TestPatterns(t *testing.T) {
 	} {
 		t.Chdir(top + c.cwd)
 		words := strings.Fields(expand(c.words))
-		r := New(strings.Fields(expand(c.dirs)), words...)
+		r := New(process.Current(), strings.Fields(expand(c.dirs)), words...)
 		for i := range words {
 			words[i] = r.ForTool(words[i])
 		}

@@ -1,4 +1,4 @@
-// Package dryrun holds what all front ends need to learn a plan from a compiler's own dry run.
+// Package dryrun holds what is needed for all compilers to learn a plan from a compiler's own dry run.
 //
 // A compiler is asked and never imitated. A line, a tool or a temporary file that
 // is not known makes the whole plan [ErrUnrecognized], and the caller then leaves
@@ -23,7 +23,7 @@ func Unrecognized(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrUnrecognized, fmt.Sprintf(format, args...))
 }
 
-// A Func runs a tool with env added to the caller's environment, and returns what
+// A Func runs a tool with env added to the command's environment, and returns what
 // it printed on its standard error.
 type Func func(env []string, tool string, args ...string) (string, error)
 

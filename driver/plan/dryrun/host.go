@@ -1,12 +1,12 @@
 package dryrun
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -19,7 +19,7 @@ type expansion struct {
 
 // ExpandHost asks the host compiler's driver which programs it would start for
 // the steps of p that call it, and with which arguments.
-func ExpandHost(ask Func, p *plan.Plan) error {
+func ExpandHost(ask Func, env process.Env, p *plan.Plan) error {
 	answers := map[string]*expansion{}
 	for _, s := range p.Steps {
 		if s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil || s.Wrapped {
@@ -33,7 +33,7 @@ func ExpandHost(ask Func, p *plan.Plan) error {
 			if err != nil {
 				return err
 			}
-			if answers[question], err = readExpansion(text, &p.Basis); err != nil {
+			if answers[question], err = readExpansion(env, text, &p.Basis); err != nil {
 				return err
 			}
 		}
@@ -44,19 +44,19 @@ func ExpandHost(ask Func, p *plan.Plan) error {
 }
 
 // Expand is ExpandHost for a step of p that is the user's whole command, and is asked about as it is.
-func Expand(ask Func, p *plan.Plan, s *plan.Step) error {
+func Expand(ask Func, env process.Env, p *plan.Plan, s *plan.Step) error {
 	text, err := ask([]string{"LC_ALL=C", "TMPDIR=" + plan.Scratch}, s.Tool, append([]string{"-###"}, s.Args...)...)
 	if err != nil {
 		return err
 	}
-	answer, err := readExpansion(text, &p.Basis)
+	answer, err := readExpansion(env, text, &p.Basis)
 	if err == nil {
 		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
 	}
 	return err
 }
 
-func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
+func readExpansion(env process.Env, text string, basis *plan.Basis) (*expansion, error) {
 	out, err := ReadDriver(text)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
 	for _, words := range out.Commands {
 		e.programs = append(e.programs, words[0])
 		for i, word := range words {
-			if plan.InScratch(word) && word != plan.ProbeObject || filepath.Dir(word) == filepath.Clean(os.TempDir()) && filepath.Ext(word) == ".s" {
+			if plan.InScratch(word) && word != plan.ProbeObject || filepath.Dir(word) == filepath.Clean(env.TempDir()) && filepath.Ext(word) == ".s" {
 				words[i] = plan.ProbeAssembly
 			}
 		}
@@ -78,13 +78,13 @@ func readExpansion(text string, basis *plan.Basis) (*expansion, error) {
 	for _, line := range out.Other {
 		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
 			e.programs = append(e.programs, driver)
-			basis.Add(builtInSpecs(toolchain.Find(driver, os.Environ())))
+			basis.Add(builtInSpecs(toolchain.Find(env, driver)))
 		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
 			consulted, included := specsFile(specs)
 			e.files, sought = append(e.files, specs), append(append(sought, specs), included...)
 			basis.Add(consulted)
 		} else if dirs, ok := strings.CutPrefix(line, "LIBRARY_PATH="); ok {
-			basis.Add(soughtSpecs(sought, filepath.SplitList(dirs)))
+			basis.Add(soughtSpecs(sought, append(filepath.SplitList(dirs), env.List("LIBRARY_PATH")...)))
 		} else if dirs, ok := strings.CutPrefix(line, "COMPILER_PATH="); ok {
 			// gcc would prefer any of these to what it uses now.
 			for _, dir := range filepath.SplitList(dirs) {

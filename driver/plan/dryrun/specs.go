@@ -74,7 +74,7 @@ func includedSpecs(text string) (names []string) {
 	return names
 }
 
-// soughtSpecs returns the places in which gcc looks for specs files of these names. dirs are those of its folders that exist.
+// soughtSpecs returns the places in which gcc looks for specs files of these names. dirs are those of its folders that exist, and of LIBRARY_PATH.
 func soughtSpecs(names, dirs []string) (basis plan.Basis) {
 	for _, name := range names {
 		if filepath.IsAbs(name) {
@@ -82,7 +82,7 @@ func soughtSpecs(names, dirs []string) (basis plan.Basis) {
 			continue
 		}
 		basis.Variables = []string{"LIBRARY_PATH"}
-		for _, dir := range slices.Concat(dirs, filepath.SplitList(os.Getenv("LIBRARY_PATH"))) {
+		for _, dir := range dirs {
 			basis.Files = append(basis.Files, strings.TrimSuffix(cmp.Or(dir, "."), "/")+"/"+name)
 		}
 	}

@@ -98,10 +98,10 @@ func (s Step) String() string { return strings.TrimSpace(s.Kind + " " + s.Arch) 
 func (s Step) WasReused() bool { return s.Outcome == Reused || s.Outcome == Fingerprint }
 
 // Write adds an event to the journal, and to the notes of the builds around the call.
-func Write(store *cache.Cache, e Event) {
+func Write(store *cache.Cache, e Event, notes []string) {
 	if line, err := json.Marshal(e); err == nil {
 		store.Log(line)
-		note(line)
+		note(line, notes)
 	}
 }
 

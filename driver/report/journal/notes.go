@@ -2,8 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,8 +11,8 @@ import (
 const NotesVariable = "WARPCC_NOTES"
 
 // note appends a line to each file of notes. One that is gone belongs to a build that has ended.
-func note(line []byte) {
-	for _, path := range filepath.SplitList(os.Getenv(NotesVariable)) {
+func note(line []byte, files []string) {
+	for _, path := range files {
 		if fd, err := unix.Open(path, unix.O_WRONLY|unix.O_APPEND|unix.O_CLOEXEC, 0); err == nil {
 			_, _ = unix.Write(fd, append(line, '\n')) // a lost note only shortens a summary
 			_ = unix.Close(fd)

@@ -7,7 +7,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 )
 
-// MachineTag returns a word for a file's name that stands for this host, as long as it
+// MachineTag tells apart the hosts that share a folder. It returns a word for a file's name that stands for this host, as long as it
 // is up, together with some detail of it. Neither the host's name nor the id of its
 // boot is enough: clones of an image share the one, and of a snapshot the other.
 func MachineTag(detail string) string {

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,7 +30,7 @@ type Command struct {
 	Path string
 	Name string // what the tool is told that it is called, if not Path
 	Args []string
-	Env  []string // added to this process's environment
+	Env  Env
 	// Terminal gives the tool a terminal for its standard error if this process
 	// has one, so that it chooses its colours as it would by itself.
 	Terminal bool
@@ -80,7 +81,10 @@ func Interruptible() (ctx context.Context, stop func()) {
 func Run(ctx context.Context, c Command) (Result, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
-	cmd.Args[0], cmd.Env = cmp.Or(c.Name, c.Path), append(os.Environ(), c.Env...)
+	if !strings.Contains(c.Path, "/") {
+		cmd.Path, cmd.Err = c.Env.LookPath(c.Path)
+	}
+	cmd.Args[0], cmd.Env = cmp.Or(c.Name, c.Path), c.Env.Vars
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if c.Attached {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -135,11 +139,11 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	return result, nil
 }
 
-// Become replaces this process by a program, with just the variables of environ. It returns only if that cannot be run.
-func Become(c Command, environ []string) (status int, err error) {
-	err = unix.Exec(c.Path, append([]string{cmp.Or(c.Name, c.Path)}, c.Args...), environ)
+// Become replaces this process by a program. It returns only if that cannot be run.
+func Become(c Command) (status int, err error) {
+	err = unix.Exec(c.Path, append([]string{cmp.Or(c.Name, c.Path)}, c.Args...), c.Env.Vars)
 	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, which a shell or make would run
-		err = unix.Exec("/bin/sh", append([]string{"sh", c.Path}, c.Args...), environ)
+		err = unix.Exec("/bin/sh", append([]string{"sh", c.Path}, c.Args...), c.Env.Vars)
 	}
 	return 127, fmt.Errorf("cannot run %s: %w", c.Path, err)
 }

@@ -15,18 +15,24 @@ var displayVariables = []string{"GCC_COLORS", "GCC_URLS", "TERM_URLS", "EDG_COLO
 var terminalVariables = []string{"COLUMNS", "COLORTERM"}
 
 // Display describes all that decides the look of a tool's diagnostics.
-func Display() string {
+func (e Env) Display() string {
 	display, names := "no terminal", displayVariables
 	if size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ); err == nil {
-		display = fmt.Sprintf("TERM=%s with %d columns", os.Getenv("TERM"), size.Col)
+		display = fmt.Sprintf("TERM=%s with %d columns", e.Get("TERM"), size.Col)
 		names = slices.Concat(names, terminalVariables)
 	}
 	for _, name := range names {
-		if value, ok := os.LookupEnv(name); ok {
+		if value, ok := e.Lookup(name); ok {
 			display += fmt.Sprintf(", %s=%s", name, value)
 		}
 	}
 	return display
+}
+
+// OnTerminal reports whether this process's standard error is one.
+func OnTerminal() bool {
+	_, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ)
+	return err == nil
 }
 
 // openTerminal opens a pseudo-terminal of the size of this process's standard

@@ -19,9 +19,9 @@ func TestColumnsCountOnlyOnATerminal(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, unix.Dup3(int(f.Fd()), unix.Stderr, 0))
 		t.Setenv("COLUMNS", "40")
-		narrow := Display()
+		narrow := Current().Display()
 		t.Setenv("COLUMNS", "200")
-		assert.Equal(t, counts, narrow != Display(), path)
+		assert.Equal(t, counts, narrow != Current().Display(), path)
 		require.NoError(t, f.Close())
 	}
 }

@@ -33,12 +33,12 @@ type Dir struct {
 	displaced map[int]int
 }
 
-// Open makes the folder, after removing those that killed calls left behind.
-func Open() (*Dir, error) {
-	prefix := ownPrefix()
-	sweep(prefix)
+// Open makes the folder in temp, after removing those that killed calls left behind.
+func Open(temp string) (*Dir, error) {
+	prefix := ownPrefix(temp)
+	sweep(temp, prefix)
 	for {
-		path, err := os.MkdirTemp("", prefix)
+		path, err := os.MkdirTemp(temp, prefix)
 		if err != nil {
 			return nil, err
 		}
@@ -116,19 +116,19 @@ func (d *Dir) Close() {
 }
 
 // ownPrefix starts the names of the folders whose locks this process can see.
-func ownPrefix() string {
+func ownPrefix(temp string) string {
 	var st unix.Stat_t
-	_ = unix.Stat(os.TempDir(), &st) // making the folder will tell of a fault
+	_ = unix.Stat(temp, &st) // making the folder will tell of a fault
 	return "warpcc-scratch-" + process.MachineTag(fmt.Sprint(st.Dev)) + "-"
 }
 
-func sweep(prefix string) {
-	entries, _ := os.ReadDir(os.TempDir())
+func sweep(temp, prefix string) {
+	entries, _ := os.ReadDir(temp)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) || !entry.IsDir() {
 			continue
 		}
-		path := filepath.Join(os.TempDir(), entry.Name())
+		path := filepath.Join(temp, entry.Name())
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		if err != nil {
 			continue

@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 2 || os.Args[1] != "call" {
 		os.Exit(m.Run())
 	}
-	d, err := Open()
+	d, err := Open(os.TempDir())
 	if err != nil {
 		panic(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // self is this very program, even if its file has been replaced since.
@@ -30,7 +32,7 @@ func (l launch) words() []string {
 
 func readLaunch(w []string) launch { return launch{w[0], w[1], w[2], w[3], w[4], w[5], w[6:]} }
 
-func (h home) launch(entry string, s Step) launch {
+func (h home) launch(entry string, s step) launch {
 	return launch{filepath.Dir(h.Name()), entry, s.Source, s.Label, s.Text, s.Path, append([]string{cmp.Or(s.Name, s.Path)}, s.Args...)}
 }
 
@@ -46,9 +48,9 @@ func lasting(env []string) []string {
 
 // background prepares a process that outlives the build. It is out of reach of the
 // build's signals, and its first act is to close what it has inherited.
-func background(role string, args []string, files ...*os.File) *exec.Cmd {
+func background(role string, env process.Env, args []string, files ...*os.File) *exec.Cmd {
 	return &exec.Cmd{
-		Path: self, Args: append([]string{role}, args...), Env: lasting(os.Environ()),
+		Path: self, Args: append([]string{role}, args...), Env: lasting(env.Vars),
 		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 )
@@ -42,7 +43,7 @@ type order struct {
 }
 
 // startBuilder copies the step's files into a folder of its own, and hands that to a builder.
-func (h home) startBuilder(ctx context.Context, s HostStep, text []byte, o order) error {
+func (h home) startBuilder(ctx context.Context, s hostStep, text []byte, o order) error {
 	job := building + s.ID.String()
 	_ = os.Mkdir(h.Path(job), 0o700)
 	mine, err := h.lock(job, unix.LOCK_EX|unix.LOCK_NB)
@@ -61,14 +62,13 @@ func (h home) startBuilder(ctx context.Context, s HostStep, text []byte, o order
 		keep(path, path)
 	}
 	keep(s.Output, trialOutput)
-	o.Header.Name, o.Key, o.Caller, o.Hurry = s.headerName(made), s.Key, os.Getpid(), os.Getenv("WARPCC_TEST_HURRY") != ""
+	o.Header.Name, o.Key, o.Caller, o.Hurry = s.headerName(made), s.Key, os.Getpid(), s.Env.Get("WARPCC_TEST_HURRY") != ""
 	if err = cmp.Or(err, h.save(job+statusFile, o)); err != nil {
 		_ = os.RemoveAll(h.Path(job))
 		return err
 	}
 	s.Args = s.Lean
-	builder := background(builderRole, append([]string{s.Input, s.Output}, h.launch(job, s.Step).words()...), mine)
-	builder.Env = append(builder.Env, s.Env...)
+	builder := background(builderRole, s.Env, append([]string{s.Input, s.Output}, h.launch(job, s.step).words()...), mine)
 	if err := builder.Start(); err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func build(args []string) {
 		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: 19}, 0)
 	}
 	keepNiceness()
-	s := HostStep{Key: o.Key, Input: args[0], Output: args[1], Lean: l.argv[1:]}
-	s.Step = Step{Command: process.Command{Path: l.path, Name: l.argv[0]}, Text: l.text}
+	s := hostStep{Compile: runner.Compile{Key: o.Key, Input: args[0], Output: args[1], Lean: l.argv[1:]}}
+	s.Command, s.Text = process.Command{Path: l.path, Name: l.argv[0], Env: process.Current()}, l.text
 	ctx, stop := context.WithTimeout(context.Background(), Idle)
 	defer stop()
 	ordered := h.watch(l.entry + statusFile)
@@ -126,7 +126,7 @@ func build(args []string) {
 }
 
 // makeHeader lists the header, or else the refusal, so that the next edit does not try again.
-func (h home) makeHeader(ctx context.Context, job string, s HostStep, o order) error {
+func (h home) makeHeader(ctx context.Context, job string, s hostStep, o order) error {
 	made, entry, status := job+"/header", headers+filepath.Base(job), o.Header
 	files, err := unix.Open(h.Path(job+"/scratch"), unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err = cmp.Or(err, unix.Dup3(files, scratchDescriptor, 0), os.RemoveAll(h.Path(made)), os.Mkdir(h.Path(made), 0o700)); err != nil {
@@ -155,7 +155,7 @@ func (h home) makeHeader(ctx context.Context, job string, s HostStep, o order) e
 
 // precompile makes the header at path, and tries it: the output must be that of the plain step.
 // It returns the processor time of that trial.
-func precompile(ctx context.Context, s HostStep, path string, length int) (_ time.Duration, err error) {
+func precompile(ctx context.Context, s hostStep, path string, length int) (_ time.Duration, err error) {
 	text, _ := os.ReadFile(s.Text)
 	ordered := s
 	s.Lean, s.Output = replaced(s.Lean, s.Output, trialOutput), trialOutput

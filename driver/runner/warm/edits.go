@@ -27,7 +27,7 @@ type note struct {
 
 // prefix notes the step's text, and returns the length of the prefix that its recent
 // edits left alone. That is 0 if it is not being edited, or if less than half would be spared.
-func (h home) prefix(s Step, text []byte, boundaries []int) int {
+func (h home) prefix(s step, text []byte, boundaries []int) int {
 	var now, last note
 	start := 0
 	for _, end := range append(slices.Clip(boundaries), len(text)) {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 )
@@ -31,8 +32,8 @@ type reply struct {
 	CPU, Saved     time.Duration
 }
 
-// FrontEnd is process.Run for a tool that reads s.Text in order, as cudafe++ and cicc do.
-func (c Config) FrontEnd(ctx context.Context, s Step) (Result, error) {
+// frontEnd is process.Run for a tool that reads s.Text in order, as cudafe++ and cicc do.
+func (c Runner) frontEnd(ctx context.Context, s step) (runner.Result, error) {
 	if result, resumed, err := c.resume(ctx, s); resumed {
 		return result, err
 	}
@@ -41,25 +42,25 @@ func (c Config) FrontEnd(ctx context.Context, s Step) (Result, error) {
 
 // resume runs a stand-in where the tool would run. So the step has the pipes, the terminal,
 // the signals and the kind of error that package process gives to any other.
-func (c Config) resume(ctx context.Context, s Step) (_ Result, resumed bool, _ error) {
+func (c Runner) resume(ctx context.Context, s step) (_ runner.Result, resumed bool, _ error) {
 	h, err := makeHome(c.dir)
 	if err != nil {
-		return Result{}, false, nil
+		return runner.Result{}, false, nil
 	}
 	defer h.Close()
 	text, _ := os.ReadFile(s.Text)
 	prefix := h.prefix(s, text, afterHeaders(text))
 	if prefix == 0 {
-		return Result{}, false, nil
+		return runner.Result{}, false, nil
 	}
 	entry := parked + s.circumstances().String()[:32]
 	if h.crowded(s.Source) && !h.isKept(entry) {
-		return Result{}, false, nil
+		return runner.Result{}, false, nil
 	}
 	_ = os.Mkdir(h.Path(entry), 0o700)
 	mine, err := h.lock(entry, unix.LOCK_EX|unix.LOCK_NB) // a keeper serves one build at a time
 	if err != nil {
-		return Result{}, false, nil
+		return runner.Result{}, false, nil
 	}
 	defer mine.Close()
 
@@ -76,13 +77,13 @@ func (c Config) resume(ctx context.Context, s Step) (_ Result, resumed bool, _ e
 		if conn, err := h.connect(entry); err == nil {
 			awaitTurn(conn, time.Minute)
 		}
-		return Result{}, false, nil
+		return runner.Result{}, false, nil
 	}
 	result.CPU, result.Memory = r.CPU, r.Memory
 	if err != nil {
 		err = fmt.Errorf("%s: %w", l.argv[0], errors.Unwrap(err))
 	}
-	return Result{result, r.Saved}, true, err
+	return runner.Result{Result: result, Saved: r.Saved}, true, err
 }
 
 func (l launch) replyFile() string {
@@ -91,11 +92,11 @@ func (l launch) replyFile() string {
 
 // circumstances hashes all that the tool would inherit if this process started it,
 // which is what a keeper that this process starts passes on to it.
-func (s Step) circumstances() cache.Key {
+func (s step) circumstances() cache.Key {
 	h := cache.NewHasher("parked").Digest("step", cache.Digest(s.ID)).String("warpcc", stamp(self)).
 		Strings("command", slices.Concat([]string{s.Path, s.Name, s.Text}, s.Args)).
-		Strings("environment", slices.Sorted(slices.Values(lasting(os.Environ())))).Strings("added", lasting(s.Env)).
-		String("display", fmt.Sprint(s.Terminal, process.Display()))
+		Strings("environment", slices.Sorted(slices.Values(lasting(s.Env.Vars)))).
+		String("display", fmt.Sprint(s.Terminal, s.Env.Display()))
 	for _, name := range []string{"cwd", "root", "ns/mnt", "ns/pid", "ns/user"} {
 		target, _ := os.Readlink("/proc/self/" + name)
 		h.String(name, target)
@@ -160,7 +161,7 @@ func (h home) startKeeper(l launch) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	keeper := background(keeperRole, l.words(), listener)
+	keeper := background(keeperRole, process.Current(), l.words(), listener)
 	keeper.Dir = "/"
 	return conn, keeper.Start()
 }

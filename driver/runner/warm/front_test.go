@@ -80,7 +80,7 @@ func warmed(t *testing.T) *bench {
 func (b *bench) park() {
 	for n := range 2 {
 		remove := b.preprocess(kernel(n))
-		_, err := b.FrontEnd(b.Context(), b.step(cudafe))
+		_, err := b.frontEnd(b.Context(), b.step(cudafe))
 		remove()
 		require.NoError(b, err)
 	}
@@ -145,7 +145,7 @@ func TestToolIsResumedOnlyInTheSameCircumstances(t *testing.T) {
 	resumes := func() bool {
 		n++
 		defer b.preprocess(kernel(n))()
-		result, err := b.FrontEnd(t.Context(), b.step(cudafe))
+		result, err := b.frontEnd(t.Context(), b.step(cudafe))
 		require.NoError(t, err)
 		return result.Saved > 0
 	}
@@ -168,7 +168,7 @@ func TestCopiesMakeUpTheirOwnModuleIds(t *testing.T) {
 	ids := map[string]bool{}
 	for n := range 2 {
 		remove := b.preprocess("static " + kernel(n))
-		result, err := b.FrontEnd(t.Context(), b.step(cudafe))
+		result, err := b.frontEnd(t.Context(), b.step(cudafe))
 		id, _ := os.ReadFile(plan.Scratch + "/a.module_id")
 		remove()
 		require.NoError(t, err)
@@ -240,7 +240,7 @@ func TestResumedStepIsSuspendedAndInterruptedWithItsCaller(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	step, ended := b.step(cudafe), make(chan error)
 	go func() {
-		_, err := b.FrontEnd(ctx, step)
+		_, err := b.frontEnd(ctx, step)
 		ended <- err
 	}()
 	var copied int

@@ -19,7 +19,7 @@ import (
 )
 
 // generated is the C++ that cudafe++ wrote, compiled to assembly. It is cut in two, and gcc reads only the rest.
-type generated struct{ HostStep }
+type generated struct{ hostStep }
 
 // runtimeInclude is the one header that cudafe++'s text includes before its end.
 const runtimeInclude = "#include \"crt/host_runtime.h\"\n"

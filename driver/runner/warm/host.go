@@ -10,18 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
-// A HostStep is a compile of C++ by gcc.
-type HostStep struct {
-	Step
-	Key cache.Key // covers the compiler, its arguments and its environment
-	// Input is Text itself if cudafe++ wrote that, and else the user's source.
-	Input, Output string
-	Files         []string // the intermediate files that it reads, with Text
-	// Lean are the arguments without those that write a file of the user's besides Output, which follows "-o".
-	Lean []string
+// A hostStep is a compile of C++ by gcc.
+type hostStep struct {
+	step
+	runner.Compile
 }
 
 // A dialect knows how one kind of C++ is divided into a header and a rest.
@@ -42,7 +38,7 @@ type ingredients struct {
 	read     []byte       // gcc's list of those, if the step wants one
 }
 
-func (s HostStep) dialect() dialect {
+func (s hostStep) dialect() dialect {
 	if s.Input == s.Text {
 		return generated{s}
 	}
@@ -50,15 +46,14 @@ func (s HostStep) dialect() dialect {
 }
 
 // on returns the command that takes a header for the step's input.
-func (s HostStep) on(header, output string, more ...string) process.Command {
+func (s hostStep) on(header, output string, more ...string) process.Command {
 	c := s.Command
 	c.Args = append(replaced(replaced(replaced(replaced(s.Lean, "-S"), "-c"), s.Output, output), s.Input, "-x", "c++-header", header), more...)
 	return c
 }
 
-func (s HostStep) headerName(i ingredients) string {
-	cwd, _ := unix.Getwd()
-	return cache.NewHasher("header").Digest("step", cache.Digest(s.Key)).Strings("arguments", s.Lean).String("directory", cwd).
+func (s hostStep) headerName(i ingredients) string {
+	return cache.NewHasher("header").Digest("step", cache.Digest(s.Key)).Strings("arguments", s.Lean).String("directory", s.Env.PhysicalDir).
 		Digest("header", cache.Sum(i.header)).Digest("included", i.included).Key().String() + ".h"
 }
 
@@ -76,8 +71,8 @@ type header struct {
 // precompiled is the ending by which gcc finds a header's precompiled form.
 const precompiled = ".gch"
 
-// Host is process.Run for s. After an edit it has a header made for the next one.
-func (c Config) Host(ctx context.Context, s HostStep) (Result, error) {
+// host is process.Run for s. After an edit it has a header made for the next one.
+func (c Runner) host(ctx context.Context, s hostStep) (runner.Result, error) {
 	h, err := makeHome(c.dir)
 	if err != nil {
 		return plain(ctx, s.Command)
@@ -86,7 +81,7 @@ func (c Config) Host(ctx context.Context, s HostStep) (Result, error) {
 	d := s.dialect()
 	text, _ := os.ReadFile(s.Text)
 	boundaries := d.boundaries(text)
-	prefix := h.prefix(s.Step, text, boundaries)
+	prefix := h.prefix(s.step, text, boundaries)
 
 	entry := headers + s.ID.String()
 	var old header
@@ -98,7 +93,7 @@ func (c Config) Host(ctx context.Context, s HostStep) (Result, error) {
 		made, err = d.ingredients(ctx, text, old.Length)
 		fits = err == nil && s.headerName(made) == old.Name
 	}
-	var result Result
+	var result runner.Result
 	if fits && old.Stamp != "" {
 		result, err = h.useHeader(ctx, s, entry, old, func() (process.Result, error) { return d.compile(ctx, path, text, old.Length, made) })
 	} else {
@@ -118,7 +113,7 @@ func silent(r process.Result) bool { return len(r.Stdout)+len(r.Stderr) == 0 }
 
 // useHeader runs the step with the header, and plainly as well unless that is silent:
 // gcc forgets the prefix's diagnostic pragmas, so only the plain step's messages are right.
-func (h home) useHeader(ctx context.Context, s HostStep, entry string, status header, compile func() (process.Result, error)) (Result, error) {
+func (h home) useHeader(ctx context.Context, s hostStep, entry string, status header, compile func() (process.Result, error)) (runner.Result, error) {
 	if inUse, err := h.lock(entry, unix.LOCK_SH); err == nil {
 		defer inUse.Close()
 	}
@@ -127,7 +122,7 @@ func (h home) useHeader(ctx context.Context, s HostStep, entry string, status he
 	if tried {
 		if result, err := compile(); err == nil && silent(result) {
 			status.SavedMS, status.LastUse = status.SavedMS+status.Spares.Milliseconds(), time.Now()
-			return Result{result, status.Spares}, nil
+			return runner.Result{Result: result, Saved: status.Spares}, nil
 		}
 	}
 	result, err := plain(ctx, s.Command)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
@@ -31,7 +32,7 @@ func (b *bench) editHost(source string) bool {
 		require.NoError(b, err)
 	}
 	b.write(plan.Scratch+"/a.fatbin.c", placeholder)
-	s := HostStep{Step: b.step(host), Files: slices.Collect(maps.Keys(b.files())), Output: plan.Scratch + "/a.s"}
+	s := hostStep{b.step(host), runner.Compile{Files: slices.Collect(maps.Keys(b.files())), Output: plan.Scratch + "/a.s"}}
 	s.Args = append(s.Args, "-MD", "-MF", scratch.Private+"/read", "-MT", "read")
 	s.Input, s.Lean = s.Text, s.Args
 	listed := func() []string {
@@ -40,10 +41,10 @@ func (b *bench) editHost(source string) bool {
 		paths := slices.DeleteFunc(strings.Fields(string(list)), func(word string) bool { return word == `\` })
 		return slices.Compact(slices.Sorted(slices.Values(paths)))
 	}
-	result, err := b.likePlain(s.Step, func(ctx context.Context) (Result, error) {
+	result, err := b.likePlain(s.step, func(ctx context.Context) (runner.Result, error) {
 		want := listed()
 		defer func() { assert.Equal(b, want, listed()) }()
-		return b.Host(ctx, s)
+		return b.host(ctx, s)
 	})
 	require.NoError(b, err, "%s", result.Stderr)
 	return result.Saved > 0

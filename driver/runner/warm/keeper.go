@@ -105,7 +105,7 @@ func (k *keeper) run(c *caller, q request) (r reply, err error) {
 	} else if k.tool, err = startTool(k.launch, c); err != nil {
 		return r, err
 	}
-	runner, err := k.prepare(c, q)
+	finisher, err := k.prepare(c, q)
 	if err != nil {
 		k.drop()
 		return r, err
@@ -113,7 +113,7 @@ func (k *keeper) run(c *caller, q request) (r reply, err error) {
 	if k.tool != nil {
 		r.CPU = k.tool.cpu()
 	}
-	status, usage := c.await(runner)
+	status, usage := c.await(finisher)
 	if !status.Exited() {
 		return r, fmt.Errorf("the resumed tool was ended by a signal: %v", status.Signal())
 	}
@@ -124,7 +124,7 @@ func (k *keeper) run(c *caller, q request) (r reply, err error) {
 
 // prepare takes the tool to the end of the prefix, and sets going the process that does
 // the rest: a copy, or the tool itself if it cannot stay.
-func (k *keeper) prepare(c *caller, q request) (runner int, err error) {
+func (k *keeper) prepare(c *caller, q request) (finisher int, err error) {
 	t := k.tool
 	if err := t.bind(c); err != nil {
 		return 0, err

@@ -19,7 +19,7 @@ import (
 
 // A userSource is plain C++. Its header is made of the includes with which it starts. gcc still reads
 // the user's own file, so that its columns and messages stay its own, and finds those includes done.
-type userSource struct{ HostStep }
+type userSource struct{ hostStep }
 
 // leadingIncludes returns a line of the header for each line at the source's start that can go into one.
 func (s userSource) leadingIncludes() (lines []string) {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // A tracee is a child that this thread traces. Between calls of its methods it
@@ -39,7 +41,7 @@ func trace(path string, argv []string, dir string) (*tracee, error) {
 	}
 	defer null.Close()
 	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
-		Dir: dir, Env: os.Environ(), Files: []uintptr{null.Fd(), null.Fd(), null.Fd()},
+		Dir: dir, Env: process.Current().Vars, Files: []uintptr{null.Fd(), null.Fd(), null.Fd()},
 		Sys: &syscall.SysProcAttr{Ptrace: true, Pdeathsig: unix.SIGKILL},
 	})
 	if err != nil {

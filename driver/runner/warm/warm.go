@@ -21,47 +21,57 @@ import (
 	"os"
 	"time"
 
-	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // Idle is how long a parked tool waits for the next edit.
 const Idle = 30 * time.Minute
 
-// Config says where warm state lives and how much of it there may be.
-type Config struct {
+// A Runner says where warm state lives and how much of it there may be.
+type Runner struct {
 	dir   string        // the cache's folder
 	limit int64         // the memory of all parked tools, and again the disk space of all headers
 	idle  time.Duration // after which a parked tool ends
 }
 
 // New returns nil if nothing is to be warmed, or if this program cannot play the roles.
-func New(cacheDir string, limit int64) *Config {
+func New(cacheDir string, limit int64) *Runner {
 	if limit == 0 || !playsRoles {
 		return nil
 	}
-	return &Config{cacheDir, limit, Idle}
+	return &Runner{cacheDir, limit, Idle}
 }
 
-// A Step is a run of a tool that may be warmed. Its files are in the scratch folder.
-type Step struct {
+// Place implements [runner.Runner].
+func (Runner) Place(w runner.Work) runner.Place {
+	if w.Resumable == nil {
+		return runner.Nowhere
+	}
+	return runner.Here
+}
+
+// Run never declines: what it cannot warm, it runs from the start, and learns from that.
+func (c Runner) Run(ctx context.Context, w runner.Work) (runner.Result, error) {
+	s := step{w.Command, *w.Resumable}
+	if w.Compile == nil {
+		return c.frontEnd(ctx, s)
+	}
+	r, err := c.host(ctx, hostStep{s, *w.Compile})
+	if err == nil && r.Saved > 0 && w.Compile.Complete != nil {
+		err = w.Compile.Complete(ctx)
+	}
+	return r, err
+}
+
+// A step is a run of a tool that may be warmed. Its files are in the scratch folder.
+type step struct {
 	process.Command
-	ID     cache.Key // the same for this step of this file across edits
-	Source string    // the user's file, and
-	Label  string    // the step's name, for people
-	Text   string    // the preprocessed input
+	runner.Resumable
 }
 
-// A Result is that of the plain step, however it came about.
-type Result struct {
-	process.Result
-	// Saved is the processor time that was not spent again. It is 0 for a run from the start.
-	Saved time.Duration
-}
-
-func plain(ctx context.Context, c process.Command) (Result, error) {
-	result, err := process.Run(ctx, c)
-	return Result{Result: result}, err
+func plain(ctx context.Context, c process.Command) (runner.Result, error) {
+	return runner.Local{}.Run(ctx, runner.Work{Command: c})
 }
 
 // These are the names under which warpcc starts itself.

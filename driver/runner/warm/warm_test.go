@@ -17,6 +17,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
@@ -43,7 +44,7 @@ var lean = []string{"-D__CUDA_RUNTIME_H__", "-D_GLIBCXX_INCLUDE_NEXT_C_HEADERS",
 // A bench runs nvcc's first steps on one source, each time in a new scratch folder.
 type bench struct {
 	*testing.T
-	Config
+	Runner
 	source   string
 	env      []string
 	commands map[string][]string // the shell's words of each tool's lines in the dry run
@@ -59,7 +60,7 @@ const (
 func newBench(t *testing.T, toolkit string, flags ...string) *bench {
 	t.Chdir(t.TempDir())
 	t.Setenv("WARPCC_TEST_HURRY", "1")
-	b := &bench{T: t, Config: *New(t.TempDir(), 4<<30), source: "a.cu", commands: map[string][]string{}}
+	b := &bench{T: t, Runner: *New(t.TempDir(), 4<<30), source: "a.cu", commands: map[string][]string{}}
 	t.Cleanup(func() { assert.NoError(t, Stop(b.dir)) })
 	b.write(b.source, "")
 	defer b.newScratch()()
@@ -100,22 +101,22 @@ func (b *bench) words(line string) []string {
 func (b *bench) write(path, text string) { require.NoError(b, os.WriteFile(path, []byte(text), 0o600)) }
 
 func (b *bench) newScratch() (remove func()) {
-	dir, err := scratch.Open()
+	dir, err := scratch.Open(os.TempDir())
 	require.NoError(b, err)
 	return dir.Close
 }
 
-func (b *bench) step(label string) Step {
+func (b *bench) step(label string) step {
 	words := b.commands[label]
 	text := words[slices.IndexFunc(words, func(w string) bool {
 		return strings.HasSuffix(w, ".ii") || label == host && strings.HasSuffix(w, ".cudafe1.cpp")
 	})]
-	return Step{
+	return step{
 		Command: process.Command{
 			Path: strings.TrimSpace(b.shell("command -v " + words[0])), Name: words[0], Args: words[1:],
-			Env: append(slices.Clone(b.env), "TMPDIR="+scratch.Private), Terminal: true,
+			Env: process.Current().With(b.env...).With("TMPDIR=" + scratch.Private), Terminal: true,
 		},
-		ID: cache.NewHasher(label).String("source", b.source).Key(), Source: b.source, Label: label, Text: text,
+		Resumable: runner.Resumable{ID: cache.NewHasher(label).String("source", b.source).Key(), Source: b.source, Label: label, Text: text},
 	}
 }
 
@@ -147,9 +148,9 @@ func (b *bench) files() map[string]string {
 }
 
 // likePlain runs a step plainly and then by way of run, and requires the same outcome.
-func (b *bench) likePlain(s Step, run func(context.Context) (Result, error)) (Result, error) {
+func (b *bench) likePlain(s step, run func(context.Context) (runner.Result, error)) (runner.Result, error) {
 	before := b.files()
-	outcomeOf := func(r Result, err error) outcome {
+	outcomeOf := func(r runner.Result, err error) outcome {
 		return outcome{b.files(), string(r.Stdout), string(r.Stderr), fmt.Sprint(err)}
 	}
 	want := outcomeOf(plain(b.Context(), s.Command))
@@ -168,7 +169,7 @@ func (b *bench) edit(source string, labels ...string) (resumed []string) {
 	defer b.preprocess(source)()
 	for _, label := range labels {
 		s := b.step(label)
-		result, err := b.likePlain(s, func(ctx context.Context) (Result, error) { return b.FrontEnd(ctx, s) })
+		result, err := b.likePlain(s, func(ctx context.Context) (runner.Result, error) { return b.frontEnd(ctx, s) })
 		if result.Saved > 0 {
 			resumed = append(resumed, label)
 		}

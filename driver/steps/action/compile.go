@@ -18,7 +18,6 @@ import (
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
-	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/steps"
 )
 
@@ -26,16 +25,11 @@ import (
 // one run gives the headers, the search path, and a key that outlasts edits which leave the
 // text alone. The compiler still reads the source itself, so that its columns and notes are its own,
 // and nothing is stored unless it has read the same headers.
+//
+// The step's helper [plan.ForText] writes the text, lists the [plan.Headers], and prints its search path.
+// It also writes the step's [plan.Rules], unless [plan.ForDepfile] does.
 type Compile struct {
 	*Source
-	// Preprocess writes the text to its output and the files that it read to List, and prints its search path.
-	Preprocess *plan.Step
-	List       string
-	// Depfile is the output, if any, that the text does not decide. Depend writes it where Preprocess does not.
-	Depfile string
-	Depend  *plan.Step
-	// Witness tells which files the compile has read. It is nil for one that is itself a preprocessor.
-	Witness *Witness
 	// Naming is the option, if any, whose value must differ between objects that are not the same. It is made of the text and the inputs.
 	Naming string
 	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
@@ -50,7 +44,7 @@ type Compile struct {
 
 // Run reuses the result of the same text, or compiles.
 func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if memo := c.Site.Memo; !memo.ReadOnly || !memo.NoReuse && c.ByText || c.Site.Roots.Shortens() || c.Naming != "" {
+	if memo := c.Common.Memo; !memo.ReadOnly || !memo.NoReuse && c.ByText || c.Common.World.Roots.Shortens() || c.Naming != "" {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
 	if c.text != nil {
@@ -59,9 +53,6 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		}
 	}
 	s := c.askingAssembler()
-	if c.Witness != nil {
-		s.Args = append(s.Args, c.Witness.Options...)
-	}
 	if c.Naming != "" {
 		s.Set(c.Naming, c.name(j))
 	}
@@ -70,8 +61,8 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 
 // name digests what the object is made of. Without a text the compile fails, whatever its name.
 func (c *Compile) name(j *steps.Job) string {
-	text, _ := cache.SumFile(c.Preprocess.Outputs[0])
-	h := cache.NewHasher("name").Strings("arguments", WithoutDirectory(c.Args)).Digest("text", text)
+	text, _ := cache.SumFile(c.Named[plan.Text])
+	h := cache.NewHasher("name").Strings("arguments", WithoutDirectory(c.Args, c.Common.World.Env.Dir)).Digest("text", text)
 	for _, input := range c.Inputs {
 		digest, _ := j.Digest(input)
 		h.Digest("input", digest)
@@ -80,10 +71,11 @@ func (c *Compile) name(j *steps.Job) string {
 }
 
 func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
-	if c.Preprocess == nil {
+	helper := c.Helper(plan.ForText)
+	if helper == nil {
 		return errors.New("the command cannot be made one that preprocesses")
 	}
-	r, err := c.aside(ctx, j, c.Preprocess)
+	r, err := c.aside(ctx, j, helper)
 	if err != nil {
 		return fmt.Errorf("preprocessing: %w", err)
 	}
@@ -91,20 +83,19 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 	if c.pass.Search, err = dryrun.ReadSearchPath(string(r.Stderr)); err != nil {
 		return err
 	}
-	c.pass.Text = c.Preprocess.Outputs[0]
-	outline, err := c.Site.Tracker.Outline(c.pass)
+	outline, err := c.Common.Tracker.Outline(c.pass)
 	if err != nil {
 		return err
 	}
-	if c.Witness != nil {
+	if c.Named[plan.CompiledHeaders] != "" {
 		c.pass.Hides = outline.Hides
 	}
-	if c.included, err = c.track(&c.pass, c.List); err != nil {
+	if c.included, err = c.track(&c.pass); err != nil {
 		return err
 	}
 	c.read = append([]string{c.pass.Source}, c.pass.Read...)
 	for _, path := range c.dated(ctx, outline) {
-		c.included = append(c.included, c.Site.World.Observe(facts.Modified, path))
+		c.included = append(c.included, c.Common.World.Observe(facts.Modified, path))
 	}
 	if c.ByText {
 		c.text, err = c.keyByText(j, outline, dryrun.WithoutSearchPath(string(r.Stderr)))
@@ -122,20 +113,18 @@ func (c *Compile) Surroundings() (key cache.Key, known bool) {
 		Digest("found", others.Normal().Digest()).Key(), true
 }
 
-// aside runs a preprocessor, whose words are for warpcc alone.
+// aside runs a preprocessor beside the graph.
 func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
 	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
-		return j.InSlot(ctx, func() (process.Result, error) {
-			return process.Run(ctx, c.program.Command(s.Args, append(slices.Clip(c.Site.Env), "LC_ALL=C"), scratch.Private, false))
-		})
+		return j.InSlot(ctx, func() (process.Result, error) { return inEnglish(ctx, c.Tool, s) })
 	}).Wait()
 }
 
 func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
 	start := time.Now()
 	entry, ok := c.text.reuse(ctx, j)
-	if ok && c.Depend != nil {
-		_, err := c.aside(ctx, j, c.Depend)
+	if depend := c.Helper(plan.ForDepfile); ok && depend != nil {
+		_, err := c.aside(ctx, j, depend)
 		ok = err == nil
 	}
 	return steps.Result{
@@ -159,8 +148,8 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 		own, _ := c.Lookup(ctx, j) // which succeeded before
 		record := c.text.record(r.Printed())
 		record.Facts = slices.Clone(found.Discovered)
-		if c.text.renamed != "" && Names(c.text.renamed, printed, c.Outputs) {
-			record.Facts = append(record.Facts, c.Site.World.Observe(facts.Call, facts.Directory))
+		if c.text.renamed != "" && c.Common.World.Names(c.text.renamed, printed, c.Outputs...) {
+			record.Facts = append(record.Facts, c.Common.World.Observe(facts.Call, facts.Directory))
 		}
 		found.Records = slices.Concat(own.Records, []steps.Record{record})
 	}
@@ -172,7 +161,7 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 func (c *Compile) named(printed []byte) (found facts.Set) {
 	for _, path := range c.read {
 		if len(printed) > 0 && bytes.Contains(printed, []byte(filepath.Base(path))) {
-			found = append(found, c.Site.World.Observe(facts.File, strings.TrimPrefix(path, "./")))
+			found = append(found, c.Common.World.Observe(facts.File, strings.TrimPrefix(path, "./")))
 		}
 	}
 	return found
@@ -181,7 +170,7 @@ func (c *Compile) named(printed []byte) (found facts.Set) {
 // stillHolds returns an error if the compiler may have found a header, or a date, that the preprocessor did not.
 func (c *Compile) stillHolds() error {
 	for _, f := range c.included {
-		if (f.Kind == facts.Absent || f.Kind == facts.Call) && c.Site.World.Again(f) != f {
+		if (f.Kind == facts.Absent || f.Kind == facts.Call) && c.Common.World.Again(f) != f {
 			return fmt.Errorf("%s changed during the compile", f.Name)
 		}
 	}

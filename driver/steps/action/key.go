@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
@@ -12,6 +13,8 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/memo"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // mereNames are the options whose value is a name, even when a file has that name.
@@ -19,6 +22,34 @@ var mereNames = []string{
 	"-D", "-U", "-MT", "-main-file-name", "--orig_src_file_name", "--orig_src_path_name", "--frandom-seed",
 	"-frandom-seed", "-dumpbase", "--host-ccbin", "-fprofile-instrument-path", "-fprofile-instr-generate", "--ident",
 	"-MQ", "-coverage-data-file", "-fprofile-generate",
+}
+
+// Keys make those of one step. Their fields must be set before the first is made.
+type Keys struct {
+	// SeesDirectory says that the working directory can reach the outputs.
+	SeesDirectory bool
+	// Revision names a narrower kind of record than the step's, where a fault reached only that.
+	Revision string
+
+	step         *plan.Step
+	common       *Common
+	effects      flags.Effects
+	placed       []plan.Product
+	preprocessed bool // the step's input is, so it looks for no header
+	broad        bool
+	identify     func() (identity, error)
+}
+
+// anew returns a copy that has not yet worked out its identity.
+func (k Keys) anew() *Keys {
+	k.identify = sync.OnceValues(k.identity)
+	return &k
+}
+
+// Broad returns keys that also hold the working directory and the search path. Caches hold device code under those.
+func (k Keys) Broad() *Keys {
+	k.broad, k.preprocessed = true, false
+	return k.anew()
 }
 
 // An identity is all of a step's key that does not wait for other steps.
@@ -29,17 +60,17 @@ type identity struct {
 }
 
 // identity hashes its fields in an order that stored keys depend on.
-func (t *Tool) identity() (identity, error) {
+func (k *Keys) identity() (identity, error) {
 	var id identity
-	world := t.Site.World
-	h := cache.NewHasher("step").String("kind", string(t.Kind)).Digest("environment", t.environment().Digest())
-	memo.AddRevision(memo.AddRevision(h, string(t.Kind)), t.Revision)
+	world := k.common.World
+	h := cache.NewHasher("step").String("kind", string(k.step.Kind)).Digest("environment", k.environment().Digest())
+	memo.AddRevision(memo.AddRevision(h, string(k.step.Kind)), k.Revision)
 	declare := func(label string, f facts.Fact) {
 		id.declared = append(id.declared, f)
 		h.String(label, f.Value)
 	}
-	for _, name := range append([]string{t.Tool}, t.Programs...) {
-		tool, err := t.Site.program(name)
+	for _, name := range append([]string{k.step.Tool}, k.step.Programs...) {
+		tool, err := k.common.program(name)
 		if err != nil {
 			return id, err
 		}
@@ -50,22 +81,22 @@ func (t *Tool) identity() (identity, error) {
 			declare("variable", world.Observe(facts.Private, variable))
 		}
 		id.declared = append(id.declared, world.ObserveAll(tool.Basis)...)
-		if answer, answered := t.Site.Wrappers[name]; answered {
-			h.String("answer", answer.Value)
+		if answer, answered := k.common.Plan.Wrappers[name]; answered {
+			h.String("answer", world.Roots.Portable(answer))
 		} else if tool.Opaque {
 			id.doubt = fmt.Errorf("%s is a wrapper, and runs for its steps", tool.Path)
 		}
 	}
 	// A base directory that is still spelled out in an argument is meant to reach the result.
-	byDirectory, kept := t.keyedByDirectory(), slices.Clip[[]string]
-	if !byDirectory && (t.SeesDirectory || t.preprocessed) {
-		kept = WithoutDirectory
+	byDirectory, kept := k.holdDirectory(), slices.Clip[[]string]
+	if !byDirectory && (k.SeesDirectory || k.preprocessed) {
+		kept = func(words []string) []string { return WithoutDirectory(words, world.Env.Dir) }
 	}
-	h.Strings("arguments", kept(t.Args))
-	for _, words := range t.Expansion {
-		h.String("expansion", t.Site.Roots.Portable(strings.Join(kept(words), facts.Separator)))
+	h.Strings("arguments", kept(k.step.Args))
+	for _, words := range k.step.Expansion {
+		h.String("expansion", world.Roots.Portable(strings.Join(kept(words), facts.Separator)))
 	}
-	for _, path := range slices.Concat(t.Files, t.NamedFiles()) {
+	for _, path := range slices.Concat(k.step.Files, k.NamedFiles()) {
 		declare("file", world.Observe(facts.File, path))
 	}
 	if byDirectory {
@@ -75,33 +106,28 @@ func (t *Tool) identity() (identity, error) {
 	return id, nil
 }
 
-// environment returns the variables of the key. cicc and ptxas do not read the pinned
-// time, but it is in the keys under which the first release stored their results.
-func (t *Tool) environment() facts.Set {
-	variables := slices.DeleteFunc(slices.Clone(t.Site.Variables), func(f facts.Fact) bool {
-		return t.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
+// environment returns the variables of the key. cicc and ptxas do not read
+// SOURCE_DATE_EPOCH, but the keys of their stored results hold it.
+func (k *Keys) environment() facts.Set {
+	variables := slices.DeleteFunc(k.common.World.Variables(toolchain.Variables...), func(f facts.Fact) bool {
+		return k.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
 	})
-	pinned := t.Site.World.Observe(facts.Variable, headers.TimeVariable)
-	if pinned.Value == facts.None || t.Kind != plan.Cicc && t.Kind != plan.Ptxas {
+	date := k.common.World.Observe(facts.Variable, headers.TimeVariable)
+	if date.Value == facts.None || k.step.Kind != plan.Cicc && k.step.Kind != plan.Ptxas {
 		return variables
 	}
-	return append(variables, pinned).Normal()
+	return append(variables, date).Normal()
 }
 
 // Hasher starts a key of some kind for the step. Prepare must have succeeded.
-func (t *Tool) Hasher(kind string) *cache.Hasher {
-	id, _ := t.identify()
+func (k *Keys) Hasher(kind string) *cache.Hasher {
+	id, _ := k.identify()
 	return cache.NewHasher(kind).Digest("step", cache.Digest(id.key))
 }
 
-// Key hashes the step together with the content of some of its inputs.
-func (t *Tool) Key(j *steps.Job, kind string, inputs []string) (cache.Key, error) {
-	return t.KeyOf(kind, inputs, j.Digest)
-}
-
-// KeyOf is Key for inputs that need not be there.
-func (t *Tool) KeyOf(kind string, inputs []string, digestOf func(path string) (cache.Digest, error)) (cache.Key, error) {
-	h := t.Hasher(kind)
+// Of hashes the step together with the content of some of its inputs.
+func (k *Keys) Of(kind string, inputs []string, digestOf func(path string) (cache.Digest, error)) (cache.Key, error) {
+	h := k.Hasher(kind)
 	for _, path := range inputs {
 		digest, err := digestOf(path)
 		if err != nil {
@@ -113,8 +139,8 @@ func (t *Tool) KeyOf(kind string, inputs []string, digestOf func(path string) (c
 }
 
 // Under returns the answer to Lookup for a step with these keys. They do not count where its tool is in doubt.
-func (t *Tool) Under(keys ...cache.Key) steps.Findings {
-	id, _ := t.identify()
+func (k *Keys) Under(keys ...cache.Key) steps.Findings {
+	id, _ := k.identify()
 	found := steps.Findings{Declared: id.declared, Doubt: id.doubt}
 	for _, key := range keys {
 		if id.doubt == nil {
@@ -126,20 +152,20 @@ func (t *Tool) Under(keys ...cache.Key) steps.Findings {
 
 // NamedFiles returns the user's files among the step's arguments: sources and
 // objects, device libraries, profiles, ignore lists, option files.
-func (t *Tool) NamedFiles() []string {
+func (k *Keys) NamedFiles() []string {
 	var files []string
-	for n, words := range append([][]string{t.Args}, t.Expansion...) {
+	for n, words := range append([][]string{k.step.Args}, k.step.Expansion...) {
 		for i, word := range words {
 			option, _, _ := strings.Cut(word, "=")
 			if n > 0 && i == 0 || i > 0 && slices.Contains(mereNames, words[i-1]) || slices.Contains(mereNames, option) || strings.HasPrefix(word, "-D") {
 				continue
 			}
 			if NamesOptionFile(word) {
-				files = append(files, t.Site.OptionFiles...)
+				files = append(files, k.common.Plan.OptionFiles...)
 			}
 			// A path may follow any "=", and may hold one.
 			for path, more := word, true; more; _, path, more = strings.Cut(path, "=") {
-				if path != "" && path[0] != '-' && !plan.InScratch(path) && !strings.HasPrefix(path, "/dev/") && t.Site.World.Stat(path).What == facts.Present && !t.isPlaced(path) {
+				if path != "" && path[0] != '-' && !plan.InScratch(path) && !strings.HasPrefix(path, "/dev/") && k.common.World.Stat(path).What == facts.Present && !isPlaced(k.common.World, k.placed, path) {
 					files = append(files, path)
 				}
 			}

@@ -6,12 +6,12 @@ import (
 	"hash/fnv"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
@@ -27,7 +27,7 @@ func placedBy(s *plan.Step, products []plan.Product) []plan.Product {
 }
 
 // inPlace calls run, and collects the files that it has written in their places.
-func (t *Tool) inPlace(run func() (process.Result, error)) (process.Result, error) {
+func inPlace(t *Tool, run func() (process.Result, error)) (process.Result, error) {
 	if len(t.Placed) == 0 {
 		r, err := run()
 		for _, path := range t.Optional {
@@ -37,14 +37,14 @@ func (t *Tool) inPlace(run func() (process.Result, error)) (process.Result, erro
 		}
 		return r, err
 	}
-	defer claim(t.Placed[0].To)()
+	defer claim(t.Common.World.Env, t.Placed[0].To)()
 	before := make([]version, len(t.Placed))
 	for i, file := range t.Placed {
 		before[i] = versionOf(file.To)
 	}
-	beside := t.besideOutput()
+	beside := besideOutput(t)
 	r, err := run()
-	t.stray = t.strayFile(beside)
+	t.stray = strayFile(t, beside)
 	for i, file := range t.Placed {
 		if err != nil {
 			break
@@ -75,14 +75,13 @@ func versionOf(path string) version {
 
 // claim waits until no other call of this machine is making the file at path, which it might
 // take for its own. The lock is one byte of a file that stays empty. Without it, the call goes on.
-func claim(path string) (release func()) {
-	lock, err := os.OpenFile(cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm")+"/warpcc-outputs", os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+func claim(env process.Env, path string) (release func()) {
+	lock, err := os.OpenFile(cmp.Or(env.Get("XDG_RUNTIME_DIR"), "/dev/shm")+"/warpcc-outputs", os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return func() {}
 	}
 	h := fnv.New64a()
-	path, _ = filepath.Abs(path)
-	_, _ = io.WriteString(h, path)
+	_, _ = io.WriteString(h, env.Abs(path))
 	_ = unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(h.Sum64() >> 2), Len: 1})
 	return func() { _ = lock.Close() }
 }
@@ -102,7 +101,6 @@ func copyFile(to, from string) error {
 }
 
 // isPlaced reports whether path leads to an earlier version of a file that the tool writes in place.
-func (t *Tool) isPlaced(path string) bool {
-	world := t.Site.World
-	return slices.ContainsFunc(t.Placed, func(file plan.Product) bool { return world.Stat(file.To).ID == world.Stat(path).ID })
+func isPlaced(world *facts.Observer, placed []plan.Product, path string) bool {
+	return slices.ContainsFunc(placed, func(file plan.Product) bool { return world.Stat(file.To).ID == world.Stat(path).ID })
 }

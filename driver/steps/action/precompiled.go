@@ -27,7 +27,7 @@ func (c *Compile) dated(ctx context.Context, outline *headers.Outline) []string 
 	if header == "" {
 		return nil
 	}
-	if _, undated := c.Site.Memo.Get(ctx, undatedKey(c.Site.World.Observe(facts.File, header).Value)); undated {
+	if _, undated := c.Common.Memo.Get(ctx, undatedKey(c.Common.World.Observe(facts.File, header).Value)); undated {
 		return nil
 	}
 	return outline.Prelude
@@ -36,7 +36,7 @@ func (c *Compile) dated(ctx context.Context, outline *headers.Outline) []string 
 func (c *Compile) noteUndated() {
 	if proper := (plan.Step{Args: slices.Concat(c.Expansion...)}); proper.Has("-emit-pch") && proper.Has("-fno-pch-timestamp") {
 		if digest, err := cache.SumFile(c.Outputs[0]); err == nil {
-			c.Site.Memo.Put(undatedKey(string(digest[:])), cache.Record{})
+			c.Common.Memo.Put(undatedKey(string(digest[:])), cache.Record{})
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/runner/process"
-	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -23,25 +22,38 @@ type Source struct {
 	*Tool
 	// ReadList reads the preprocessor's list of files.
 	ReadList func(list string) []string
-	// Preprocessed is the path of the preprocessed text, if the step writes that.
-	Preprocessed string
 }
 
 // NewSource returns the action of a step whose preprocessor lists its files as a depfile.
-func NewSource(site *Site, s *plan.Step) *Source {
-	source := &Source{Tool: New(site, s), ReadList: headers.ReadDepfile}
-	if s.Kind == plan.Preprocess {
-		source.Preprocessed = s.Outputs[0]
-	}
-	return source
-}
+func NewSource(c *Common, s *plan.Step) *Source { return &Source{New(c, s), headers.ReadDepfile} }
 
-// Private returns a path for a file of the step that is none of its outputs.
-func (s *Source) Private(suffix string) string {
+// PrivateTo returns a path for a file of a step that is none of its outputs.
+func PrivateTo(s *plan.Step, suffix string) string {
 	if len(s.Outputs) == 0 {
 		return Private(s.Source, suffix)
 	}
 	return Private(s.Outputs[0], suffix)
+}
+
+// AskForHeaders gives a step of a compiler's driver the options and the helpers by which a [Source] learns its headers.
+func AskForHeaders(s *plan.Step) {
+	if s.Source == "" || s.Wrapped || !headers.Preprocesses(s) {
+		return
+	}
+	s.Name(plan.Headers, PrivateTo(s, ".read"))
+	s.Listing = headers.ListOptions(s.Named[plan.Headers])
+	AskForSearchPath(s)
+	if s.Kind == plan.Preprocess {
+		s.Name(plan.Text, s.Outputs[0])
+	} else if preprocess := headers.Preprocessing(s, PrivateTo(s, ".text")); preprocess != nil {
+		s.Name(plan.Text, preprocess.Outputs[0])
+		s.AddHelper(plan.ForText, preprocess)
+	}
+}
+
+// AskForSearchPath gives a step the helper that prints where it looks for headers.
+func AskForSearchPath(s *plan.Step) {
+	s.AddHelper(plan.ForSearchPath, &plan.Step{Kind: plan.Preprocess, Tool: s.Tool, Args: dryrun.SearchArgs(s)})
 }
 
 // assembler returns the arguments of the step's assembler, if that may be asked what it reads. Only GNU's
@@ -55,8 +67,8 @@ func (s *Source) assembler() []string {
 	if i := slices.IndexFunc(s.Programs, flags.IsAssembler); i >= 0 { // as a wrapper's PATH leads to it
 		name = s.Programs[i]
 	}
-	isGNU, _ := s.Site.assemblers.get(name, func() (bool, error) {
-		program, err := s.Site.program(name)
+	isGNU, _ := s.Common.assemblers.get(name, func() (bool, error) {
+		program, err := s.Common.program(name)
 		return err == nil && program.IsGNUAssembler(), nil
 	})
 	if !isGNU {
@@ -67,7 +79,7 @@ func (s *Source) assembler() []string {
 
 // askingAssembler returns the step with the options that make its assembler list what it reads, where it may have them.
 func (s *Source) askingAssembler() *plan.Step {
-	step, list := s.Clone(), s.Private(".assembled")
+	step, list := s.Clone(), PrivateTo(s.Step, ".assembled")
 	switch {
 	case s.assembler() == nil:
 	case s.Kind == plan.Assemble:
@@ -80,7 +92,7 @@ func (s *Source) askingAssembler() *plan.Step {
 
 func (s *Source) pass() headers.Pass {
 	pass := headers.PassOf(s.Step)
-	pass.AssemblesUnseen = pass.AssemblesUnseen && s.assembler() == nil
+	pass.Text, pass.AssemblesUnseen = s.Named[plan.Text], pass.AssemblesUnseen && s.assembler() == nil
 	return pass
 }
 
@@ -89,11 +101,7 @@ func (s *Source) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if s.Wrapped {
 		return s.runWrapped(ctx, j)
 	}
-	step := s.askingAssembler()
-	if s.Source != "" && headers.Preprocesses(step) {
-		step.Args = append(step.Args, headers.ListOptions(s.Private(".read"))...)
-	}
-	return s.Execute(ctx, j, step)
+	return s.Execute(ctx, j, s.askingAssembler())
 }
 
 // runWrapped names all files by their true paths, since a wrapper may close descriptors, as Python does.
@@ -104,7 +112,7 @@ func (s *Source) runWrapped(ctx context.Context, j *steps.Job) (steps.Result, er
 	}
 	step := s.Clone()
 	for i, arg := range step.Args {
-		step.Args[i] = strings.ReplaceAll(s.Site.Roots.Actual(arg), plan.Scratch+"/", folder+"/")
+		step.Args[i] = strings.ReplaceAll(s.Common.World.Roots.Actual(arg), plan.Scratch+"/", folder+"/")
 	}
 	return s.Execute(ctx, j, step)
 }
@@ -130,12 +138,12 @@ func (s *Source) assembled() (facts.Set, error) {
 	if source == "" { // the assembly was made from the file that it is named after
 		source = strings.TrimSuffix(s.Inputs[0], ".s")
 	}
-	list, err := os.ReadFile(s.Private(".assembled"))
+	list, err := os.ReadFile(PrivateTo(s.Step, ".assembled"))
 	if err != nil {
 		return nil, err
 	}
 	read := headers.ReadDepfile(string(list))
-	found, err := s.Site.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
+	found, err := s.Common.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
 	return append(found, s.absoluteHeaders(read)...), err
 }
 
@@ -145,31 +153,33 @@ func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) 
 	}
 	pass := s.pass()
 	if !headers.Preprocesses(s.Step) {
-		return nil, s.Site.Tracker.CheckUnpreprocessed(pass)
+		return nil, s.Common.Tracker.CheckUnpreprocessed(pass)
 	}
 	var err error
 	if pass.Search, err = s.searchPath(ctx, j); err != nil {
 		return nil, err
 	}
-	if pass.Text, err = s.preprocessedText(ctx, j); err != nil {
-		return nil, err
+	if preprocess := s.Helper(plan.ForText); preprocess != nil {
+		if _, err := s.Add(ctx, j, string(plan.Preprocess), preprocess).Wait(); err != nil {
+			return nil, err
+		}
 	}
-	return s.track(&pass, s.Private(".read"))
+	return s.track(&pass)
 }
 
 // track completes a pass by the preprocessor's list of files, and states what it depends on.
-func (s *Source) track(pass *headers.Pass, listPath string) (_ facts.Set, err error) {
-	if pass.Read, err = s.headersIn(listPath, pass.Forced); err != nil {
+func (s *Source) track(pass *headers.Pass) (_ facts.Set, err error) {
+	if pass.Read, err = s.headersIn(s.Named[plan.Headers], pass.Forced); err != nil {
 		return nil, err
 	}
-	found, err := s.Site.Tracker.Track(*pass)
+	found, err := s.Common.Tracker.Track(*pass)
 	return append(found, s.absoluteHeaders(pass.Read)...), err
 }
 
 // headersIn reads a list of files, less those that are in the key: clang lists its ignore lists too.
 func (s *Source) headersIn(listPath string, forced []string) ([]string, error) {
 	list, err := os.ReadFile(listPath)
-	named := s.NamedFiles()
+	named := s.Keys.NamedFiles()
 	return slices.DeleteFunc(s.ReadList(string(list)), func(path string) bool {
 		return slices.Contains(named, path) && !slices.Contains(forced, path) || headers.IsPrecompiled(path)
 	}), err
@@ -177,32 +187,17 @@ func (s *Source) headersIn(listPath string, forced []string) ([]string, error) {
 
 // searchPath asks the tool where it looks for headers, once for all steps that ask alike.
 func (s *Source) searchPath(ctx context.Context, j *steps.Job) (dryrun.SearchPath, error) {
-	args := dryrun.SearchArgs(s.Step)
-	return s.Site.paths.get(strings.Join(append([]string{s.Step.Tool}, args...), facts.Separator), func() (dryrun.SearchPath, error) {
+	question := s.Helper(plan.ForSearchPath)
+	return s.Common.paths.get(strings.Join(append([]string{question.Tool}, question.Args...), facts.Separator), func() (dryrun.SearchPath, error) {
 		ctx := context.WithoutCancel(ctx) // the answer is also for steps that are not cancelled
 		r, err := j.Add(ctx, "search path", func(_ context.Context, j *steps.Job) (steps.Result, error) {
-			return j.Unlimited(ctx, func() (process.Result, error) {
-				return process.Run(ctx, s.program.Command(args, append(slices.Clip(s.Site.Env), "LC_ALL=C"), scratch.Private, false))
-			})
+			return j.Unlimited(ctx, func() (process.Result, error) { return inEnglish(ctx, s.Tool, question) })
 		}).Wait()
 		if err != nil {
 			return dryrun.SearchPath{}, err
 		}
 		return dryrun.ReadSearchPath(string(r.Stderr))
 	})
-}
-
-// preprocessedText returns the path of the step's preprocessed text, and makes it if need be.
-func (s *Source) preprocessedText(ctx context.Context, j *steps.Job) (string, error) {
-	if s.Preprocessed != "" {
-		return s.Preprocessed, nil
-	}
-	preprocess := headers.Preprocessing(s.Step, s.Private(".text"))
-	if preprocess == nil {
-		return "", nil
-	}
-	_, err := s.Add(ctx, j, string(plan.Preprocess), preprocess).Wait()
-	return preprocess.Outputs[0], err
 }
 
 // absoluteHeaders states each base directory in which a header was read by its full
@@ -216,8 +211,8 @@ func (s *Source) absoluteHeaders(read []string) (found facts.Set) {
 		}
 	}
 	for _, path := range read {
-		if alias, ok := s.Site.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
-			found = append(found, s.Site.World.Observe(facts.Root, alias))
+		if alias, ok := s.Common.World.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
+			found = append(found, s.Common.World.Observe(facts.Root, alias))
 		}
 	}
 	return found
@@ -229,8 +224,8 @@ func (s *Source) quoted(diagnostics []byte) (found facts.Set) {
 	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
 		path, rest, _ := strings.Cut(line, ":")
 		isPlace := rest != "" && '0' <= rest[0] && rest[0] <= '9' && !strings.HasPrefix(path, " ")
-		if s.Kind == plan.Host && !plan.InScratch(path) && (isPlace || s.Site.World.Stat(path).What == facts.Present) {
-			found = append(found, s.Site.World.Observe(facts.File, path))
+		if s.Kind == plan.Host && !plan.InScratch(path) && (isPlace || s.Common.World.Stat(path).What == facts.Present) {
+			found = append(found, s.Common.World.Observe(facts.File, path))
 		}
 	}
 	return found

@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,33 +31,33 @@ type textKey struct {
 
 // keyByText returns nil if more than the text and its layout can reach the result.
 func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings string) (*textKey, error) {
-	pass, world := c.pass, c.Site.World
-	text, err := c.Site.Tracker.TextID(pass, outline)
-	if c.Site.Forgo("edits that leave the preprocessed text alone", text.Obstacle); text.Obstacle != "" || err != nil {
+	pass, world, cwd := c.pass, c.Common.World, c.Common.World.Env.Dir
+	text, err := c.Common.Tracker.TextID(pass, outline)
+	if c.Common.Forgo("edits that leave the preprocessed text alone", text.Obstacle); text.Obstacle != "" || err != nil {
 		return nil, err
 	}
 	isSource := func(word string) bool {
 		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID
 	}
 	s := headers.AfterPreprocessor(c.Step, isSource, c.NamesOutput || c.Effects.May(flags.OutputName))
-	k := &textKey{unused: text.Detail, colours: dropIdle(s, c.Effects), renamed: mappedFolder(s, pass.Text)}
-	rest := New(c.Site, s)
-	rest.Effects, rest.SeesDirectory, rest.Placed, rest.preprocessed = c.Effects, c.SeesDirectory, c.Placed, true
+	k := &textKey{unused: text.Detail, colours: dropIdle(s, c.Effects), renamed: mappedFolder(world, s, pass.Text)}
+	rest := c.Keys.anew()
+	rest.step, rest.preprocessed = s, true
 	h := cache.NewHasher("preprocessed").Digest("text", text.Code).String("warnings", warnings)
 	if c.Naming != "" || c.Effects.May(flags.LaterLink) && !pass.ByClang() { // the compiler would tell the objects of two commands apart
-		h.Strings("arguments", WithoutDirectory(c.Args))
+		h.Strings("arguments", WithoutDirectory(c.Args, cwd))
 	}
-	if cwd, _ := os.Getwd(); k.renamed != "" {
-		hideFolder(s, k.renamed)
+	if k.renamed != "" {
+		hideFolder(s, k.renamed, cwd)
 		h.String("below the mapped folder", strings.TrimPrefix(cwd, k.renamed))
 	}
-	if onlyDebugsElsewhere(s, c.Effects) {
+	if onlyDebugsElsewhere(s, c.Effects, cwd) {
 		rest.SeesDirectory, k.renamed = false, cmp.Or(k.renamed, ".")
 	}
 	if id, err := rest.identify(); err != nil || id.doubt != nil {
 		return nil, cmp.Or(err, id.doubt)
 	}
-	if k.withoutText, err = rest.Key(j, "compile", c.Inputs); err != nil {
+	if k.withoutText, err = rest.Of("compile", c.Inputs, j.Digest); err != nil {
 		return nil, err
 	}
 	h.Digest("step", cache.Digest(k.withoutText))
@@ -68,7 +67,7 @@ func (c *Compile) keyByText(j *steps.Job, outline *headers.Outline, warnings str
 		}
 	}
 	k.Record = steps.Record{Key: h.Key(), Narrow: true}
-	k.Outputs = slices.DeleteFunc(append([]string{}, c.Outputs...), func(path string) bool { return path == c.Depfile })
+	k.Outputs = slices.DeleteFunc(append([]string{}, c.Outputs...), func(path string) bool { return path == c.Named[plan.Rules] })
 	return k, nil
 }
 
@@ -122,26 +121,24 @@ const hidden = "\x00"
 
 // mappedFolder returns the one folder around the working directory that the prefix maps of s rename. Its place
 // cannot reach the result, unless a file is named by it: from elsewhere, that name would not be mapped.
-func mappedFolder(s *plan.Step, textPath string) (folder string) {
-	cwd, _ := os.Getwd()
+func mappedFolder(world *facts.Observer, s *plan.Step, textPath string) (folder string) {
 	for _, word := range wordsOf(s) {
 		option, value, _ := strings.Cut(word, "=")
-		if old, _, _ := strings.Cut(value, "="); strings.HasSuffix(option, "-prefix-map") && value != "" && strings.HasPrefix(cwd, old) {
+		if old, _, _ := strings.Cut(value, "="); strings.HasSuffix(option, "-prefix-map") && value != "" && strings.HasPrefix(world.Env.Dir, old) {
 			if old == "" || folder != "" && folder != old {
 				return ""
 			}
 			folder = old
 		}
 	}
-	if folder == "" || Names(folder, nil, []string{textPath}) {
+	if folder == "" || world.Names(folder, nil, textPath) {
 		return ""
 	}
 	return folder
 }
 
 // hideFolder takes the place of a folder out of the prefix maps of s, and out of the directories that clang's driver hands on.
-func hideFolder(s *plan.Step, folder string) {
-	cwd, _ := os.Getwd()
+func hideFolder(s *plan.Step, folder, cwd string) {
 	for _, words := range append([][]string{s.Args}, s.Expansion...) {
 		for i, word := range words {
 			option, value, _ := strings.Cut(word, "=")
@@ -156,8 +153,7 @@ func hideFolder(s *plan.Step, folder string) {
 }
 
 // onlyDebugsElsewhere reports whether s records its working directory only in debug records that can be searched, and under another name.
-func onlyDebugsElsewhere(s *plan.Step, effects flags.Effects) bool {
-	cwd, _ := os.Getwd()
+func onlyDebugsElsewhere(s *plan.Step, effects flags.Effects, cwd string) bool {
 	renames := func(word string) bool {
 		dir, isGiven := strings.CutPrefix(word, "-fdebug-compilation-dir=")
 		return isGiven && dir != cwd && !strings.HasPrefix(dir, hidden) ||

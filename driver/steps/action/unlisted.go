@@ -17,20 +17,20 @@ import (
 // read or write a file: one that its value names, or one that is named after the output. Both are watched.
 
 // unlistedOperands states that the values of unlisted options name no file. Those that do are in the key.
-func (t *Tool) unlistedOperands() (found facts.Set, _ error) {
-	for _, c := range t.Effects {
+func unlistedOperands(world *facts.Observer, effects flags.Effects) (found facts.Set, _ error) {
+	for _, c := range effects {
 		_, value, _ := strings.Cut(c.Option, "=")
 		for _, path := range []string{value, c.Next} {
 			if c.Effect != flags.Unlisted || path == "" || path[0] == '-' || plan.InScratch(path) {
 				continue
 			}
-			switch before := t.Site.World.Stat(path).What; {
+			switch before := world.Stat(path).What; {
 			case before == facts.Folder:
 				return nil, fmt.Errorf("%s is not known, and may use the folder %s", c.Option, path)
 			case before == facts.None && versionOf(path) != (version{}):
 				return nil, fmt.Errorf("%s is not known, and %s was written", c.Option, path)
 			case before == facts.None:
-				found = append(found, t.Site.World.Observe(facts.File, path))
+				found = append(found, world.Observe(facts.File, path))
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func (t *Tool) unlistedOperands() (found facts.Set, _ error) {
 }
 
 // besideOutput returns the files, other than its own, that are named after the output or the source of a step with an unlisted option.
-func (t *Tool) besideOutput() map[string]version {
+func besideOutput(t *Tool) map[string]version {
 	if !t.Effects.May(flags.Unlisted) {
 		return nil
 	}
@@ -57,8 +57,8 @@ func (t *Tool) besideOutput() map[string]version {
 }
 
 // strayFile returns an error if one of those files has been written since.
-func (t *Tool) strayFile(before map[string]version) error {
-	after := t.besideOutput()
+func strayFile(t *Tool, before map[string]version) error {
+	after := besideOutput(t)
 	for _, path := range slices.Sorted(maps.Keys(after)) {
 		if after[path] != before[path] {
 			return fmt.Errorf("%s is not known, and %s was written", t.Effects.Cause(flags.Unlisted), path)

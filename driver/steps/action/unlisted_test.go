@@ -11,6 +11,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // No real option is known to write a file and to have no row, so the test writes in the tool's stead.
@@ -26,17 +27,17 @@ func TestFilesOfAnUnlistedOptionAreNoticed(t *testing.T) {
 	} {
 		t.Chdir(t.TempDir())
 		require.NoError(t, os.Mkdir("out", 0o777))
-		site := &Site{World: facts.NewObserver(cache.Open("", cache.Options{}), roots.New(nil), nil)}
-		tool := New(site, &plan.Step{Kind: plan.Host, Source: "src/a.c", Expansion: [][]string{{"cc1", c.option}}})
+		common := &Common{Plan: &plan.Plan{}, World: facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), roots.New(process.Current(), nil), nil)}
+		tool := New(common, &plan.Step{Kind: plan.Host, Source: "src/a.c", Expansion: [][]string{{"cc1", c.option}}})
 		tool.Placed = []plan.Product{{To: "out/b.o"}}
-		tool.NamedFiles() // as its key does
-		before := tool.besideOutput()
+		tool.Keys.NamedFiles() // as its key does
+		before := besideOutput(tool)
 		if c.writes != "" {
 			require.NoError(t, os.WriteFile(c.writes, nil, 0o666))
 		}
-		_, err := tool.unlistedOperands()
+		_, err := unlistedOperands(common.World, tool.Effects)
 		if err == nil {
-			err = tool.strayFile(before)
+			err = strayFile(tool, before)
 		}
 		if c.want == "" {
 			assert.NoError(t, err, c)

@@ -12,34 +12,24 @@ import (
 	"github.com/warpcc/warpcc/driver/steps"
 )
 
-// A Witness tells which files a compile has read. -E is not always what the compile sees.
-type Witness struct {
-	// List has them all, once the compile has run with Options.
-	List    string
-	Options []string
-	// Where no option may be added, Parse writes List instead. It costs a run of the front end,
-	// and so runs only if the text may hide code. Partial is the user's list, if any, which lacks system headers.
-	Parse   *plan.Step
-	Partial string
-}
+// -E is not always what the compile sees, so the compile lists its own files as [plan.CompiledHeaders]. Where no option
+// may be added for that, the helper [plan.ForHeaders] does. It parses the source again, and so runs only if the text may hide code.
 
 // confirmHeaders returns an error unless the compile has read the files that the preprocessor did.
 func (c *Compile) confirmHeaders(ctx context.Context, j *steps.Job, r steps.Result) error {
-	w := c.Witness
-	if w == nil || c.doubt != nil || r.Outcome == journal.Resumed { // only a text that hides nothing is warmed
-		return nil
-	}
-	list := w.List
+	list, parse, partial := c.Named[plan.CompiledHeaders], c.Helper(plan.ForHeaders), c.Named[plan.UsersHeaders]
 	switch {
-	case w.Parse == nil:
+	case list == "", c.doubt != nil, r.Outcome == journal.Resumed: // only a text that hides nothing is warmed
+		return nil
+	case parse == nil:
 	case c.pass.Hides != "":
-		if _, err := c.aside(ctx, j, w.Parse); err != nil {
+		if _, err := c.aside(ctx, j, parse); err != nil {
 			return fmt.Errorf("listing the headers: %w", err)
 		}
-	case w.Partial == "":
+	case partial == "":
 		return nil
 	default:
-		list = w.Partial
+		list = partial
 	}
 	compiled, err := c.headersIn(list, c.pass.Forced)
 	if err != nil {
@@ -49,14 +39,14 @@ func (c *Compile) confirmHeaders(ctx context.Context, j *steps.Job, r steps.Resu
 	if path := c.firstNotIn(compiled, c.read); path != "" {
 		return fmt.Errorf("the compile read %s, and the preprocessor did not", path)
 	}
-	if path := c.firstNotIn(c.read, compiled); path != "" && list != w.Partial {
+	if path := c.firstNotIn(c.read, compiled); path != "" && list != partial {
 		return fmt.Errorf("the preprocessor read %s, and the compile did not", path)
 	}
 	return nil
 }
 
 func (c *Compile) firstNotIn(paths, others []string) string {
-	world, known := c.Site.World, map[facts.FileID]bool{}
+	world, known := c.Common.World, map[facts.FileID]bool{}
 	for _, path := range others {
 		known[world.Stat(path).ID] = true
 	}

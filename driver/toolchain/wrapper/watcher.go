@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -185,8 +186,8 @@ func (w *watcher) isCompiler(p proc) bool {
 
 // started notes the command of a compiler, which must see and print as it would without the wrapper.
 func (w *watcher) started(p proc) error {
-	words, env := p.list("cmdline"), p.list("environ")
-	call := &Call{Path: toolchain.Find(words[0], env), Args: words[1:], Env: env}
+	words, env := p.list("cmdline"), process.Env{Vars: p.list("environ")}
+	call := &Call{Path: toolchain.Find(env, words[0]), Args: words[1:], Env: env}
 	is := func(path, name string) bool { return toolchain.SameFile(path, p.path(name)) }
 	switch {
 	case w.call != nil:

@@ -24,8 +24,9 @@ const dryRun = "-###"
 
 // A Call is the command that a wrapper gave to a real compiler.
 type Call struct {
-	Path      string
-	Args, Env []string
+	Path string
+	Args []string
+	Env  process.Env
 	// Answer is what the compiler printed on standard error.
 	Answer string
 }

@@ -32,7 +32,7 @@ const (
 )
 
 // Run runs a command to its end.
-func Run(command []string) End {
+func Run(command, env []string) End {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
 		if !signal.Ignored(s) { // as under nohup, which the command inherits
@@ -43,9 +43,9 @@ func Run(command []string) End {
 	runtime.LockOSThread() // the kernel ties Pdeathsig to the thread
 	defer runtime.UnlockOSThread()
 
-	cmd, err := start(command[0], command[1:]...)
+	cmd, err := start(env, command[0], command[1:]...)
 	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line
-		cmd, err = start("/bin/sh", append([]string{cmd.Path}, command[1:]...)...)
+		cmd, err = start(env, "/bin/sh", append([]string{cmd.Path}, command[1:]...)...)
 	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return End{Status: statusNotFound, Err: fmt.Errorf("cannot run %s: there is no such program", command[0])}
@@ -69,9 +69,9 @@ func Run(command []string) End {
 	}
 }
 
-func start(program string, args ...string) (*exec.Cmd, error) {
+func start(env []string, program string, args ...string) (*exec.Cmd, error) {
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}
 	return cmd, cmd.Start()
 }

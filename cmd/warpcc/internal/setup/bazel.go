@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
@@ -29,10 +30,10 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 	if paths := dir + m.Settings.Dir; strings.ContainsAny(paths, "\r\n") {
 		return nil, "", errors.New("a .bazelrc cannot hold a path with a line break: choose other folders for the overlay and the cache")
 	}
-	hints := resolve.Hints(m.Settings)
+	hints := resolve.Hints(m.Settings, process.Current())
 	toolkit, errToolkit := toolchain.FindToolkit(hints)
 	clang, errClang := toolchain.FindClang(hints)
-	backend, err := resolve.Backend(m.Settings)
+	backend, err := resolve.Backend(m.Settings, process.Current())
 	if err != nil {
 		// HIP needs no toolkit, but a toolkit that was named must exist.
 		if _, errROCm := toolchain.FindROCm(hints); errROCm != nil || errClang != nil || hints.CUDAPath+hints.Compiler != "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -24,7 +25,7 @@ type Shims struct {
 func (m Machine) Shims(dir string) Shims {
 	s := Shims{Folder: newFolder(dir), Path: []string{dir}}
 	compilers := m.CompilersOnPath()
-	if t, err := toolchain.FindToolkit(resolve.Hints(m.Settings)); err == nil && compilers["nvcc"] == "" {
+	if t, err := toolchain.FindToolkit(resolve.Hints(m.Settings, process.Current())); err == nil && compilers["nvcc"] == "" {
 		compilers["nvcc"] = t.NVCC
 	}
 	s.Programs = append(slices.Sorted(maps.Keys(compilers)), "warpcc-c++", "warpcc-cc")
@@ -48,7 +49,7 @@ func (m Machine) CompilersOnPath() map[string]string {
 		programs, _ := os.ReadDir(folder) // PATH may name folders that do not exist
 		for _, program := range programs {
 			if name := program.Name(); m.caches(name) && compilers[name] == "" {
-				if path, err := toolchain.Next(name); err == nil {
+				if path, err := toolchain.Next(process.Current(), name); err == nil {
 					compilers[name] = path
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
@@ -36,7 +37,7 @@ func overlay(f Folder, top string, t toolchain.Toolkit) {
 // A script that takes it for CUDA_HOME finds there what it would two levels above nvcc.
 func (m Machine) standInToolkit(f Folder, top, nvcc string) {
 	m.standIn(f, filepath.Join(top, "bin"), nvcc)
-	t, err := toolchain.FindToolkit(toolchain.Hints{Compiler: nvcc})
+	t, err := toolchain.FindToolkit(toolchain.Hints{Compiler: nvcc, Env: process.Current()})
 	if err != nil {
 		return
 	}
@@ -88,7 +89,7 @@ func exists(path string) bool {
 func nvccOfFindCUDA(onPath string) string {
 	for _, name := range []string{"CUDA_TOOLKIT_ROOT", "CUDA_PATH", "CUDA_BIN_PATH"} {
 		if root := os.Getenv(name); root != "" {
-			if t, err := toolchain.FindToolkit(toolchain.Hints{CUDAPath: root}); err == nil {
+			if t, err := toolchain.FindToolkit(toolchain.Hints{CUDAPath: root, Env: process.Current()}); err == nil {
 				return t.NVCC
 			}
 		}

@@ -1,13 +1,17 @@
-package driver
+// Package relocate frees a call from where its checkout is, so that another checkout can reuse its result.
+//
+// A [Move] is the one pass that rewrites the paths of a plan. It also gives the part of the
+// call's key that stands for those paths, and spells a stored depfile back. Package roots has the aliases.
+package relocate
 
 import (
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/flags"
 )
@@ -18,23 +22,39 @@ var verbatimOptions = []string{
 	"-fprofile-instrument-path", "-fprofile-instr-generate", "-fprofile-generate", "-fprofile-dir", "-fmemory-profile=",
 }
 
+// A Move is that of one command. With no roots, it changes nothing.
+type Move struct {
+	*roots.Roots
+	cmd command.Command
+}
+
+// New returns the move of a command under the settings. With shorten, paths take the shortest way where that is safe.
+func New(s *settings.Settings, cmd command.Command, shorten bool) Move {
+	m := Move{rootsOf(s, cmd), cmd}
+	// The keys of stored device code hold the long way.
+	if shorten && cmd.Plain && m.Moves() && m.namesOnlyFullPaths() {
+		m.Shorten()
+	}
+	return m
+}
+
 // rootsOf returns the base directories of a command, or else the folders of installers that it names.
 func rootsOf(s *settings.Settings, cmd command.Command) *roots.Roots {
 	if len(s.BaseDir) == 0 && !s.FixedNames || cmd.Inv == nil || cmd.Anchored() {
-		return roots.New(nil)
+		return roots.New(cmd.Env, nil)
 	}
 	words := append(cmd.Inv.Words(), cmd.Path)
 	for _, name := range []string{"PATH", "NVCC_CCBIN", "LD_LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"} {
-		words = append(words, os.Getenv(name))
+		words = append(words, cmd.Env.Get(name))
 	}
 	if len(s.BaseDir) > 0 {
-		r := roots.New(s.BaseDir, words...)
+		r := roots.New(cmd.Env, s.BaseDir, words...)
 		r.Respect(prefixMaps(cmd.Inv))
 		return r
 	}
-	r := roots.Installed(words...)
+	r := roots.Installed(cmd.Env, words...)
 	if r.InUse() && keepsName(r, cmd) { // the program would see both names
-		return roots.New(nil)
+		return roots.New(cmd.Env, nil)
 	}
 	return r
 }
@@ -44,8 +64,16 @@ func keepsName(r *roots.Roots, cmd command.Command) bool {
 	return slices.ContainsFunc(relocated(r, slices.Concat(cmd.Inv.Words(), cmd.HostWords())), func(word string) bool { return r.Portable(word) != word })
 }
 
-// relocate takes the location of the roots out of the steps.
-func relocate(r *roots.Roots, inv *flags.Invocation, p *plan.Plan) {
+// Apply takes the location of the roots out of a plan. On the way it calls expand, to learn what the host compiler makes of the moved steps.
+func (m Move) Apply(p *plan.Plan, ask dryrun.Func, expand func() error) error {
+	moveArguments(m.Roots, m.cmd.Inv, p)
+	if err := expand(); err != nil || !m.Moves() {
+		return err
+	}
+	return m.moveGCC(ask, p)
+}
+
+func moveArguments(r *roots.Roots, inv *flags.Invocation, p *plan.Plan) {
 	if !r.InUse() {
 		return
 	}

@@ -1,4 +1,4 @@
-package driver
+package compiler
 
 import (
 	"path/filepath"
@@ -7,6 +7,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // sideFileOptions are those by which clang's compiler proper is told where to write a side file.
@@ -36,7 +37,7 @@ func addSideFiles(cmd command.Command, p *plan.Plan) {
 		case s.Kind == plan.Cc1:
 			for _, option := range sideFileOptions {
 				if file := s.Value(option); file != "" {
-					s.Set(option, produce(s, spelledAs(files, file)))
+					s.Set(option, produce(s, spelledAs(cmd.Env, files, file)))
 				}
 			}
 		}
@@ -51,9 +52,9 @@ func addSideFiles(cmd command.Command, p *plan.Plan) {
 }
 
 // spelledAs returns the one of files that path names, or else path.
-func spelledAs(files []string, path string) string {
+func spelledAs(env process.Env, files []string, path string) string {
 	for _, file := range files {
-		if full, err := filepath.Abs(file); err == nil && full == filepath.Clean(path) {
+		if env.Abs(file) == filepath.Clean(path) {
 			return file
 		}
 	}

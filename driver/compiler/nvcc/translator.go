@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/lex"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/flags"
@@ -22,10 +23,11 @@ const (
 	generateID = "--gen_module_id_file"
 	stubFile   = "--stub_file_name"
 	idFile     = "--module_id_file_name"
+	sourcePath = "--orig_src_path_name"
 )
 
-// A frontEnd is cudafe++ or cicc. Each reads a preprocessed text, and one of them makes the module id.
-type frontEnd struct {
+// A translator is cudafe++ or cicc. Each reads a preprocessed text, and one of them makes the module id.
+type translator struct {
 	*action.Tool
 	module     *module
 	preprocess *plan.Step // that makes the text
@@ -36,63 +38,69 @@ type frontEnd struct {
 	chose bool // warpcc chose the id, so the result is that of these outputs in this folder alone
 }
 
-func newFrontEnd(site *action.Site, p *plan.Plan, s *plan.Step, m *module, linesFree bool) *frontEnd {
-	f := &frontEnd{Tool: action.New(site, s), module: m}
-	if f.SeesDirectory = true; linesFree {
-		site.Forgo(movedLines, f.Effects.Cause(flags.Lines))
-		f.linesFree = !f.Effects.May(flags.Lines)
+func newTranslator(common *action.Common, s *plan.Step, m *module, linesFree bool) *translator {
+	t := &translator{Tool: action.New(common, s), module: m}
+	if t.Keys.SeesDirectory = true; linesFree {
+		common.Forgo(movedLines, t.Effects.Cause(flags.Lines))
+		t.linesFree = !t.Effects.May(flags.Lines)
 	}
 	for _, input := range s.Inputs {
 		if input != s.Value(idFile) {
-			f.preprocess, f.input = p.Producer(input), sync.OnceValues(func() (*preprocessed.Text, error) { return preprocessed.Read(input, preprocessed.KeepSwitchedOff) })
+			t.preprocess = common.Plan.Producer(input)
+			t.input = sync.OnceValues(func() (*preprocessed.Text, error) { return preprocessed.Read(input, preprocessed.KeepSwitchedOff) })
 		}
 	}
-	m.passes = append(m.passes, f)
-	return f
+	if abilitiesOf(common.Plan).warm && !t.Effects.May(flags.Unlisted) {
+		t.Declare = func(w *runner.Work) {
+			w.Resumable = action.Resumable(t.Tool, s.Value(sourcePath), t.preprocess.Outputs[0])
+		}
+	}
+	m.passes = append(m.passes, t)
+	return t
 }
 
 // code returns the step's input, and the digest of all in it that can reach a result without diagnostics.
-func (f *frontEnd) code() (*preprocessed.Text, cache.Digest, error) {
-	switch t, err := f.input(); {
+func (t *translator) code() (*preprocessed.Text, cache.Digest, error) {
+	switch text, err := t.input(); {
 	case err != nil:
 		return nil, cache.Digest{}, err
-	case f.linesFree && t.Obstacle == "":
-		return t, t.Code, nil
+	case t.linesFree && text.Obstacle == "":
+		return text, text.Code, nil
 	default:
-		f.Site.Forgo(movedLines, t.Obstacle)
-		return t, t.Detail, nil
+		t.Common.Forgo(movedLines, text.Obstacle)
+		return text, text.Detail, nil
 	}
 }
 
-// pinning returns how the step's results are found by the code of its input.
-func (f *frontEnd) pinning(ctx context.Context, j *steps.Job) (pinning, error) {
-	t, code, err := f.code()
-	h := f.Hasher("pins").Digest("code", code)
-	if err == nil && f.Has(generateID) && f.module.distinct {
-		code, err = f.module.code(ctx, j)
+// messageKey returns how the step's results are found by the code of its input.
+func (t *translator) messageKey(ctx context.Context, j *steps.Job) (messageKey, error) {
+	text, code, err := t.code()
+	h := t.Keys.Hasher("pins").Digest("code", code)
+	if err == nil && t.Has(generateID) && t.module.distinct {
+		code, err = t.module.code(ctx, j)
 		h.Digest("module", code)
 	}
-	return pinning{f.Site.Memo, t, h.Key()}, err
+	return messageKey{t.Common.Memo, text, h.Key()}, err
 }
 
-// pinnedKey adds the module id to p's key, where that is an input.
-func (f *frontEnd) pinnedKey(j *steps.Job, p pinning, files []string) (key cache.Key, err error) {
+// keyWithID adds the module id to a key, where that is an input.
+func (t *translator) keyWithID(j *steps.Job, k messageKey, files []string) (key cache.Key, err error) {
 	var id cache.Digest
-	if slices.Contains(f.Inputs, f.Value(idFile)) {
-		id, err = j.Digest(f.Value(idFile))
+	if slices.Contains(t.Inputs, t.Value(idFile)) {
+		id, err = j.Digest(t.Value(idFile))
 	}
-	return p.key(cache.NewHasher("front end").Digest("module id", id), files), err
+	return k.key(cache.NewHasher("front end").Digest("module id", id), files), err
 }
 
 // Run runs the step, and leaves no random id in what it wrote.
-func (f *frontEnd) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	s := f.Step
+func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	s := t.Step
 	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
 		// Under -ptx there is no stub, and cicc writes the id only along with one.
 		s = s.Clone()
 		s.Args = append([]string{stubFile, action.Private(s.Outputs[0], ".stub.c"), frontEndText, action.Private(s.Outputs[0], ".c")}, s.Args...)
 	}
-	r, err := f.Add(ctx, j, string(s.Kind), s).Wait()
+	r, err := t.Add(ctx, j, string(s.Kind), s).Wait()
 	if err != nil || !s.Has(generateID) {
 		return r, err
 	}
@@ -106,17 +114,17 @@ func (f *frontEnd) Run(ctx context.Context, j *steps.Job) (steps.Result, error) 
 			return r, err
 		}
 	}
-	id, err := f.module.choose(ctx, j, f, random, output)
+	id, err := t.module.choose(ctx, j, t, random, output)
 	if err := cmp.Or(err, os.WriteFile(s.Value(idFile), id, 0o600)); err != nil {
 		return r, err
 	}
-	f.chose = true
+	t.chose = true
 	if renamed, ok := withID(output, random, id); ok && !bytes.Contains(r.Stderr, random) {
 		return r, os.WriteFile(s.Outputs[0], renamed, 0o600)
 	}
 	s = s.Clone()
 	s.Drop(generateID)
-	return f.Execute(ctx, j, s)
+	return t.Execute(ctx, j, s)
 }
 
 // anonymous starts the name that cudafe++ gives an anonymous namespace.
@@ -136,9 +144,9 @@ func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
 }
 
 // Discover states that an id of warpcc's choosing holds only for these outputs.
-func (f *frontEnd) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
-	if world := f.Site.World; f.chose {
-		return f.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
+func (t *translator) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
+	if world := t.Common.World; t.chose {
+		return t.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
 	}
-	return f.Findings(r, nil, nil)
+	return t.Findings(r, nil, nil)
 }

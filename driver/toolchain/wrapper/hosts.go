@@ -1,4 +1,4 @@
-package driver
+package wrapper
 
 import (
 	"cmp"
@@ -16,37 +16,36 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/toolchain"
-	"github.com/warpcc/warpcc/driver/toolchain/wrapper"
 	"github.com/warpcc/warpcc/flags"
 )
 
-// hostWrappers holds the commands that each wrapper among the tools gave to a real compiler.
+// Hosts holds the commands that each wrapper among the tools of a plan gave to a real compiler.
 // One that may do more than that has none.
-type hostWrappers map[string][]hostCall
+type Hosts map[string][]hostCall
 
 type hostCall struct {
-	wrapper.Call
+	Call
 	// change is the wrapper's doing: the variables that tools read, the compiler, and the arguments that differ.
 	change string
 }
 
 // callOf puts a question, which names files, to a wrapper.
 func callOf(ctx context.Context, question process.Command, files ...string) (hostCall, error) {
-	call, err := wrapper.Ask(ctx, question, files...)
+	call, err := Ask(ctx, question, files...)
 	return hostCall{call, changeOf(question, call)}, err
 }
 
 // add notes a call of the wrapper of that name.
-func (w hostWrappers) add(name string, call hostCall) error {
-	if pairs := matching(call.Env, sideFileVariables); len(pairs) > 0 {
+func (w Hosts) add(name string, call hostCall) error {
+	if pairs := matching(call.Env.Vars, toolchain.SideFileVariables); len(pairs) > 0 {
 		return journal.Bypass("side-files", name+" sets "+pairs[0])
 	}
 	w[name] = append(w[name], call)
 	return nil
 }
 
-// ask returns the answer of a wrapper that has been examined.
-func (w hostWrappers) ask(ctx context.Context, name string, question process.Command) (string, error) {
+// Ask returns the answer of a wrapper that has been examined.
+func (w Hosts) Ask(ctx context.Context, name string, question process.Command) (string, error) {
 	call, err := callOf(ctx, question, plan.ProbeObject)
 	if err != nil {
 		return "", journal.Bypass("wrapper", doesMore(name, err))
@@ -58,9 +57,9 @@ func doesMore(name string, what error) string {
 	return name + " may do more than start the compiler: " + what.Error()
 }
 
-// examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
+// Examine asks each wrapper of a host compiler about its very steps. If it may do more for any of them
 // than start the compiler, they all run as the bare compiler would run them.
-func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
+func (w Hosts) Examine(ctx context.Context, env process.Env, p *plan.Plan) error {
 	byTool := map[string][]*plan.Step{}
 	for _, s := range p.Steps {
 		if (s.Kind == plan.Host || s.Kind == plan.Preprocess) && s.Expansion == nil {
@@ -68,7 +67,7 @@ func (w hostWrappers) examine(ctx context.Context, p *plan.Plan) error {
 		}
 	}
 	for name, steps := range byTool {
-		tool, err := toolchain.Identify(name, p.Env)
+		tool, err := toolchain.Identify(env, name, p.Env...)
 		if err != nil || !tool.Opaque {
 			continue
 		}
@@ -102,7 +101,7 @@ func askAbout(ctx context.Context, tool *toolchain.Tool, p *plan.Plan, steps []*
 	for i, s := range forms {
 		asking.Go(func() {
 			errs[i] = process.Recover(func() (err error) {
-				calls[i], err = callOf(ctx, tool.Command(append(s.Args, "-###"), p.Env, "", false), s.Source, s.Value("-o"))
+				calls[i], err = callOf(ctx, tool.Command(append(s.Args, dryRun), ""), s.Source, s.Value("-o"))
 				return err
 			})
 		})
@@ -152,13 +151,12 @@ func runAsTheyAre(p *plan.Plan, steps []*plan.Step) {
 	}
 }
 
-func changeOf(question process.Command, call wrapper.Call) string {
+func changeOf(question process.Command, call Call) string {
 	var words []string
-	given := slices.Concat(os.Environ(), question.Env)
-	for _, pair := range matching(slices.Concat(given, call.Env), append(slices.Clip(toolVariables), "LD_LIBRARY_PATH=")) {
+	for _, pair := range matching(slices.Concat(question.Env.Vars, call.Env.Vars), append(slices.Clip(toolchain.Variables), "LD_LIBRARY_PATH=")) {
 		name, _, _ := strings.Cut(pair, "=")
-		before, wasSet := toolchain.Lookup(given, name)
-		if after, isSet := toolchain.Lookup(call.Env, name); !isSet {
+		before, wasSet := question.Env.Lookup(name)
+		if after, isSet := call.Env.Lookup(name); !isSet {
 			words = append(words, "unset "+name)
 		} else if !wasSet || after != before {
 			words = append(words, name+"="+after)
@@ -179,53 +177,52 @@ func matching(env, prefixes []string) []string {
 }
 
 // behind returns the compiler that a wrapper runs, if that is all it does.
-func (w hostWrappers) behind(name string) (wrapper.Call, bool) {
+func (w Hosts) behind(name string) (Call, bool) {
 	if len(w[name]) == 0 {
-		return wrapper.Call{}, false
+		return Call{}, false
 	}
 	return w[name][len(w[name])-1].Call, true
 }
 
-// locate makes each step name the programs that its wrapper's PATH leads to.
-func (w hostWrappers) locate(p *plan.Plan) {
+// Locate makes each step name the programs that its wrapper's PATH leads to.
+func (w Hosts) Locate(p *plan.Plan) {
 	for _, s := range p.Steps {
 		if call, ok := w.behind(s.Tool); ok && s.Expansion != nil {
 			programs := []string{call.Path}
 			for _, name := range s.Programs {
-				programs = append(programs, toolchain.Find(name, call.Env))
+				programs = append(programs, toolchain.Find(call.Env, name))
 			}
 			s.Programs = programs
 		}
 	}
 }
 
-// leaveAssembler reports whether running the assembler apart gives what each wrapper would: it
+// LeaveAssembler reports whether running the assembler apart gives what each wrapper would: it
 // does nothing but start the compiler, and does not change which assembler that is.
-func (w hostWrappers) leaveAssembler(p *plan.Plan) bool {
-	env := slices.Concat(os.Environ(), p.Env)
-	libraries := func(env []string) string { value, _ := toolchain.Lookup(env, "LD_LIBRARY_PATH"); return value }
+func (w Hosts) LeaveAssembler(env process.Env, p *plan.Plan) bool {
+	env = env.With(p.Env...)
 	for name, calls := range w {
 		// The assembler's arguments are those of the last question, which lacks the step's macros.
 		differs := func(call hostCall) bool {
 			return !slices.Contains(call.Args, "-E") && call.change != calls[len(calls)-1].change
 		}
-		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || toolchain.Find("as", call.Env) != toolchain.Find("as", env) || libraries(call.Env) != libraries(env) {
+		if call, ok := w.behind(name); !ok || slices.ContainsFunc(calls, differs) || toolchain.Find(call.Env, "as") != toolchain.Find(env, "as") || call.Env.Get("LD_LIBRARY_PATH") != env.Get("LD_LIBRARY_PATH") {
 			return false
 		}
 	}
 	return true
 }
 
-// answers states what each wrapper comes to.
-func (w hostWrappers) answers(t task) map[string]facts.Fact {
-	answers := map[string]facts.Fact{}
+// Answers returns what each wrapper comes to.
+func (w Hosts) Answers() map[string]string {
+	answers := map[string]string{}
 	for name, calls := range w {
 		var changes []string
 		for _, call := range calls {
 			changes = append(changes, call.change)
 		}
 		if changes != nil {
-			answers[name] = callFact(t, "the command behind "+name, slices.Compact(changes))
+			answers[name] = strings.Join(slices.Compact(changes), facts.Separator)
 		}
 	}
 	return answers

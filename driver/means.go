@@ -1,0 +1,76 @@
+package driver
+
+import (
+	"path/filepath"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/cache/wire"
+	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/runner"
+	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/remote"
+	"github.com/warpcc/warpcc/driver/runner/slots"
+	"github.com/warpcc/warpcc/driver/runner/warm"
+	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/driver/steps/memo"
+)
+
+// means are the caches, servers and limits that the settings give a call.
+type means struct {
+	memo    *memo.Memo
+	slots   *slots.Pool
+	runners []runner.Runner
+	warms   bool
+}
+
+// meansOf does no I/O.
+func meansOf(s *settings.Settings, env process.Env) means {
+	store := &memo.Memo{
+		Local:   cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
+		NoReuse: s.Recache || s.Disable, ReadOnly: isReadOnly(s),
+	}
+	if store.ReadOnly {
+		return means{memo: store, slots: slots.New("", s.Jobs, env.Get("MAKEFLAGS"))}
+	}
+	m := means{memo: store, slots: slots.New(filepath.Join(s.Dir, "slots"), s.Jobs, env.Get("MAKEFLAGS"))}
+	if s.Remote != "" || s.Executor != "" {
+		companion := Companion(s)
+		if s.Remote != "" {
+			store.Remote = companion
+		}
+		if s.Executor != "" {
+			m.runners = append(m.runners, remote.Runner{Client: companion, Count: store.Count})
+		}
+	}
+	if parked := warm.New(env.Abs(s.Dir), s.Warm); parked != nil {
+		m.runners, m.warms = append(m.runners, parked), true
+	}
+	return m
+}
+
+func isReadOnly(s *settings.Settings) bool { return s.ReadOnly || s.Disable || s.Dir == "" }
+
+// uncached returns the means by which every step runs here, and none is stored.
+func (m means) uncached() means {
+	return means{memo: &memo.Memo{Local: m.memo.Local, NoReuse: true, ReadOnly: true}, slots: m.slots}
+}
+
+// shortcutsOf returns those that the settings allow.
+func shortcutsOf(s *settings.Settings) compiler.Shortcuts {
+	take := compiler.AllShortcuts
+	if !s.Fingerprint {
+		take &^= compiler.Fingerprint
+	}
+	if s.Executor != "" && !isReadOnly(s) { // a cicc that starts ahead runs here
+		take &^= compiler.Ahead
+	}
+	return take
+}
+
+// Companion returns a client for the servers that the settings name.
+func Companion(s *settings.Settings) *wire.Client {
+	return wire.NewClient(wire.Config{
+		Dir: s.Dir, MaxSize: s.MaxSize, Remote: s.Remote, Executor: s.Executor,
+		Instance: s.RemoteInstance, Platform: s.ExecutorPlatform, ReadOnly: s.RemoteReadOnly,
+	})
+}

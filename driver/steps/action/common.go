@@ -1,0 +1,61 @@
+package action
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner"
+	"github.com/warpcc/warpcc/driver/steps/memo"
+	"github.com/warpcc/warpcc/driver/toolchain"
+)
+
+// Common is what the actions of one plan share.
+type Common struct {
+	Plan    *plan.Plan
+	Memo    *memo.Memo
+	World   *facts.Observer
+	Tracker *headers.Tracker
+	// Runners are offered each step before it is run here.
+	Runners []runner.Runner
+	// Call is the same for every build of this command.
+	Call cache.Key
+
+	programs   once[*toolchain.Tool]
+	paths      once[dryrun.SearchPath]
+	assemblers once[bool] // whether each is GNU's
+	forgone    sync.Map
+}
+
+// Forgo notes, for explain, what keeps the call from a shortcut. With no cause it does nothing.
+func (c *Common) Forgo(shortcut, cause string) {
+	if cause != "" {
+		c.forgone.LoadOrStore(shortcut, cause)
+	}
+}
+
+// Forgone returns a line for each shortcut that did not apply.
+func (c *Common) Forgone() (lines []string) {
+	for shortcut, cause := range c.forgone.Range {
+		lines = append(lines, fmt.Sprintf("%s, because of %s", shortcut, cause))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (c *Common) program(name string) (*toolchain.Tool, error) {
+	return c.programs.get(name, func() (*toolchain.Tool, error) { return toolchain.Identify(c.World.Env, name, c.Plan.Env...) })
+}
+
+// once holds answers that several steps need, and works out each a single time.
+type once[T any] struct{ answers sync.Map }
+
+func (o *once[T]) get(question string, answer func() (T, error)) (T, error) {
+	first, _ := o.answers.LoadOrStore(question, sync.OnceValues(answer))
+	return first.(func() (T, error))()
+}
