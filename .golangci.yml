@@ -11,6 +11,7 @@ linters:
     - errname
     - errorlint
     - exptostd
+    - forbidigo
     - gocheckcompilerdirectives
     - gochecknoinits
     - gocritic
@@ -29,6 +30,10 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(os|unix)\.(Getenv|LookupEnv|Environ|Setenv|Unsetenv|Getwd|Chdir)$|^filepath\.Abs$
+          msg: a stage is given its process.Env
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -36,6 +41,11 @@ linters:
       disable:
         - require-error # a test may go on after a failed expectation
   exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^driver/
+      - linters: [forbidigo] # these read the settings, or are the start of a process
+        path: _test\.go$|^driver/(testkit|settings)/|/process/env\.go$|/catch/install\.go$|/wrapper/filter\.go$
     presets:
       - std-error-handling # Close, Flush, Remove and printing
 

@@ -142,11 +142,11 @@ func (x *effectIndex) effectOf(word string) Effect {
 }
 
 var (
-	gccIndex       = sync.OnceValue(func() *effectIndex { return indexOf(compilerEffects, gccEffects) })
-	clangIndex     = sync.OnceValue(func() *effectIndex { return indexOf(compilerEffects, clangEffects) })
-	assemblerIndex = sync.OnceValue(func() *effectIndex { return indexOf(assemblerEffects) })
-	frontEndIndex  = sync.OnceValue(func() *effectIndex { return indexOf(frontEndEffects) })
-	packerIndex    = sync.OnceValue(func() *effectIndex { return indexOf(packerEffects) })
+	gccIndex        = sync.OnceValue(func() *effectIndex { return indexOf(compilerEffects, gccEffects) })
+	clangIndex      = sync.OnceValue(func() *effectIndex { return indexOf(compilerEffects, clangEffects) })
+	assemblerIndex  = sync.OnceValue(func() *effectIndex { return indexOf(assemblerEffects) })
+	translatorIndex = sync.OnceValue(func() *effectIndex { return indexOf(translatorEffects) })
+	packerIndex     = sync.OnceValue(func() *effectIndex { return indexOf(packerEffects) })
 )
 
 // indexFor returns the table for the program of a command, or nil.
@@ -159,7 +159,7 @@ func indexFor(words []string) func() *effectIndex {
 	case IsAssembler(name):
 		return assemblerIndex
 	case name == "cudafe++", name == "cicc":
-		return frontEndIndex
+		return translatorIndex
 	case slices.ContainsFunc(packers, func(packer string) bool { return strings.Contains(name, packer) }):
 		return packerIndex
 	}

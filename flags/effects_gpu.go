@@ -1,7 +1,7 @@
 package flags
 
-// frontEndEffects serve cudafe++ and cicc.
-var frontEndEffects = effectTable{
+// translatorEffects serve cudafe++ and cicc.
+var translatorEffects = effectTable{
 	{0, `-o --gen_c_file_name --gen_device_file_name --gen_module_id_file --module_id_file_name --stub_file_name --include_file_name
 		--orig_src_file_name --orig_src_path_name --frandom-seed --no-version-ident --device-c --partial-link`},
 	{0, `--c++* --gnu_version --clang --clang_version --m32 --m64 -m32 -m64 --unicode_source_kind --unsigned_chars --signed_chars --allow_managed

@@ -12,7 +12,7 @@ import (
 
 func TestEffectTablesNameEachOptionOnce(t *testing.T) {
 	for _, tbl := range []effectTable{
-		slices.Concat(compilerEffects, gccEffects), slices.Concat(compilerEffects, clangEffects), assemblerEffects, frontEndEffects, packerEffects,
+		slices.Concat(compilerEffects, gccEffects), slices.Concat(compilerEffects, clangEffects), assemblerEffects, translatorEffects, packerEffects,
 	} {
 		var seen []string
 		for _, row := range tbl {

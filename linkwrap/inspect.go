@@ -2,6 +2,7 @@ package linkwrap
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
@@ -142,4 +144,22 @@ func Unlinked(inputs []Input) []Input {
 	return slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool {
 		return !slices.ContainsFunc(in.Unregistered, func(module string) bool { return !registered[module] })
 	})
+}
+
+// A Place is where one folder may hold a library.
+type Place struct{ Shared, Archive string }
+
+// Places returns where the host linker and nvlink look for the library of an
+// option -lNAME, in order. dirs are the folders of the options -L.
+func Places(env process.Env, name string, dirs []string) []Place {
+	var places []Place
+	for _, dir := range slices.Concat(dirs, env.List("LIBRARY_PATH")) {
+		dir = cmp.Or(dir, ".")
+		place := Place{dir + "/lib" + name + ".so", dir + "/lib" + name + ".a"}
+		if file, exact := strings.CutPrefix(name, ":"); exact {
+			place.Archive = dir + "/" + file
+		}
+		places = append(places, place)
+	}
+	return places
 }

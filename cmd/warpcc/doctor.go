@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -64,7 +65,7 @@ func (doctorCommand) Run(console *console) error {
 		c.checkCompile()
 	}
 	if c.failures > 0 {
-		return errors.New(countOf(c.failures, "check", "checks") + " failed")
+		return errors.New(report.Count(c.failures, "check", "checks") + " failed")
 	}
 	return nil
 }
@@ -161,9 +162,9 @@ func (c *checkup) checkServer(topic, url string, health wire.Health) {
 	case health.Fault != "":
 		c.report(failure, topic, "builds do without %s: %s", url, health.Fault)
 	case health.LastFault != "":
-		c.report(warning, topic, "%s answers now, after %s; the last was: %s", url, countOf(int(health.Faults), "fault", "faults"), health.LastFault)
+		c.report(warning, topic, "%s answers now, after %s; the last was: %s", url, report.Count(int(health.Faults), "fault", "faults"), health.LastFault)
 	default:
-		c.report(fine, topic, "%s answers; builds have sent it %s", url, countOf(int(health.RoundTrips), "request", "requests"))
+		c.report(fine, topic, "%s answers; builds have sent it %s", url, report.Count(int(health.RoundTrips), "request", "requests"))
 	}
 }
 
@@ -175,8 +176,8 @@ func (c *checkup) checkWarm() {
 	if err := warm.Check(); err != nil {
 		c.report(warning, "warm", "cudafe++ and cicc run from the start: %v", err)
 	} else {
-		c.report(fine, "warm", "%s and %s", countOf(len(status.Parked), "parked tool", "parked tools"),
-			countOf(len(status.Headers), "precompiled header", "precompiled headers"))
+		c.report(fine, "warm", "%s and %s", report.Count(len(status.Parked), "parked tool", "parked tools"),
+			report.Count(len(status.Headers), "precompiled header", "precompiled headers"))
 	}
 	if status.Trouble != "" {
 		c.report(warning, "warm", "a step was not kept warm: %s", status.Trouble)

@@ -1,6 +1,11 @@
 package main
 
-import "github.com/alecthomas/kong"
+import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
 
 const overview = `warpcc is a compiler cache for CUDA, HIP, C and C++. It caches whole compiles, and also each tool that nvcc or clang runs for one, so that an edit repeats less work.
 
@@ -28,4 +33,26 @@ func (h helpCommand) Run(ctx *kong.Context) error {
 		return topic.Error
 	}
 	return topic.PrintUsage(false)
+}
+
+// version is set by the linker in a release: -ldflags "-X main.version=v1.2.3".
+var version string
+
+// versionLine returns "warpcc VERSION", without a newline. Build systems search
+// a compiler's answer for the words "version" and "release", so it has neither.
+func versionLine() string {
+	if version != "" {
+		return "warpcc " + version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return "warpcc " + info.Main.Version
+	}
+	return "warpcc (devel)"
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(c *console) error {
+	_, err := fmt.Fprintln(c.stdout, versionLine())
+	return err
 }

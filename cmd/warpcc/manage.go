@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +14,8 @@ import (
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
-// commands is the grammar of the management commands. Each has a file of its
-// own, and a method Run(*console) error. Its name must be known to isCommand.
+// commands is the grammar of the management commands. The method Run of each takes what it needs:
+// the console, the settings, the cache or the machine. Its name must be known to isCommand.
 type commands struct {
 	Run        runCommand        `cmd:"" help:"Run any build with caching on: warpcc run -- make -j"`
 	Stats      statsCommand      `cmd:"" help:"Show hits, misses, time saved and the cache's size."`
@@ -71,6 +72,7 @@ func (c *console) run(args []string) int {
 		kong.Description(overview),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.Writers(c.stdout, c.stderr),
+		kong.BindSingletonProvider(loadSettings), kong.BindSingletonProvider(openCache), kong.BindSingletonProvider(thisMachine),
 		kong.Exit(func(int) { helped = true }),
 	)
 	ctx, err := parser.Parse(args)
@@ -82,6 +84,9 @@ func (c *console) run(args []string) int {
 		return statusUsage
 	}
 	err = ctx.Run(c)
+	if unmet, ok := errors.AsType[needError](err); ok {
+		err = unmet
+	}
 	if status, passedOn := errors.AsType[statusError](err); passedOn {
 		return int(status)
 	} else if err != nil {
@@ -91,23 +96,40 @@ func (c *console) run(args []string) int {
 	return 0
 }
 
-// openCache returns the local cache, and the settings that describe it.
-func (*console) openCache() (*cache.Cache, *settings.Settings, error) {
-	s, err := settings.Load(calledAs())
+// A needError says that what a command needs cannot be had. kong would name its Go type.
+type needError struct{ error }
+
+func need[T any](value T, err error) (T, error) {
 	if err != nil {
-		return nil, nil, err
+		return value, needError{err}
 	}
-	if s.Dir == "" {
-		return nil, nil, setup.ErrNoCache
-	}
-	return cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}), s, nil
+	return value, nil
 }
 
-// openWritableCache is openCache for a command whose whole job is to write.
-func (c *console) openWritableCache() (*cache.Cache, error) {
-	store, s, err := c.openCache()
-	if err == nil && s.ReadOnly {
-		err = fmt.Errorf("the cache is read-only (%s): run this command with WARPCC_READONLY=0", s.Source("readonly"))
+func loadSettings() (*settings.Settings, error) { return need(settings.Load(calledAs())) }
+
+func openCache(s *settings.Settings) (*cache.Cache, error) {
+	if s.Dir == "" {
+		return nil, needError{setup.ErrNoCache}
 	}
-	return store, err
+	return cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly}), nil
+}
+
+// checkWritable is for a command whose whole job is to write.
+func checkWritable(s *settings.Settings) error {
+	if s.ReadOnly {
+		return fmt.Errorf("the cache is read-only (%s): run this command with WARPCC_READONLY=0", s.Source("readonly"))
+	}
+	return nil
+}
+
+func (c *console) print(text string) error {
+	return c.print(text)
+}
+
+func (c *console) printJSON(value any) error {
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

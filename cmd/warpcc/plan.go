@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,17 +22,13 @@ type planCommand struct {
 	Command []string `arg:"" passthrough:"partial" help:"After --, the compiler and its arguments."`
 }
 
-func (cmd planCommand) Run(c *console) error {
+func (cmd planCommand) Run(c *console, s *settings.Settings) error {
 	args := cmd.Command
 	if args[0] == "--" {
 		args = args[1:]
 	}
 	if len(args) == 0 {
 		return errors.New("there is no command to plan: write warpcc plan -- nvcc -c a.cu")
-	}
-	s, err := settings.Load(calledAs())
-	if err != nil {
-		return err
 	}
 	call, isCall := dispatch(args[0], args[1:])
 	if !isCall || call.Role != resolve.CC && call.Role != resolve.CXX {
@@ -45,16 +40,11 @@ func (cmd planCommand) Run(c *console) error {
 	case err != nil:
 		return err
 	case cmd.JSON:
-		encoder := json.NewEncoder(c.stdout)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(d)
+		return c.printJSON(d)
 	case cmd.Dot:
-		_, err = io.WriteString(c.stdout, planAsDot(d))
-	default:
-		_, err = io.WriteString(c.stdout, planAsText(d))
+		return c.print(planAsDot(d))
 	}
-	return err
+	return c.print(planAsText(d))
 }
 
 // predecessors returns the numbers, from 1, of the steps that s waits for.

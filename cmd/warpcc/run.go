@@ -49,17 +49,13 @@ type statusError int
 
 func (s statusError) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-func (cmd runCommand) Run(c *console) error {
+func (cmd runCommand) Run(c *console, m setup.Machine) error {
 	command := cmd.Command
 	if command[0] == "--" {
 		command = command[1:]
 	}
 	if len(command) == 0 {
 		return errors.New("name the build to run, as in: warpcc run -- make -j")
-	}
-	m, err := thisMachine()
-	if err != nil {
-		return err
 	}
 	variables, err := m.Environment(cmd.paths(), false)
 	if err != nil {

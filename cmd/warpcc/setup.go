@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,38 +27,26 @@ func ownPath() (string, error) {
 	return os.Executable()
 }
 
-func thisMachine() (setup.Machine, error) {
-	s, err := settings.Load(calledAs())
-	if err != nil {
-		return setup.Machine{}, err
-	}
+func thisMachine(s *settings.Settings) (setup.Machine, error) {
 	warpcc, err := ownPath()
-	return setup.Machine{Warpcc: warpcc, Settings: s}, err
+	return need(setup.Machine{Warpcc: warpcc, Settings: s}, err)
 }
 
 type setupCMakeCommand struct{}
 
-func (setupCMakeCommand) Run(c *console) error {
-	m, err := thisMachine()
+func (setupCMakeCommand) Run(c *console, m setup.Machine) error {
+	text, err := m.CMake()
 	if err != nil {
 		return err
 	}
-	text, err := m.CMake()
-	if err == nil {
-		_, err = io.WriteString(c.stdout, text)
-	}
-	return err
+	return c.print(text)
 }
 
 type setupShimsCommand struct {
 	Dir string `arg:"" type:"path" help:"The folder for the links."`
 }
 
-func (cmd setupShimsCommand) Run(c *console) error {
-	m, err := thisMachine()
-	if err != nil {
-		return err
-	}
+func (cmd setupShimsCommand) Run(c *console, m setup.Machine) error {
 	shims := m.Shims(cmd.Dir)
 	if err := setup.Write(shims.Folder); err != nil {
 		return err
@@ -68,8 +55,7 @@ func (cmd setupShimsCommand) Run(c *console) error {
 	if shims.FindCUDA != "" && cmp.Or(os.Getenv("CUDA_NVCC_EXECUTABLE"), shims.FindCUDA) == shims.FindCUDA {
 		text += fmt.Sprintf("export CUDA_NVCC_EXECUTABLE=%s\n", shellWords(shims.FindCUDA))
 	}
-	_, err = io.WriteString(c.stdout, text)
-	return err
+	return c.print(text)
 }
 
 type setupBazelCommand struct {
@@ -77,11 +63,7 @@ type setupBazelCommand struct {
 	Headers []string `sep:"none" placeholder:"NAME=DIR" help:"Make the headers in DIR the target //third_party/NAME of the workspace around the working directory."`
 }
 
-func (cmd setupBazelCommand) Run(c *console) error {
-	m, err := thisMachine()
-	if err != nil {
-		return err
-	}
+func (cmd setupBazelCommand) Run(c *console, m setup.Machine) error {
 	folders, advice, err := m.Bazel(cmd.Dir, cmd.Headers)
 	if err != nil {
 		return err
@@ -93,6 +75,43 @@ func (cmd setupBazelCommand) Run(c *console) error {
 	if err := os.MkdirAll(m.Settings.Dir, 0o777); err != nil {
 		return err
 	}
-	_, err = io.WriteString(c.stdout, advice)
-	return err
+	return c.print(advice)
+}
+
+type setupEnvCommand struct {
+	pathOptions
+	Format string `enum:"sh,fish,docker,github" default:"sh" help:"For eval in sh or fish, for a Dockerfile, or for GITHUB_ENV: ${enum}."`
+}
+
+// An envFormat says how a language sets a variable.
+type envFormat struct {
+	line  string
+	quote func(string) string
+}
+
+func (cmd setupEnvCommand) Run(c *console, m setup.Machine) error {
+	quoteBy := func(mark string, pairs ...string) func(string) string {
+		return func(text string) string {
+			return mark + strings.NewReplacer(append(pairs, `\`, `\\`, mark, `\`+mark)...).Replace(text) + mark
+		}
+	}
+	format := map[string]envFormat{
+		"sh":     {"export %s=%s\n", setup.Quote},
+		"fish":   {"set -gx %s %s\n", quoteBy(`'`)},
+		"docker": {"ENV %s=%s\n", quoteBy(`"`, `$`, `\$`)},
+		"github": {"%s=%s\n", func(text string) string { return text }},
+	}[cmd.Format]
+
+	variables, err := m.Environment(cmd.paths(), cmd.Format == "docker")
+	if err != nil {
+		return fmt.Errorf(`%w, or use "warpcc setup shims"`, err)
+	}
+	var text strings.Builder
+	for _, v := range variables {
+		fmt.Fprintf(&text, format.line, v.Name, format.quote(v.Value))
+	}
+	if strings.Count(text.String(), "\n") != len(variables) {
+		return fmt.Errorf("a path has a line break, which cannot be printed as a setting: rename it, or use %q", "warpcc run")
+	}
+	return c.print(text.String())
 }

@@ -46,6 +46,7 @@ func TestMain(m *testing.M) {
 }
 
 func built(t testing.TB) (dir string) {
+	toolbox.SkipIfShort(t)
 	require.NoError(t, buildOnce())
 	return binDir
 }

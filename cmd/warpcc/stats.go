@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -54,14 +54,8 @@ type warmStatistics struct {
 	warm.Status
 }
 
-func (cmd statsCommand) Run(c *console) error {
-	if cmd.Zero {
-		if _, err := c.openWritableCache(); err != nil {
-			return err
-		}
-	}
-	store, s, err := c.openCache()
-	if err != nil {
+func (cmd statsCommand) Run(c *console, s *settings.Settings, store *cache.Cache) error {
+	if err := checkWritable(s); err != nil && cmd.Zero {
 		return err
 	}
 	counters, err := store.Counters()
@@ -71,9 +65,7 @@ func (cmd statsCommand) Run(c *console) error {
 	}
 	stats := newStatistics(counters, size, s)
 	if cmd.JSON {
-		encoder := json.NewEncoder(c.stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(stats)
+		err = c.printJSON(stats)
 	} else {
 		err = stats.print(c.stdout, s)
 	}

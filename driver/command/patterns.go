@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Some options choose files by patterns, which the compiler matches against paths as it was given them.
@@ -27,4 +29,15 @@ func matchesPaths(word string) bool {
 	}
 	list, err := os.ReadFile(path)
 	return err != nil || slices.ContainsFunc(pathKinds, func(kind string) bool { return bytes.Contains(list, []byte(kind)) })
+}
+
+// Anchored reports whether the true places of the command's files are part of what it makes, so that base directories do not apply.
+func (c Command) Anchored() bool {
+	if c.Inv != nil && slices.ContainsFunc(slices.Concat(c.Inv.Words(), c.HostWords()), matchesPaths) {
+		return true
+	}
+	if !c.Plain {
+		return c.Inv != nil && (c.Inv.Phase == flags.Preprocess || c.Inv.Obstacle != nil && c.UsesProfiles())
+	}
+	return c.UsesProfiles() || c.OnlyPreprocesses() || c.Precompiles() || slices.Contains(c.Inv.Words(), "-include-pch")
 }

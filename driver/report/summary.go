@@ -61,7 +61,7 @@ func Summarize(store *cache.Cache, calls []journal.Event) string {
 			misses = append(misses, e)
 		}
 	}
-	counts := []string{count(outcomes[journal.Hit], "hit", "hits")}
+	counts := []string{Count(outcomes[journal.Hit], "hit", "hits")}
 	for _, o := range []struct {
 		outcome   journal.Outcome
 		one, many string
@@ -70,11 +70,11 @@ func Summarize(store *cache.Cache, calls []journal.Event) string {
 		{journal.Passthrough, "passed through", "passed through"}, {failed, "failed", "failed"},
 	} {
 		if n := outcomes[o.outcome]; n > 0 {
-			counts = append(counts, count(n, o.one, o.many))
+			counts = append(counts, Count(n, o.one, o.many))
 		}
 	}
 	text := fmt.Sprintf("warpcc: %s: %s; %v of processor time saved\n",
-		count(len(compiles), "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
+		Count(len(compiles), "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
 	if len(misses) > 0 {
 		worst := costliest(store, misses)
 		text += fmt.Sprintf("warpcc: costliest reason for a miss (%s): %s\nwarpcc: %s\n", subject(worst.example), worst.lines[0], worst.remedy)
@@ -82,7 +82,8 @@ func Summarize(store *cache.Cache, calls []journal.Event) string {
 	return roots.ForPeople(text)
 }
 
-func count(n int, one, many string) string {
+// Count puts a number before a noun in the right form.
+func Count(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}

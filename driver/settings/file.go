@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -16,101 +14,60 @@ import (
 )
 
 func (s *Settings) readFile(path string) error {
-	content, err := tomlfile.Read(path)
+	root, err := tomlfile.Read(path)
 	if err != nil {
 		return err
 	}
-	return s.parseFile(path, content)
+	return s.assign("", root)
 }
 
-func (s *Settings) parseFile(path string, content []byte) error {
-	data, document, err := tomlfile.Parse(path, content)
-	if err != nil {
-		return err
-	}
+// assign applies the keys of a table, whose name with a dot is prefix.
+func (s *Settings) assign(prefix string, keys *tomlfile.Node) error {
 	table := s.table()
-	for _, a := range assignments(document, keyLines(data)) {
-		source := path + ":" + strconv.Itoa(a.line)
-		if a.key == toolsTable+"."+hostCompilerKey {
-			a.key = hostCompilerKey
+	for _, n := range keys.Children {
+		key := prefix + n.Key
+		switch {
+		case key == toolsTable && n.Kind == unstable.Table:
+			if err := s.assign(key+".", n); err != nil {
+				return err
+			}
+			continue
+		case key == toolsTable+"."+hostCompilerKey:
+			key = hostCompilerKey
 		}
-		i := slices.IndexFunc(table, func(row setting) bool { return row.key == a.key })
+		i := slices.IndexFunc(table, func(row setting) bool { return row.key == key })
 		if i < 0 {
-			return fmt.Errorf("%s: unknown setting %q: %s", source, a.key, suggest(a.key, table))
+			return fmt.Errorf("%s: unknown setting %q: %s", n.Origin(), key, suggest(key, table))
 		}
-		in, err := inputOf(a.value, takesList(table[i].value))
+		in, err := inputOf(n, takesList(table[i].value))
 		if err == nil {
-			in.dir = filepath.Dir(path)
-			err = s.apply(table[i], in, source)
+			in.dir = filepath.Dir(n.File())
+			err = s.apply(table[i], in, n.Origin())
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %s: %w", source, a.key, err)
+			return fmt.Errorf("%s: %s: %w", n.Origin(), key, err)
 		}
 	}
 	return nil
 }
 
-// An assignment is a key of a file, with its table's name in front.
-type assignment struct {
-	key   string
-	value any
-	line  int
-}
-
-// assignments lists the keys of a document in the order of their lines.
-func assignments(document map[string]any, lines map[string]int) []assignment {
-	var all []assignment
-	for key, value := range document {
-		tools, ok := value.(map[string]any)
-		if key != toolsTable || !ok {
-			all = append(all, assignment{key, value, lines[key]})
-			continue
-		}
-		for name, value := range tools {
-			name = key + "." + name
-			all = append(all, assignment{name, value, cmp.Or(lines[name], lines[key])})
-		}
-	}
-	slices.SortFunc(all, func(a, b assignment) int { return cmp.Or(a.line-b.line, cmp.Compare(a.key, b.key)) })
-	return all
-}
-
-// keyLines finds the line on which each dotted key of a valid document first appears.
-func keyLines(data []byte) map[string]int {
-	lines := map[string]int{}
-	var parser unstable.Parser
-	parser.Reset(data)
-	table, line, counted := "", 1, uint32(0)
-	for parser.NextExpression() {
-		expression, name := parser.Expression(), ""
-		if expression.Kind == unstable.KeyValue {
-			name = table
-		}
-		for parts := expression.Key(); parts.Next() && strings.Count(name, ".") < 2; name += "." {
-			part := parts.Node()
-			line += bytes.Count(data[counted:part.Raw.Offset], []byte("\n"))
-			counted = part.Raw.Offset
-			name += string(part.Data)
-			lines[name] = cmp.Or(lines[name], line)
-		}
-		if expression.Kind != unstable.KeyValue {
-			table = name
-		}
-	}
-	return lines
-}
-
 // inputOf gives a TOML value the form that a variable would have.
-func inputOf(value any, listAllowed bool) (input, error) {
-	switch value := value.(type) {
-	case string, bool, int64, float64:
-		return input{text: strings.TrimSpace(fmt.Sprint(value))}, nil
-	case []any:
+func inputOf(n *tomlfile.Node, listAllowed bool) (input, error) {
+	switch n.Kind {
+	case unstable.String, unstable.Bool:
+		return input{text: strings.TrimSpace(n.Text)}, nil
+	case unstable.Integer:
+		number, err := strconv.ParseInt(n.Text, 0, 64)
+		return input{text: fmt.Sprint(number)}, err
+	case unstable.Float:
+		number, err := strconv.ParseFloat(strings.ReplaceAll(n.Text, "_", ""), 64)
+		return input{text: fmt.Sprint(number)}, err
+	case unstable.Array:
 		if !listAllowed {
 			return input{}, errors.New("an array is too much: write one value")
 		}
 		in := input{isList: true}
-		for _, item := range value {
+		for _, item := range n.Children {
 			one, err := inputOf(item, false)
 			if err != nil {
 				return input{}, err

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
 // isolate empties the environment, moves to a new folder and returns that.
@@ -227,7 +229,11 @@ func FuzzFile(f *testing.F) {
 	f.Add("max_size = '12 kib'\nremote = 'http://u:p@h?q'")
 	f.Fuzz(func(t *testing.T, text string) {
 		s := new(Settings)
-		if err := s.parseFile("/f.toml", []byte(text)); err != nil {
+		root, err := tomlfile.Parse("/f.toml", []byte(text))
+		if err == nil {
+			err = s.assign("", root)
+		}
+		if err != nil {
 			assert.ErrorContains(t, err, "/f.toml")
 			return
 		}

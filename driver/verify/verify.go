@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
-	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
@@ -40,7 +38,7 @@ func (c Check) Run(ctx context.Context) (difference, fault error) {
 			continue
 		}
 		kept := fmt.Sprintf("%s/verify-%d", scratch.Private, i)
-		if err := cmp.Or(err, copyFile(kept, 0o600, target)); err != nil {
+		if err := cmp.Or(err, scratch.Copy(kept, 0o600, target)); err != nil {
 			return nil, err
 		}
 		outputs = append(outputs, output{target, kept, info.Mode().Perm()})
@@ -50,7 +48,7 @@ func (c Check) Run(ctx context.Context) (difference, fault error) {
 		return fmt.Errorf("verify: the result differs from that of %s: %w", c.Cmd.Path, difference), nil
 	}
 	for _, o := range outputs {
-		fault = cmp.Or(fault, copyFile(o.path, o.mode, o.kept))
+		fault = cmp.Or(fault, scratch.Copy(o.path, o.mode, o.kept))
 	}
 	return nil, fault
 }
@@ -105,15 +103,4 @@ func remove(outputs []output) {
 	for _, o := range outputs {
 		_ = os.Remove(o.path)
 	}
-}
-
-func copyFile(to string, perm os.FileMode, from string) error {
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return cache.WriteFile(to, perm, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }

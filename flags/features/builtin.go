@@ -1,8 +1,6 @@
 package features
 
-import (
-	"github.com/warpcc/warpcc/flags/features/internal/engine"
-)
+import "github.com/warpcc/warpcc/flags/features/internal/engine"
 
 // The actions of the built-in toolchains.
 const (
@@ -26,12 +24,6 @@ var (
 	onlyInBazel   = []string{
 		"host_defines", "sysroot", "external_include_paths",
 		"cuda_host_use_toolchain_flags", "cuda_host_use_copts", "cuda_host_use_cxxopts", "cuda_host_use_linkopts",
-	}
-	artifactsNamed = []engine.Artifact{
-		{Category: "object_file", Extension: ".o"},
-		{Category: "pic_object_file", Extension: ".pic.o"},
-		{Category: "rdc_object_file", Extension: ".rdc.o"},
-		{Category: "rdc_pic_object_file", Extension: ".rdc.pic.o"},
 	}
 )
 

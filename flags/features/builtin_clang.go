@@ -27,8 +27,7 @@ func clangToolchain() *engine.Toolchain {
 			action(actionLink, append([]string{"linker_input_flags"}, common...), verbatim("arch_flags")),
 			action(actionLibrary, append([]string{"linker_input_flags"}, common...), always("--emit-static-lib")),
 		},
-		Features:  slices.Concat(clangLanguages(), clangRulesCUDA(), clangRulesLL(), inert(onlyInBazel...), inert("cuda_wrappers_include", "dependency_file", "per_object_debug_info")),
-		Artifacts: artifactsNamed,
+		Features: slices.Concat(clangLanguages(), clangRulesCUDA(), clangRulesLL(), inert(onlyInBazel...), inert("cuda_wrappers_include", "dependency_file", "per_object_debug_info")),
 	}
 }
 

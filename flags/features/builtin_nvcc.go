@@ -30,8 +30,7 @@ func nvccToolchain() *engine.Toolchain {
 			action(actionLink, link, verbatim("arch_flags")),
 			action(actionLibrary, link, always("-lib")),
 		},
-		Features:  slices.Concat(nvccRulesCUDA(), nvccRulesLL(), inert(onlyInBazel...)),
-		Artifacts: artifactsNamed,
+		Features: slices.Concat(nvccRulesCUDA(), nvccRulesLL(), inert(onlyInBazel...)),
 	}
 }
 

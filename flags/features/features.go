@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/flags/features/internal/engine"
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
 // The back ends, each with a toolchain.
@@ -67,7 +68,7 @@ func Select(backend string, o Options) (*Set, error) {
 	on, off := split(names)
 	for _, name := range slices.Concat(on, off) {
 		if known := all.names(); !slices.Contains(known, name) {
-			return nil, fmt.Errorf("unknown feature %q%s; `warpcc features --all` lists them", name, didYouMean(name, known))
+			return nil, fmt.Errorf("unknown feature %q%s; `warpcc features --all` lists them", name, tomlfile.DidYouMean(name, known))
 		}
 	}
 	for _, name := range on {
@@ -151,7 +152,7 @@ func (s *Set) render(evaluate func(string, engine.Struct) (engine.Parts, error),
 	parts, err := evaluate(action, vars)
 	if unset, ok := errors.AsType[*engine.UnsetError](err); ok {
 		return nil, fmt.Errorf("%w in %s%s; guard one that may be absent with expand_if_available",
-			err, action, didYouMean(unset.Variable, slices.Sorted(maps.Keys(vars))))
+			err, action, tomlfile.DidYouMean(unset.Variable, slices.Sorted(maps.Keys(vars))))
 	}
 	return parts, err
 }

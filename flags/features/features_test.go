@@ -89,14 +89,6 @@ func TestWholeCommands(t *testing.T) {
 	}
 }
 
-func TestArtifactNames(t *testing.T) {
-	for base, want := range map[string]string{"_objs/rdc/b": "_objs/rdc/b.rdc.pic.o", "_objs/rdc/rdc_dlink": "_objs/rdc/rdc_dlink.rdc.pic.o"} {
-		name, err := nvccToolchain().ArtifactName("rdc_pic_object_file", base)
-		require.NoError(t, err)
-		assert.Equal(t, want, name)
-	}
-}
-
 func TestSelectRefuses(t *testing.T) {
 	for features, want := range map[string]string{
 		"fastbuild,opt":          "both provide compilation_mode",

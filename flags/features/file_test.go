@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/flags/features/internal/engine"
+	"github.com/warpcc/warpcc/flags/tomlfile"
 )
 
 func sampleToolchainFile(t testing.TB) string {
@@ -47,9 +48,6 @@ artifact_name_pattern = [{category = "object_file", prefix = "gpu_", extension =
 	require.NoError(t, err)
 	assert.Equal(t, "-fPIC", addedLine(t, set, actionCompile))
 	assert.Equal(t, "--ld-path="+filepath.Dir(path)+"/bin/ld.lld", addedLine(t, set, actionLink))
-	name, err := set.config.ArtifactName("object_file", "a")
-	require.NoError(t, err)
-	assert.Equal(t, "gpu_a.obj", name)
 }
 
 func TestFileExpandsVariablesInPaths(t *testing.T) {
@@ -112,7 +110,7 @@ func FuzzToolchainFile(f *testing.F) {
 	f.Add(sampleToolchainFile(f))
 	f.Add("feature = [1, {name = []}, [2]]\ntools = 3")
 	f.Fuzz(func(t *testing.T, text string) {
-		root, err := parseDocument("f.toml", []byte(text))
+		root, err := tomlfile.Parse("f.toml", []byte(text))
 		if err == nil {
 			err = builtIn().apply(root)
 		}

@@ -35,7 +35,7 @@ func eachWorkbench(t *testing.T, files map[string]string, test func(t *testing.T
 			root := filepath.Join(tools, "std-"+c.version)
 			require.DirExists(t, root, "run .ci/tools")
 			w := workbench{t.TempDir(), [2]string{filepath.Join(tools, "cuda-"+c.version, "bin/nvcc"), c.clang}, Inputs{
-				CUDAMajor: c.major, CUDAMinor: c.minor,
+				CUDAMajor: c.major, CUDAMinor: c.minor, Path: os.Getenv("PATH"),
 				CUDAPath: root, CUDABin: root + "/bin", CUDAInclude: root + "/include", CUDALib: root + "/lib64",
 			}}
 			for name, text := range files {

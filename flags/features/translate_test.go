@@ -74,7 +74,7 @@ func TestTranslateDetails(t *testing.T) {
 }
 
 func TestTranslateInAMode(t *testing.T) {
-	r := Request{Backend: flags.Clang, Options: Options{Features: []string{modeCUDA}, Inputs: Inputs{CUDABin: "/cuda/bin"}}}
+	r := Request{Backend: flags.Clang, Options: Options{Features: []string{modeCUDA}, Inputs: Inputs{CUDABin: "/cuda/bin", Path: os.Getenv("PATH")}}}
 	cmd, err := rewriteWords(t, flags.NVCC, strings.Fields("-rdc=true a.cu b.o"), r)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"PATH=/cuda/bin:" + os.Getenv("PATH")}, cmd.Env)

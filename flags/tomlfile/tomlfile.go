@@ -21,30 +21,33 @@ import (
 
 const maxSize = 256 << 10
 
-// Read returns the content of a file, or as much of it as Parse needs to refuse it.
-func Read(path string) ([]byte, error) {
+// Read parses a file. Of one that is too large, it reads only enough to refuse it.
+func Read(path string) (*Node, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxSize+1))
+	content, err := io.ReadAll(io.LimitReader(f, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, content)
 }
 
-// Parse checks the content of the file at path. It returns the text without a
-// byte-order mark, and the document.
-func Parse(path string, content []byte) (text []byte, document map[string]any, err error) {
+// Parse is Read for content that is at hand.
+func Parse(path string, content []byte) (*Node, error) {
 	if len(content) > maxSize {
-		return nil, nil, fmt.Errorf("%s: the file may be at most %d KiB: check that it is the right one", path, maxSize>>10)
+		return nil, fmt.Errorf("%s: the file may be at most %d KiB: check that it is the right one", path, maxSize>>10)
 	}
 	if !utf8.Valid(content) || bytes.Contains(content, []byte{0}) {
-		return nil, nil, fmt.Errorf("%s: the file is not UTF-8 text: save it as UTF-8", path)
+		return nil, fmt.Errorf("%s: the file is not UTF-8 text: save it as UTF-8", path)
 	}
-	text = bytes.TrimPrefix(content, []byte("\uFEFF"))
-	if err := toml.Unmarshal(text, &document); err != nil {
-		return nil, nil, syntaxError(path, text, err)
+	text := bytes.TrimPrefix(content, []byte("\uFEFF"))
+	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
+		return nil, syntaxError(path, text, err)
 	}
-	return text, document, nil
+	return treeOf(path, text), nil
 }
 
 // lookalikes are what editors put in the place of TOML's own characters.

@@ -11,16 +11,10 @@ import (
 	"github.com/warpcc/warpcc/flags"
 )
 
-// An expansion is what a host compiler's driver makes of a command.
-type expansion struct {
-	commands        [][]string
-	programs, files []string // that it starts, and that it loads
-}
-
 // ExpandHost asks the host compiler's driver which programs it would start for
 // the steps of p that call it, and with which arguments.
 func ExpandHost(ask Func, env process.Env, p *plan.Plan) error {
-	answers := map[string]*expansion{}
+	answered := map[string]*plan.Step{}
 	for _, s := range p.Steps {
 		if s.Kind != plan.Host && s.Kind != plan.Preprocess || s.Expansion != nil || s.Wrapped {
 			continue
@@ -28,46 +22,37 @@ func ExpandHost(ask Func, env process.Env, p *plan.Plan) error {
 		// The passes of one call differ only in macros, so one answer serves them all.
 		args := append(withoutInput(s), "-c", "/dev/null", "-o", plan.ProbeObject, "-###")
 		question := s.Tool + "\x00" + strings.Join(args, "\x00")
-		if answers[question] == nil {
-			text, err := ask(append(slices.Clone(p.Env), "LC_ALL=C", "TMPDIR="+plan.Scratch), s.Tool, args...)
-			if err != nil {
-				return err
-			}
-			if answers[question], err = readExpansion(env, text, &p.Basis); err != nil {
-				return err
-			}
+		if like := answered[question]; like != nil {
+			s.Programs, s.Files, s.Expansion = like.Programs, like.Files, like.Expansion
+		} else if err := expand(ask, env, p.Env, args, s, &p.Basis); err != nil {
+			return err
 		}
-		answer := answers[question]
-		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
+		answered[question] = s
 	}
 	return nil
 }
 
 // Expand is ExpandHost for a step of p that is the user's whole command, and is asked about as it is.
 func Expand(ask Func, env process.Env, p *plan.Plan, s *plan.Step) error {
-	text, err := ask([]string{"LC_ALL=C", "TMPDIR=" + plan.Scratch}, s.Tool, append([]string{"-###"}, s.Args...)...)
+	return expand(ask, env, nil, append([]string{"-###"}, s.Args...), s, &p.Basis)
+}
+
+// expand gives a step the commands, programs and files that its driver names when it is asked with args.
+func expand(ask Func, env process.Env, added, args []string, s *plan.Step, basis *plan.Basis) error {
+	text, err := ask(append(slices.Clip(added), "LC_ALL=C", "TMPDIR="+plan.Scratch), s.Tool, args...)
 	if err != nil {
 		return err
 	}
-	answer, err := readExpansion(env, text, &p.Basis)
-	if err == nil {
-		s.Programs, s.Files, s.Expansion = answer.programs, answer.files, answer.commands
-	}
-	return err
-}
-
-func readExpansion(env process.Env, text string, basis *plan.Basis) (*expansion, error) {
 	out, err := ReadDriver(text)
 	if err != nil {
-		return nil, err
-	}
-	if len(out.Commands) == 0 {
-		return nil, Unrecognized("the host compiler is neither gcc nor clang")
+		return err
+	} else if len(out.Commands) == 0 {
+		return Unrecognized("the host compiler is neither gcc nor clang")
 	}
 	basis.Add(out.Basis)
-	e := &expansion{commands: out.Commands}
+	s.Expansion, s.Programs, s.Files = out.Commands, nil, nil
 	for _, words := range out.Commands {
-		e.programs = append(e.programs, words[0])
+		s.Programs = append(s.Programs, words[0])
 		for i, word := range words {
 			if plan.InScratch(word) && word != plan.ProbeObject || filepath.Dir(word) == filepath.Clean(env.TempDir()) && filepath.Ext(word) == ".s" {
 				words[i] = plan.ProbeAssembly
@@ -77,11 +62,11 @@ func readExpansion(env process.Env, text string, basis *plan.Basis) (*expansion,
 	var sought []string // names of specs files
 	for _, line := range out.Other {
 		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
-			e.programs = append(e.programs, driver)
+			s.Programs = append(s.Programs, driver)
 			basis.Add(builtInSpecs(toolchain.Find(env, driver)))
 		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
 			consulted, included := specsFile(specs)
-			e.files, sought = append(e.files, specs), append(append(sought, specs), included...)
+			s.Files, sought = append(s.Files, specs), append(append(sought, specs), included...)
 			basis.Add(consulted)
 		} else if dirs, ok := strings.CutPrefix(line, "LIBRARY_PATH="); ok {
 			basis.Add(soughtSpecs(sought, append(filepath.SplitList(dirs), env.List("LIBRARY_PATH")...)))
@@ -92,7 +77,7 @@ func readExpansion(env process.Env, text string, basis *plan.Basis) (*expansion,
 			}
 		}
 	}
-	return e, nil
+	return nil
 }
 
 // withoutInput returns a compile's arguments less its input, its outputs, and

@@ -9,6 +9,7 @@ package scratch
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -154,4 +155,20 @@ func CheckRoom() error {
 		return fmt.Errorf("the temporary folder %s has no room: %w", filepath.Dir(path), err)
 	}
 	return nil
+}
+
+// Copy writes a new file with the content of another.
+func Copy(to string, perm os.FileMode, from string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	_ = os.Remove(to) // it need not be there
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
 }

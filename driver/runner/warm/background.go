@@ -2,6 +2,7 @@ package warm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -88,4 +90,35 @@ func descriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 func isFolderAlias(path string, fd int) bool {
 	info, err := os.Stat(path)
 	return fd >= scratchDescriptor && err == nil && info.IsDir()
+}
+
+// patience bounds the wait for a process that should answer at once.
+const patience = 3 * time.Second
+
+func (h home) connect(entry string) (*os.File, error) { return h.Connect(entry + socketFile) }
+
+// isKept reports whether an entry's keeper lives.
+func (h home) isKept(entry string) bool {
+	conn, err := h.connect(entry)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// awaitTurn closes conn once the keeper, which takes one at a time, has dealt with it and so with all before it.
+func awaitTurn(conn *os.File, timeout time.Duration) {
+	defer conn.Close()
+	_ = unix.Shutdown(int(conn.Fd()), unix.SHUT_WR)
+	readable(conn, timeout)
+}
+
+// readable waits until f has something to read, or its other end is closed.
+func readable(f *os.File, timeout time.Duration) bool {
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(f.Fd()), Events: unix.POLLIN}}, int(timeout.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			return n > 0
+		}
+	}
 }

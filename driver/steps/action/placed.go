@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
 )
 
 // Some tools must write their files where the user said, because the names reach the
@@ -50,7 +51,7 @@ func inPlace(t *Tool, run func() (process.Result, error)) (process.Result, error
 			break
 		}
 		if versionOf(file.To) != before[i] {
-			err = copyFile(file.From, file.To)
+			err = scratch.Copy(file.From, 0o600, file.To)
 			continue
 		}
 		if i == 0 { // the object, or whatever else the tool was run for
@@ -84,20 +85,6 @@ func claim(env process.Env, path string) (release func()) {
 	_, _ = io.WriteString(h, env.Abs(path))
 	_ = unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(h.Sum64() >> 2), Len: 1})
 	return func() { _ = lock.Close() }
-}
-
-func copyFile(to, from string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
 }
 
 // isPlaced reports whether path leads to an earlier version of a file that the tool writes in place.

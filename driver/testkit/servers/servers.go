@@ -156,6 +156,7 @@ func Delayed(t testing.TB, address string, delay time.Duration) string {
 }
 
 func start(t testing.TB, program string, args []string, ready func() bool) {
+	toolbox.SkipIfShort(t)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	defer log.Close()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 )
 
 // Path returns a path in the tools folder.
@@ -148,4 +149,11 @@ func Side(text string, n int) string {
 		}
 	}
 	return strings.Join(parts, "")[1:]
+}
+
+// SkipIfShort marks a test that needs a compiler or a server, or that waits for seconds.
+func SkipIfShort(t testing.TB) {
+	if testing.Short() {
+		t.Skip("-short leaves out the tests with real tools")
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/dwarf"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -219,4 +220,31 @@ func (t *entryTree) label(offset dwarf.Offset) string {
 func (t *entryTree) unitOf(e entry) uint64 {
 	i, _ := slices.BinarySearch(t.units, uint64(e.Offset))
 	return t.units[max(i-1, 0)]
+}
+
+// A cursor consumes bytes. Past the end it yields nothing.
+type cursor []byte
+
+func (c *cursor) take(n uint64) []byte {
+	n = min(n, uint64(len(*c)))
+	taken := (*c)[:n]
+	*c = (*c)[n:]
+	return taken
+}
+
+func (c *cursor) fixed(size uint64) (value uint64, field []byte) {
+	var padded [8]byte
+	field = c.take(size)
+	copy(padded[:], field)
+	return le.Uint64(padded[:]), field
+}
+
+func (c *cursor) leb128() (value uint64, field []byte) {
+	size := 0
+	for size < len(*c) && (*c)[size] >= 0x80 {
+		size++
+	}
+	field = c.take(uint64(size) + 1)
+	value, _ = binary.Uvarint(field)
+	return value, field
 }

@@ -13,9 +13,10 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // An End is how a command has ended.
@@ -92,7 +93,6 @@ func inForeground() bool {
 func (e End) Repeat() {
 	switch e.signal {
 	case unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGKILL:
-		_ = unix.Kill(os.Getpid(), e.signal)
-		time.Sleep(time.Second) // the signal may land on another thread
+		process.Die(e.signal)
 	}
 }

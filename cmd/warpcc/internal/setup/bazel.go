@@ -57,7 +57,7 @@ func (m Machine) Bazel(dir string, headers []string) (folders []Folder, advice s
 			"build --flag_alias=cuda_compiler=@rules_cuda//cuda:compiler")
 		// Only Bazel's probe of the compiler sees this, and so learns to accept CUDA's headers in a depfile.
 		// It knows the system's folder already, which in front of the C++ library's would break #include_next.
-		if !sameFile(toolkit.Include, "/usr/include") {
+		if !toolchain.SameFile(toolkit.Include, "/usr/include") {
 			rc = append(rc, "build:warpcc-cc "+rcWord("--repo_env=CPLUS_INCLUDE_PATH="+toolkit.Include))
 		}
 	}

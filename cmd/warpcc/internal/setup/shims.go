@@ -35,7 +35,7 @@ func (m Machine) Shims(dir string) Shims {
 	if nvcc := compilers["nvcc"]; filepath.Base(nvcc) == "nvcc" {
 		m.standInToolkit(s.Folder, "cuda", nvcc)
 		s.Path = []string{filepath.Join(dir, "cuda", "bin"), dir}
-		if sameFile(nvccOfFindCUDA(nvcc), nvcc) {
+		if toolchain.SameFile(nvccOfFindCUDA(nvcc), nvcc) {
 			s.FindCUDA = filepath.Join(dir, "cuda", "bin", "nvcc")
 		}
 	}
@@ -64,10 +64,4 @@ func (m Machine) caches(name string) bool {
 	stem := strings.TrimSuffix(strings.TrimRight(name, "0123456789."), "-")
 	forHosts := slices.Contains([]string{"cc", "c++", "gcc", "g++"}, stem[strings.LastIndexByte(stem, '-')+1:])
 	return forGPUs || forHosts && m.Settings.CacheHost && !strings.Contains(name, "warpcc")
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

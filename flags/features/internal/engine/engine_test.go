@@ -138,12 +138,11 @@ func TestCommandAndAdded(t *testing.T) {
 	}
 }
 
-func TestToolsAndArtifacts(t *testing.T) {
+func TestTools(t *testing.T) {
 	needsX := Tool{Path: "t1", With: []With{{Features: words("x")}}}
 	toolchain := Toolchain{
-		Actions:   []Action{{Name: "act", Tools: []Tool{needsX, {Path: "t2"}}}, {Name: "picky", Tools: []Tool{needsX}}},
-		Features:  []Feature{{Name: "x"}},
-		Artifacts: []Artifact{{"archive", "lib", ".a"}},
+		Actions:  []Action{{Name: "act", Tools: []Tool{needsX, {Path: "t2"}}}, {Name: "picky", Tools: []Tool{needsX}}},
+		Features: []Feature{{Name: "x"}},
 	}
 	for requested, want := range map[string]string{"": "t2", "x": "t1"} {
 		tool, err := configure(t, toolchain, requested, "").Tool("act")
@@ -154,11 +153,6 @@ func TestToolsAndArtifacts(t *testing.T) {
 		_, err := configure(t, toolchain, "", "").Tool(action)
 		assert.ErrorContains(t, err, want)
 	}
-	name, err := toolchain.ArtifactName("archive", "k")
-	require.NoError(t, err)
-	assert.Equal(t, "libk.a", name)
-	_, err = toolchain.ArtifactName("object", "k")
-	assert.ErrorContains(t, err, `no artifact category "object"`)
 }
 
 func TestEnvironment(t *testing.T) {

@@ -16,9 +16,8 @@ import (
 
 // Toolchain is a set of actions and features, which share one namespace.
 type Toolchain struct {
-	Actions   []Action
-	Features  []Feature
-	Artifacts []Artifact
+	Actions  []Action
+	Features []Feature
 }
 
 // Action is one kind of command. It is on only when requested or implied.
@@ -90,9 +89,6 @@ type Tool struct {
 	With []With
 }
 
-// Artifact is how files of one category are named.
-type Artifact struct{ Category, Prefix, Extension string }
-
 // Defines reports whether the toolchain has an action or a feature of that name.
 func (t *Toolchain) Defines(name string) bool { return slices.Contains(t.Names(), name) }
 
@@ -103,16 +99,6 @@ func (t *Toolchain) Names() []string {
 		names = append(names, s.Name)
 	}
 	return names
-}
-
-// ArtifactName returns the name of the file of that category for a base name.
-func (t *Toolchain) ArtifactName(category, base string) (string, error) {
-	for _, a := range t.Artifacts {
-		if a.Category == category {
-			return a.Prefix + base + a.Extension, nil
-		}
-	}
-	return "", fmt.Errorf("the toolchain has no artifact category %q", category)
 }
 
 // selectables returns everything that can be on, in the order of its flags. An

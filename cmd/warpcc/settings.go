@@ -18,11 +18,7 @@ type featuresCommand struct {
 }
 
 // Run shows which features are on, why, and what each adds.
-func (cmd featuresCommand) Run(c *console) error {
-	s, err := settings.Load(calledAs())
-	if err != nil {
-		return err
-	}
+func (cmd featuresCommand) Run(c *console, s *settings.Settings) error {
 	backends := []string{features.NVCC, features.Clang}
 	if backend := cmp.Or(cmd.For, s.Backend, features.Backend(s.Features)); backend != "" {
 		backends = []string{backend}
@@ -40,8 +36,7 @@ func (cmd featuresCommand) Run(c *console) error {
 		}
 		sections = append(sections, paint(c.stdout, styleBold, backend)+"\n"+cmd.describe(report))
 	}
-	_, err = fmt.Fprint(c.stdout, strings.Join(sections, "\n"))
-	return err
+	return c.print(strings.Join(sections, "\n"))
 }
 
 func (cmd featuresCommand) describe(report []features.Status) string {
@@ -64,4 +59,15 @@ func (cmd featuresCommand) describe(report []features.Status) string {
 		text += "\n  Off:\n" + off.String()
 	}
 	return text
+}
+
+type configCommand struct{}
+
+// Run prints the settings as TOML, with each one's source as a comment.
+func (configCommand) Run(c *console, s *settings.Settings) error {
+	var out strings.Builder
+	for _, e := range s.Entries() {
+		fmt.Fprintf(&out, "%-43s %s\n", e.Key+" = "+e.Value, paint(c.stdout, styleFaint, "# "+e.Source))
+	}
+	return c.print(out.String())
 }
