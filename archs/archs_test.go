@@ -180,6 +180,7 @@ func TestListsSurvivePrintingAndParsing(t *testing.T) {
 
 // TestOptionsMeanWhatNVCCMakesOfThem compares the device passes and images of two dry runs.
 func TestOptionsMeanWhatNVCCMakesOfThem(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	nvcc := toolbox.Path("cuda-13.0/bin/nvcc")
 	deviceWork := regexp.MustCompile(`kind=\w+,sm=\w+|-arch[= ](compute|sm)_\w+|__CUDA_ARCH_LIST__=\S+`)
 	dryRun := func(args []string) []string {

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // behind puts the words of another command in front of cmd.
@@ -23,6 +25,7 @@ func behind(t *testing.T, cmd *exec.Cmd, words ...string) *exec.Cmd {
 }
 
 func TestLimitAndCountersHoldWithoutLocks(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const limit, calls = 400 << 10, 25
 	if id, ok := inChild(); ok {
 		c := Open(".", Options{MaxSize: limit})
@@ -93,6 +96,7 @@ func TestStoringAgainMendsAnyDamage(t *testing.T) {
 
 // bindfs stands for an image: it shows the mtime as the ctime, and can be mounted without privileges.
 func TestVersionsOfAnImageWithFixedTimesAreToldApart(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	if _, ok := inChild(); ok {
 		const path = "image/tool"
 		stamp, err := StampOf(path)
@@ -124,6 +128,7 @@ func TestVersionsOfAnImageWithFixedTimesAreToldApart(t *testing.T) {
 
 // bindfs stands for NFS: it too remembers the status of a file that changes behind it.
 func TestAChangeByAnotherMachineChangesTheStamp(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	if _, ok := inChild(); ok {
 		statusCaches = append(statusCaches, unix.FUSE_SUPER_MAGIC)
 		paths := []string{"mount/a.h"}

@@ -89,6 +89,7 @@ func statedFiles(t *testing.T, dir, cacheDir string) []string {
 }
 
 func TestEveryFileThatToolsOpenIsAFact(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	bin := t.TempDir()
 	require.NoError(t, toolbox.Build(bin))
 	for _, c := range []struct {

@@ -73,6 +73,7 @@ func submatches(pattern, text string) []string {
 }
 
 func TestNVCCTableHasEveryOptionOfHelp(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for _, nvcc := range installedNVCCs(t) {
 		help, _ := output(t, nvcc, "--help")
 		rows := regexp.MustCompile(`(?m)^(--\S+) .*?(?:\((-\S+)\))? *$`).FindAllStringSubmatch(help, -1)
@@ -90,6 +91,7 @@ func TestNVCCTableHasEveryOptionOfHelp(t *testing.T) {
 
 // --help does not show every value, so the newest nvcc that has a spelling is asked about it.
 func TestNVCCTableHasTheRightArity(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	ofOtherToolkits := []string{"--m32", "--verbose2", "--fdevice-sanitize", "--skip-ptx-semantics-check"}
 	installed := installedNVCCs(t)
 	for _, o := range nvccOptions {
@@ -110,6 +112,7 @@ func TestNVCCTableHasTheRightArity(t *testing.T) {
 
 // Each option is followed by three unknown ones, and clang reports those that it did not take as values.
 func TestClangTableHasTheRightArity(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachClang(t, func(t *testing.T, clang string) {
 		listed, _ := output(t, clang, "--autocomplete=-")
 		options := submatches(`(?m)^(--?[^W\s-]\S*)`, listed)
@@ -156,6 +159,7 @@ func textOf(pieces ...string) *rapid.Generator[string] {
 }
 
 func TestNVCCOptionFilesAreReadAsNVCCDoes(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachNVCC(t, func(t *testing.T, nvcc string) {
 		inFolder(t, nil)
 		texts := []string{`-I"/p/inc sp" -DA=\\\"x\\\"`, "\ufeff-DA", `-o a\\\\"b"`, `-DA ""`, "-DA\x00-DB", `-o \ a\ `}
@@ -174,6 +178,7 @@ func TestNVCCOptionFilesAreReadAsNVCCDoes(t *testing.T) {
 }
 
 func TestSplitVariableSplitsAsNVCCDoes(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	nvcc := tool(t, "cuda-13.0/bin/nvcc")
 	for _, text := range toolbox.Samples(textOf("\n"), 40) {
 		args := append([]string{"-E", "a.cpp"}, SplitVariable(text)...)
@@ -192,6 +197,7 @@ func TestSplitVariableSplitsAsNVCCDoes(t *testing.T) {
 }
 
 func TestClangOptionFilesAreReadAsClangDoes(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachClang(t, func(t *testing.T, clang string) {
 		inFolder(t, map[string]string{"a.cpp": "", "inner": "-DTOP", "sub/inner": "-DSUB", "sub/outer": "@inner"})
 		for _, text := range append([]string{"\ufeff-DA\r\n-DB", `-D "" -DB`, "@sub/outer"}, toolbox.Samples(textOf("\r\n-DD"), 15)...) {
@@ -207,6 +213,7 @@ func TestClangOptionFilesAreReadAsClangDoes(t *testing.T) {
 }
 
 func TestOutputsAreNamedAsNVCCDoes(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachNVCC(t, func(t *testing.T, nvcc string) {
 		inFolder(t, nil)
 		lines := []string{
@@ -227,6 +234,7 @@ func TestOutputsAreNamedAsNVCCDoes(t *testing.T) {
 }
 
 func TestOutputsAreNamedAsClangDoes(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachClang(t, func(t *testing.T, clang string) {
 		for _, line := range []string{
 			"-c sub/k.x.cpp b.cpp -MD", "-c b.cpp -MMD -o sub/y.z.q", "-c b.cpp -MD -MFf --output=o", "b.cpp -MD", "b.cpp -MD -o app",

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestEffectTablesNameEachOptionOnce(t *testing.T) {
@@ -63,6 +65,7 @@ func TestEffects(t *testing.T) {
 
 // The two sources differ in their folder, their lines and columns, their comments, an unused macro and the name of their object.
 func TestOptionsWithNoEffectHaveNoneInGCC(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const code = "struct S { virtual int f(int); };\nint S::f(int x) { int a[4]{}; for (int& i : a) i = x++; return a[x & 3] / x; }\n"
 	inFolder(t, map[string]string{})
 	for folder, text := range map[string]string{"one": code, "other": "#define UNUSED 1\n// moved\n" + strings.ReplaceAll(code, " ", "  ")} {

@@ -36,6 +36,7 @@ func makeInputs(t testing.TB) (dir string) {
 }
 
 func TestInspect(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(makeInputs(t))
 	relocatable, link, both, packaged := Inspect("relocatable.o"), Inspect("link.o"), Inspect("both.a"), Inspect("packaged.o")
 	assert.ElementsMatch(t, []Image{{Arch: 80}, {Arch: 80, Virtual: true}}, relocatable.Images)
@@ -49,6 +50,7 @@ func TestInspect(t *testing.T) {
 }
 
 func FuzzInspect(f *testing.F) {
+	toolbox.SkipIfShort(f)
 	dir := makeInputs(f)
 	for _, name := range []string{"relocatable.o", "both.a", "packaged.o"} {
 		data, err := os.ReadFile(filepath.Join(dir, name))

@@ -79,6 +79,7 @@ func TestExecuteFailingCommand(t *testing.T) {
 }
 
 func TestExecuteSendsARealToolOnce(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Parallel()
 	server := servers.StartExecutor(t)
 	x := newExecutor(wire.Config{Executor: server.URL})

@@ -14,9 +14,12 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestCompletionInRealShells(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	var grammar struct {
 		Commands commands `embed:""`
 		Later    struct {

@@ -47,6 +47,7 @@ func onlyLeads(t *testing.T, env map[string]string) {
 }
 
 func TestFindToolkitFollowsEachLead(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	conda, std := installedFolder(t, "cuda-12.8"), installedFolder(t, "std-13.0")
 	overlay := layOut(t, map[string]string{"warpcc": "x", "bin/nvcc": "-> ../warpcc", "bin/ptxas": "-> " + conda + "/bin/ptxas"})
 	lone := layOut(t, map[string]string{"nvcc": "-> " + conda + "/bin/nvcc"})
@@ -97,6 +98,7 @@ func TestFindToolkitInDebiansLayout(t *testing.T) {
 }
 
 func TestFindingNothingSaysWhere(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	onlyLeads(t, map[string]string{"CUDA_PATH": installedFolder(t, "std-12.8"), "BAZEL_LLVM": "/llvm"})
 	_, err := FindToolkit(here(Hints{CUDAPath: "/gone"}))
 	require.ErrorContains(t, err, "the setting cuda_path (/gone)")
@@ -107,6 +109,7 @@ func TestFindingNothingSaysWhere(t *testing.T) {
 }
 
 func TestToolkitVersion(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for name, want := range map[string][2]int{"cuda-12.8": {12, 8}, "std-13.0": {13, 0}} {
 		found, err := FindToolkit(here(Hints{CUDAPath: installedFolder(t, name)}))
 		require.NoError(t, err)
@@ -183,6 +186,7 @@ func TestNextPassesOverWrappers(t *testing.T) {
 }
 
 func TestResolveAsksNVCC(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Setenv("NVCC_APPEND_FLAGS", "-arch=sm_80")
 	t.Setenv("CUDA_VISIBLE_DEVICES", "-1")
 	toolkit, err := FindToolkit(here(Hints{CUDAPath: installedFolder(t, "cuda-13.0")}))

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func shell(t *testing.T, script string) {
@@ -27,6 +28,7 @@ func hasPart(t *testing.T, program, name string) bool {
 }
 
 func TestTheMathLibraryIsPartOfLLVM(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	shell(t, `echo 'int main(void) {}' | cc -xc - -Wl,--no-as-needed -lm -o clang-99; ln -s clang-99 cc; cp clang-99 ptxas`)
 	assert.True(t, hasPart(t, "./cc", "libm.so.6"))
@@ -34,6 +36,7 @@ func TestTheMathLibraryIsPartOfLLVM(t *testing.T) {
 }
 
 func TestALibraryThatOnlyLdconfigKnows(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	dir := t.TempDir()
 	t.Chdir(dir)
 	shell(t, `mkdir lib; cc -shared -xc /dev/null -Wl,-soname,libpasses.so.1 -o lib/libpasses.so.1

@@ -82,6 +82,7 @@ func (b modeBuild) program(t *testing.T) string {
 }
 
 func TestModesCompileAndLink(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	cuda := installedToolkit(t)
 	rocm := Inputs{ROCmPath: "/usr", ROCmInclude: "/usr/include", ROCmDeviceLibs: "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"}
 	nvcc := cuda.CUDABin + "/nvcc"
@@ -121,6 +122,7 @@ func TestModesCompileAndLink(t *testing.T) {
 }
 
 func TestCompilersAcceptEveryFeature(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	cuda := installedToolkit(t)
 	for backend, dryRun := range map[string][]string{
 		NVCC:  {cuda.CUDABin + "/nvcc", "--dryrun", "-Wno-deprecated-gpu-targets", "-x", "cu"},

@@ -74,6 +74,7 @@ func (w workbench) build(t *testing.T, style flags.Style, lines ...string) {
 
 // Debian has the toolkit's headers in /usr/include, which must stay behind libstdc++'s folder.
 func TestToolkitHeadersInTheSystemFolder(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachWorkbench(t, map[string]string{"a.cpp": "#include <cstdlib>\n"}, func(t *testing.T, w workbench) {
 		w.inputs.CUDAInclude = "/usr/include"
 		w.build(t, flags.NVCC, "-c a.cpp")
@@ -107,6 +108,7 @@ int main(int argc, char **) { if (argc > 1) math<<<1, 1>>>(0); }
 }
 
 func TestNVCCProjectBuildsWithClang(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachWorkbench(t, project, func(t *testing.T, w workbench) {
 		const options = "-arch=sm_80 -O2 -g -std=c++17 -Iinc -Werror all-warnings -Xcompiler -fPIC,-Wall -lm -t2 "
 		w.build(t, flags.NVCC,
@@ -133,6 +135,7 @@ func TestNVCCProjectBuildsWithClang(t *testing.T) {
 }
 
 func TestClangProjectBuildsWithNVCC(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachWorkbench(t, project, func(t *testing.T, w workbench) {
 		const options = "--cuda-gpu-arch=sm_80 --cuda-path=/nowhere -O2 -g -Iinc -iquote . -fPIC -Wall -Wthread-safety -fcolor-diagnostics "
 		w.build(t, flags.Clang,
@@ -154,6 +157,7 @@ func TestClangProjectBuildsWithNVCC(t *testing.T) {
 
 // Text goes from a clang command through nvcc and its shell to the preprocessor, and from that nvcc command back to clang.
 func TestTextSurvivesTranslation(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	pieces := rapid.SampledFrom([]string{"a", "é", " ", ",", `\"`, `\\`, "'", "$HOME", "`x`", ";", "(", "*", "#", "%{x}"})
 	eachWorkbench(t, project, func(t *testing.T, w workbench) {
 		for _, text := range toolbox.Samples(rapid.SliceOfN(pieces, 3, 9), 12) {
@@ -193,6 +197,7 @@ func steps(dryRun string) [][]string {
 }
 
 func TestRenderingInTheSameStyleKeepsTheSteps(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	generators := [2]*rapid.Generator[[]string]{
 		flags.NVCC: commands([]string{
 			"-c math.cu -arch=sm_80", "-dc math.cu -gencode arch=compute_80,code=[sm_80,sm_86] -gencode arch=compute_90,code=compute_90 -o o.o",
@@ -233,6 +238,7 @@ func TestRenderingInTheSameStyleKeepsTheSteps(t *testing.T) {
 }
 
 func TestRewrittenArchsAreAcceptedByNVCC(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	eachWorkbench(t, nil, func(t *testing.T, w workbench) {
 		for _, spec := range []string{"86", "lto_86"} {
 			for _, line := range []string{"-dw a.cu", "-c -dlto a.cu", "-ptx a.cu", "-cubin a.cu", "-dlink -dlto a.o", "a.cu b.o", "-lib a.cu"} {

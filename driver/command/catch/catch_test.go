@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/driver/compiler/known"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestTheSourceGivesTheEmbeddedLibraries(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	dir := t.TempDir()
 	said, err := exec.Command("library/build.sh", dir).CombinedOutput()
 	require.NoError(t, err, "%s", said)

@@ -37,6 +37,7 @@ var usualOptions = map[string][]string{
 }
 
 func TestUsualOptionsHaveRows(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("a.cu", nil, 0o666))
 	require.NoError(t, os.WriteFile("a.cc", nil, 0o666))

@@ -146,6 +146,7 @@ func sample(all []mutation, version string) []mutation {
 
 // TestFingerprintFollowsTheOutput is what earns a toolkit its fingerprint in versions.
 func TestFingerprintFollowsTheOutput(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	dir, err := scratch.Open(os.TempDir())
 	require.NoError(t, err)
 	defer dir.Close()

@@ -66,6 +66,7 @@ void host(int* p) { lambdas(p); managed++; }
 `
 
 func TestMovedLinesChangeOnlyMarkers(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	sources := []string{unnamed}
 	if toolbox.Long() {
 		// Without an external definition other than main, the module id is random.
@@ -97,6 +98,7 @@ func TestMovedLinesChangeOnlyMarkers(t *testing.T) {
 }
 
 func TestRenamedTextIsThatOfASecondRun(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const source = `namespace { struct S {}; }
 template <class T> __global__ void k(T*) {}
 template <int N> void run();

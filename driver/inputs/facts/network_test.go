@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // onServer runs the test again, in a folder where "mount" is a FUSE view of "server" with those options,
@@ -44,6 +45,7 @@ int lstat64(const char *path, struct stat64 *st) { return __lxstat64(0, path, (s
 int fstat64(int fd, struct stat64 *st) { return __fxstat64(0, fd, (struct stat *)st); }`
 
 func TestAServerWhoseClockIsBehind(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	if !onServer(t, "-o attr_timeout=0", slowClock) {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -48,6 +49,7 @@ func textKey(t *testing.T, side, source, header, options string) (_ cache.Digest
 }
 
 func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		source, header, options string
 		same                    bool
@@ -93,6 +95,7 @@ func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
 }
 
 func TestNoTextKeyBeyondWhatIsKnown(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	for _, c := range []struct{ source, options, cause string }{
 		{"#pragma GCC target(\"avx2\")", "", `#pragma GCC target("avx2")`},

@@ -54,6 +54,7 @@ func generate(random *rand.Rand, file int) string {
 
 // Each definition that a compiler accepts must be seen, and up to its end.
 func TestScannerSeesWhatCompilersSee(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	count := 600
 	if toolbox.Long() {
 		count = 20000

@@ -4,9 +4,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestAnOperatorInAnyNumberOfPieces(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const pieces = "#define C(a, b, c, d, e) a##b##c##d##e\n#define NAME <h.h>\n#define HAS C(__, has, _, inc, lude)(NAME)\n"
 	for use, doubted := range map[string]bool{
 		"#if HAS\n#endif":                             true,

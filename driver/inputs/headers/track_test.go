@@ -19,6 +19,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -73,6 +74,7 @@ func preprocess(t *testing.T, options string, meanwhile ...files) (string, facts
 }
 
 func TestFactsFailExactlyWhenTheTextChanges(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		source, options string
 		before, after   files
@@ -134,6 +136,7 @@ func TestFactsFailExactlyWhenTheTextChanges(t *testing.T) {
 }
 
 func TestDoubts(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for source, doubt := range map[string]string{
 		"#define C(a, b) a##b\nC(__TI, ME__)":                                      "__TIME__",
 		"#define C(a, b) a##b\n#define H C(__has_, include)(<h.h>)\n#if H\n#endif": "paste",
@@ -157,6 +160,7 @@ func TestDoubts(t *testing.T) {
 }
 
 func TestAPinnedClockIsNoDoubt(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	t.Setenv("SOURCE_DATE_EPOCH", fmt.Sprint(time.Now().Unix()))
 	files{"src/a.c": "__DATE__ __TIME__"}.write(t)
@@ -165,6 +169,7 @@ func TestAPinnedClockIsNoDoubt(t *testing.T) {
 }
 
 func TestTheDateIsAFact(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for _, source := range []string{"__DATE__", "#define S(x) #x\n#define X(x) S(x)\nX(__TIMESTAMP__)"} {
 		t.Chdir(t.TempDir())
 		files{"src/a.c": source}.write(t)
@@ -187,6 +192,7 @@ func TestTheDateIsAFact(t *testing.T) {
 }
 
 func TestRemappedHeadersAreADoubt(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	files{"src/a.c": ""}.write(t)
 	_, _, err := preprocess(t, "-remap")
@@ -194,6 +200,7 @@ func TestRemappedHeadersAreADoubt(t *testing.T) {
 }
 
 func TestAProbedHeaderGoesDuringThePass(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		before, meanwhile files
 		doubt             bool

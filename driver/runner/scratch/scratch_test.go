@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // TestMain doubles as a call that prints its folder's name and ends, as if killed, when its input does.
@@ -26,6 +28,7 @@ func TestMain(m *testing.M) {
 
 // Two FUSE mounts of one folder keep their locks apart, as two clients of NFS do.
 func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const script = `mkdir server a b; mkfifo input name
 		for mount in a b; do bindfs --no-allow-other -o attr_timeout=0,entry_timeout=0 server $mount; done
 		trap 'umount -l a b' EXIT

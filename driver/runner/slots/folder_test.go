@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 func TestOtherHostsAndProcessorsHaveTheirOwnSlots(t *testing.T) {
@@ -35,6 +37,7 @@ func TestOtherHostsAndProcessorsHaveTheirOwnSlots(t *testing.T) {
 }
 
 func TestLimitHoldsWhereTheFolderHasNoLocks(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	dir := t.TempDir()
 	log := filepath.Join(dir, "log")
 	t.Cleanup(func() { _ = os.RemoveAll(memoryFolder(dir)) })

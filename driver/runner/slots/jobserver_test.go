@@ -24,6 +24,7 @@ func buildTool(t *testing.T, name string) string {
 }
 
 func TestWithinRealMake(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	newMake := buildTool(t, "make")
 	for name, tc := range map[string]struct {
 		command []string

@@ -34,6 +34,7 @@ static __global__ void local(int* p) { *p = hidden; }
 var padding = strings.Repeat("struct padding;\n", 600)
 
 func TestResumedFrontEndsGiveThePlainResult(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	both := []string{cudafe, cicc}
 	variants := [][]string{lean}
 	if toolbox.Long() {
@@ -112,6 +113,7 @@ func (b *bench) allEnd() {
 }
 
 func TestWaitingProcessesHoldNothingOfTheBuild(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	var jobserver [2]int
 	require.NoError(t, unix.Pipe(jobserver[:]))
 	defer unix.Close(jobserver[0])
@@ -136,6 +138,7 @@ func TestWaitingProcessesHoldNothingOfTheBuild(t *testing.T) {
 }
 
 func TestToolIsResumedOnlyInTheSameCircumstances(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := quickBench(t)
 	tool := filepath.Join(t.TempDir(), cudafe)
 	b.shell("cp " + b.step(cudafe).Path + " " + tool)
@@ -164,6 +167,7 @@ func TestToolIsResumedOnlyInTheSameCircumstances(t *testing.T) {
 
 // A module id that ends in a process id is made after the parse, so each copy has its own.
 func TestCopiesMakeUpTheirOwnModuleIds(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	ids := map[string]bool{}
 	for n := range 2 {
@@ -179,6 +183,7 @@ func TestCopiesMakeUpTheirOwnModuleIds(t *testing.T) {
 }
 
 func TestPlainStepRunsWhenTheParkedOneIsGone(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	_, tools := b.processes()
 	require.NoError(t, unix.Kill(tools[0], unix.SIGKILL))
@@ -198,6 +203,7 @@ func TestPlainStepRunsWhenTheParkedOneIsGone(t *testing.T) {
 }
 
 func TestParkedToolsKeepWithinTheLimit(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	sources := func() (list []string) {
 		for _, e := range Look(b.dir).Parked {
@@ -225,6 +231,7 @@ func TestParkedToolsKeepWithinTheLimit(t *testing.T) {
 }
 
 func TestIdleToolEnds(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	b.idle = time.Millisecond
 	assert.NotEmpty(t, b.edit(kernel(2), cudafe))
@@ -232,6 +239,7 @@ func TestIdleToolEnds(t *testing.T) {
 }
 
 func TestResumedStepIsSuspendedAndInterruptedWithItsCaller(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	defer b.preprocess(kernel(2))()
 	// The copy will wait for ever to open its output.
@@ -265,6 +273,7 @@ func TestResumedStepIsSuspendedAndInterruptedWithItsCaller(t *testing.T) {
 }
 
 func TestHomeOfAnotherIsNotUsed(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := warmed(t)
 	require.NoError(t, os.Chmod(homePath(b.dir), 0o755))
 	assert.Empty(t, b.edit(kernel(2), cudafe))

@@ -81,6 +81,7 @@ func TestHeaderGivesThePlainResult(t *testing.T) {
 }
 
 func TestHeaderThatChangesTheOutputIsRefused(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	b := newBench(t, toolkits()[0], append(slices.Clip(lean), "-Xcompiler", "--debug=3")...)
 	b.write("library.h", "template <class T> T scaled(T t) { return t * 3; }\n")
 	b.editHost(program(0))

@@ -52,6 +52,7 @@ func (r *recorder) Run(_ string, f func(testscript.T)) {
 }
 
 func TestFaultsAreNoticed(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	compiler, err := toolbox.Find(defaultCompiler)
 	require.NoError(t, err)
 	bin := standIn(t)

@@ -151,7 +151,7 @@ func Side(text string, n int) string {
 	return strings.Join(parts, "")[1:]
 }
 
-// SkipIfShort marks a test that needs a compiler or a server, or that waits for seconds.
+// SkipIfShort marks a test that needs a compiler, a server or another installed tool.
 func SkipIfShort(t testing.TB) {
 	if testing.Short() {
 		t.Skip("-short leaves out the tests with real tools")

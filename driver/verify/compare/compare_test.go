@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
@@ -65,6 +66,7 @@ func TestMissingFile(t *testing.T) {
 
 // Every byte of what is loaded, device code included, must count.
 func TestEveryCodeByteCounts(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	data, err := os.ReadFile(newProject(t, external).build(t, nvcc("12.8"), "-c"))
 	require.NoError(t, err)
 	o, err := readObject(data)
@@ -87,6 +89,7 @@ func TestEveryCodeByteCounts(t *testing.T) {
 }
 
 func FuzzOutline(f *testing.F) {
+	toolbox.SkipIfShort(f)
 	for _, seed := range []string{
 		elfMagic, container.FatbinMagic + "\x01\x00\x10\x00\x00\x00\x00\x00\x00\x00\x00\x00", container.BundleMagic + "\x00\x00\x00\x00\x00\x00\x00\x00",
 		container.OffloadMagic + "\x01\x00\x00\x00", container.ArchiveMagic + "a.o/            0           0     0     644     2         `\nhi",

@@ -157,6 +157,7 @@ func toolkits(turn int) []string {
 }
 
 func TestSameNvccResult(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for i, c := range []struct{ name, source, args string }{
 		{"external", external, "-c"},
 		{"external", external, "-c -g -O2"},
@@ -198,6 +199,7 @@ func TestSameNvccResult(t *testing.T) {
 }
 
 func TestDifferentNvccResult(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for i, c := range []struct{ source, args, from, to, difference string }{
 		{external, "-c", "1111", "1112", `sm_80 cubin: section \.text\._Z1kPi: offset \w+ in _Z1kPi`},
 		{external, "-c", "2222", "2223", `section \.text: offset \w+ in _Z6launchPii`},
@@ -230,6 +232,7 @@ func TestDifferentNvccResult(t *testing.T) {
 }
 
 func TestSourcePathCounts(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Parallel()
 	const source = "int f() { return 1; }\n"
 	got := newProject(t, source).build(t, nvcc("12.8"), "-c", "-g")
@@ -238,6 +241,7 @@ func TestSourcePathCounts(t *testing.T) {
 }
 
 func TestOpaqueIR(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Parallel()
 	p := newProject(t, internal)
 	args := []string{"-dc", "-arch=lto_80"}
@@ -245,6 +249,7 @@ func TestOpaqueIR(t *testing.T) {
 }
 
 func TestClang(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		compiler         []string
 		args, difference string

@@ -14,6 +14,7 @@ import (
 )
 
 func TestEveryCutOfARealOutputIsSeen(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("a.cu", []byte("__attribute__((device)) int v = 1;\n__attribute__((device)) int f() { return v; }\n"), 0o666))
 	run := func(argv ...string) {

@@ -69,6 +69,7 @@ func machine(t *testing.T) Machine {
 }
 
 func TestBazelCarriesTheSettingsButNoCredentials(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	const awkward = `/é "x" 'y' \z #`
 	t.Setenv("WARPCC_DIR", awkward)
 	t.Setenv("WARPCC_MAX_SIZE", "123456789")
@@ -97,6 +98,7 @@ func TestBazelCarriesTheSettingsButNoCredentials(t *testing.T) {
 }
 
 func TestBazelRefusesBadHeaders(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	m := machine(t)
 	t.Chdir(t.TempDir())
 	_, _, err := m.Bazel("/overlay", []string{"a=/usr"})
@@ -134,6 +136,7 @@ func debianLayout(t *testing.T) string {
 
 // With that variable, g++ finds no <stdlib.h> behind the C++ library's.
 func TestBazelLeavesTheSystemsHeadersInTheirPlace(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	m := machine(t)
 	for toolkit, named := range map[string]bool{m.Settings.CUDAPath: true, debianLayout(t): false} {
 		m.Settings.CUDAPath = toolkit
@@ -154,6 +157,7 @@ func TestCompilersByName(t *testing.T) {
 }
 
 func TestStandInToolkitHasWhatCondaKeepsBesideIt(t *testing.T) {
+	toolbox.SkipIfShort(t)
 	prefix := t.TempDir()
 	for _, file := range []string{"bin/nvcc", "bin/nvcc.profile", "include/cudnn.h", "include/zlib.h", "lib/libcudnn.so", "lib/cmake/other.cmake"} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(prefix, file)), 0o777))
