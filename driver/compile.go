@@ -49,7 +49,7 @@ type call struct {
 	start    time.Time
 	event    journal.Event
 
-	// These belong to one attempt. The last two are set once a look-up has missed.
+	// These belong to one attempt. The last two are nil until a look-up has missed.
 	request request
 	work    *workspace
 	planned *compiler.Planned

@@ -124,7 +124,8 @@ func checkWritable(s *settings.Settings) error {
 }
 
 func (c *console) print(text string) error {
-	return c.print(text)
+	_, err := io.WriteString(c.stdout, text)
+	return err
 }
 
 func (c *console) printJSON(value any) error {

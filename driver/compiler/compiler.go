@@ -75,7 +75,7 @@ const (
 // Has reports whether all of some are among s.
 func (s Shortcuts) Has(some Shortcuts) bool { return s&some == some }
 
-// Refuted is the error of an action which finds that a shortcut has not held for the whole graph.
-type Refuted struct{ Shortcuts }
+// RefutedError is the error of an action which finds that a shortcut has not held for the whole graph.
+type RefutedError struct{ Shortcuts }
 
-func (Refuted) Error() string { return "a shortcut has not held for this call" }
+func (RefutedError) Error() string { return "a shortcut has not held for this call" }

@@ -51,7 +51,7 @@ func (t Task) Run(ctx context.Context, p Planned, config steps.Config, runners [
 	}
 	r.Outcome, err = steps.Run(ctx, t.Compiler.Actions(t.Cmd, common, t.Take), config)
 	r.Stderr, r.Forgone = append([]byte(p.Notices), r.Stderr...), common.Forgone()
-	if refuted, ok := errors.AsType[Refuted](err); ok {
+	if refuted, ok := errors.AsType[RefutedError](err); ok {
 		r.Refuted = refuted.Shortcuts & t.Take
 	}
 	// An include that goes up can make two spellings one, and the depfile could not be spelled back.

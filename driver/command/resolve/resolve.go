@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler/gcc"
 	"github.com/warpcc/warpcc/driver/compiler/known"
 	"github.com/warpcc/warpcc/driver/compiler/nvcc"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -186,4 +188,33 @@ func findCompiler(hints toolchain.Hints, style flags.Style) (string, error) {
 // Backend returns the real compiler that takes a call with no sign of either style.
 func Backend(s *settings.Settings, env process.Env) (string, error) {
 	return findCompiler(Hints(s, env), defaultStyle(s))
+}
+
+// unnamed resolves cmd, whose program has no compiler's name. Given a compile, it
+// is a renamed compiler if it shows the mark of one. Any other may be a wrapper.
+func unnamed(s *settings.Settings, call Call, cmd command.Command) (command.Command, error) {
+	if !IsInside(call.Env) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, journal.IsConfigureCheck) {
+		if driver := toolchain.DriverOf(cmd.Path); driver != "" {
+			return Command(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, Env: call.Env, driver: string(driver)})
+		}
+	}
+	cmd.Unknown = true
+	return cmd, nil
+}
+
+var (
+	compileOptions   = []string{"-c", "-dc", "-S", "-E", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "--compile", "--device-c", "--ptx", "--cubin", "--fatbin"}
+	gpuExtensions    = []string{".cu", ".hip"}
+	sourceExtensions = []string{".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".s", ".S", ".ptx", ".h", ".hpp", ".hxx"}
+)
+
+// looksLikeCompile reports whether the arguments of a program of no known grammar are worth reading it for.
+func looksLikeCompile(args []string) bool {
+	names := func(extensions []string) bool {
+		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(extensions, filepath.Ext(arg)) })
+	}
+	if slices.Contains(args, "-dlink") || slices.Contains(args, "-o") && names(gpuExtensions) {
+		return true
+	}
+	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(compileOptions, arg) }) && (names(gpuExtensions) || names(sourceExtensions))
 }

@@ -160,7 +160,7 @@ func (m *module) check(s *plan.Step) steps.Action {
 		m.leave(note{exposed: true})
 		code, err := m.code(ctx, j)
 		if err != nil || !bytes.Equal(id, m.idOf(parts[1], code)) {
-			return r, cmp.Or(err, error(compiler.Refuted{Shortcuts: compiler.KeptIDs}))
+			return r, cmp.Or(err, error(compiler.RefutedError{Shortcuts: compiler.KeptIDs}))
 		}
 		return r, nil
 	})

@@ -64,7 +64,7 @@ func keep(args []string) {
 		_ = conn.Close()
 	}
 	if listed() {
-		_ = os.RemoveAll(k.home.Path(k.entry))
+		_ = os.RemoveAll(k.Path(k.entry))
 	}
 }
 

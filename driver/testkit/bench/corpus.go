@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -147,7 +146,7 @@ func (b *bench) editLoop(j job, rep int) {
 	}
 	writeFile(filepath.Join(j.dir, ownHeader), "__host__ __device__ inline int blocksFor(int n) { return (n + 255) / 256; }\n")
 	j.prepend(j.Subject, "#include \""+ownHeader+"\"\n")
-	b.keepPrograms(j, "cold", b.coldAndWarm(&j, rep, tools))
+	b.coldAndWarm(&j, rep, tools)
 
 	for _, c := range changes {
 		if !slices.Contains(b.rows, c.key) {
@@ -159,13 +158,13 @@ func (b *bench) editLoop(j job, rep int) {
 			b.raceToError(j, rep, tools...)
 			writeFile(filepath.Join(j.dir, j.Subject), before)
 		} else {
-			b.keepPrograms(j, c.name, b.raceAndWeigh(&j, rep, tools))
+			b.raceAndWeigh(&j, rep, tools)
 		}
 	}
 }
 
-// coldAndWarm fills the caches, and returns the outputs of that as race does, if it was measured.
-func (b *bench) coldAndWarm(j *job, rep int, tools []tool) (outputs map[string]string) {
+// coldAndWarm fills the caches, and then measures hits.
+func (b *bench) coldAndWarm(j *job, rep int, tools []tool) {
 	if b.prime {
 		// Another source, so that the caches have met the compiler and its own headers.
 		other := "other" + filepath.Ext(j.Subject)
@@ -176,46 +175,29 @@ func (b *bench) coldAndWarm(j *job, rep int, tools []tool) (outputs map[string]s
 	}
 	settle()
 	if j.Case = "cold"; slices.Contains(b.rows, "cold") {
-		outputs = b.raceAndWeigh(j, rep, tools)
+		b.raceAndWeigh(j, rep, tools)
 	} else {
 		for _, t := range caches(tools) {
 			b.compile(*j, t)
 		}
 	}
 	if j.Case = "no change"; rep == 0 && slices.Contains(b.rows, "no-change") {
-		if outputs == nil {
+		if j.oracle == "" {
 			_, j.oracle = b.compile(*j, tools[0])
 		}
 		b.raceHits(*j, caches(tools)...)
 	}
-	return outputs
 }
 
 // raceAndWeigh is race, and records what each cache grows by.
-func (b *bench) raceAndWeigh(j *job, rep int, tools []tool) map[string]string {
+func (b *bench) raceAndWeigh(j *job, rep int, tools []tool) {
 	before := map[string]float64{}
 	for _, t := range caches(tools) {
 		before[t.name] = bytesIn(t.cache)
 	}
-	outputs := b.race(j, rep, tools...)
+	b.race(j, rep, tools...)
 	for _, t := range caches(tools) {
 		b.record(row{j.Section + ", cache space added", j.Case, j.Subject, bytes}, t.name, bytesIn(t.cache)-before[t.name])
-	}
-	return outputs
-}
-
-// keepPrograms leaves the source, and warpcc's and nvcc's objects as programs
-// that must print the same.
-func (b *bench) keepPrograms(j job, edit string, outputs map[string]string) {
-	if b.keep == "" || outputs == nil || !strings.Contains(readFile(j.dir, j.Subject), "int main(") {
-		return
-	}
-	check(os.MkdirAll(b.keep, 0o755))
-	name := strings.NewReplacer(".cu", "", ", ", "-", " ", "-").Replace(j.Subject + " " + edit)
-	path := must(filepath.Abs(filepath.Join(b.keep, name)))
-	writeFile(path+".cu", readFile(j.dir, j.Subject))
-	for suffix, dir := range map[string]string{".warpcc": outputs["warpcc"], ".nvcc": outputs["nvcc"]} {
-		b.output(dir, nil, slices.Concat([]string{b.nvccPath, j.outputs[0], "-o", path + suffix}, nvccFlags)...)
 	}
 }
 

@@ -29,7 +29,7 @@ type options struct {
 	entries, sources    int
 	prime, add          bool
 	nvcc, clang, warpcc string
-	out, chart, keep    string
+	out, chart          string
 }
 
 type section struct {
@@ -91,7 +91,6 @@ func parseOptions() options {
 	flag.StringVar(&o.warpcc, "warpcc", "", "the `program` to measure (default: a fresh build)")
 	flag.StringVar(&o.out, "out", ".build/bench", "`folder` for results.json and results.md")
 	flag.StringVar(&o.chart, "chart", "", "`file` for the chart of the corpus section, such as docs/performance.svg")
-	flag.StringVar(&o.keep, "keep", "", "`folder` for each edited source and its linked programs, to be run on a GPU")
 	flag.Parse()
 	if min(o.reps, o.hits, o.jobs, o.sources) < 1 {
 		log.Fatal("-reps, -hits, -jobs and -sources must be at least 1")

@@ -173,9 +173,8 @@ func (b *bench) collect(j job) (outputs string) {
 	return outputs
 }
 
-// race times the job once with each tool, and returns the folder of each one's
-// outputs. The first tool is a bare compiler, and the oracle for the others.
-func (b *bench) race(j *job, rep int, tools ...tool) map[string]string {
+// race times the job once with each tool. The first tool is a bare compiler, and the oracle for the others.
+func (b *bench) race(j *job, rep int, tools ...tool) {
 	outputs := map[string]string{}
 	b.takeTurns(j.row, rep, tools, func(t tool) (seconds float64) {
 		seconds, outputs[t.name] = b.compile(*j, t)
@@ -185,7 +184,6 @@ func (b *bench) race(j *job, rep int, tools ...tool) map[string]string {
 	for _, t := range tools[1:] {
 		b.verify(*j, t, outputs[t.name])
 	}
-	return outputs
 }
 
 // raceToError is race for a job that does not compile. warpcc must fail as the first tool does.

@@ -32,6 +32,7 @@ var (
 // Run runs each .txtar file in dir, once for each of its compilers, with the
 // programs in bin first on PATH.
 func Run(t *testing.T, dir, bin string) {
+	toolbox.SkipIfShort(t)
 	files, err := filepath.Glob(filepath.Join(dir, "*.txtar"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files, "no scripts in %s", dir)
