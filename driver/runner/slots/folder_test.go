@@ -52,7 +52,7 @@ func TestLimitHoldsWhereTheFolderHasNoLocks(t *testing.T) {
 	for _, cmd := range workers {
 		require.NoError(t, cmd.Wait())
 	}
-	steps, peak := readLog(t, log)
+	steps, peak := readLog(log)
 	assert.Equal(t, 16, steps)
 	assert.Equal(t, 1, peak)
 	assert.FileExists(t, memoryFolder(dir)+"/slot-0")

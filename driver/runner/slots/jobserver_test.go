@@ -48,10 +48,10 @@ func TestWithinRealMake(t *testing.T) {
 
 			cmd := exec.CommandContext(t.Context(), tc.command[0], tc.command[1:]...)
 			var stderr strings.Builder
-			cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"TMPDIR=" + dir}, &stderr
+			cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"TMPDIR=" + dir, fmt.Sprint("PEAK=", tc.peak)}, &stderr
 			require.NoError(t, cmd.Run(), stderr.String())
 			assert.Empty(t, stderr.String(), "make complains of lost tokens")
-			_, peak := readLog(t, filepath.Join(dir, "log"))
+			_, peak := readLog(filepath.Join(dir, "log"))
 			assert.Equal(t, tc.peak, peak)
 		})
 	}

@@ -48,7 +48,11 @@ func work(p *Pool, steps int, path string) {
 			release, _ := p.Acquire(context.Background(), Request{Memory: 1})
 			defer release()
 			fmt.Fprint(log, "+")
-			time.Sleep(40 * time.Millisecond)
+			// No step ends until $PEAK have run at once, however slow the machine. The pause only gives a fault room to show.
+			want, _ := strconv.Atoi(os.Getenv("PEAK"))
+			for peak, limit := -1, time.Now().Add(time.Minute); peak < want && time.Now().Before(limit); _, peak = readLog(path) {
+				time.Sleep(40 * time.Millisecond)
+			}
 			fmt.Fprint(log, "-")
 		})
 	}
@@ -56,10 +60,8 @@ func work(p *Pool, steps int, path string) {
 }
 
 // readLog returns how many steps ran, and the most that ran at once.
-func readLog(t *testing.T, path string) (steps, peak int) {
-	t.Helper()
-	log, err := os.ReadFile(path)
-	require.NoError(t, err)
+func readLog(path string) (steps, peak int) {
+	log, _ := os.ReadFile(path) // without it, no step has run
 	for i := range log {
 		steps = strings.Count(string(log[:i+1]), "+")
 		peak = max(peak, 2*steps-(i+1))
@@ -127,14 +129,14 @@ func TestLimitHoldsAcrossProcesses(t *testing.T) {
 	var workers []*exec.Cmd
 	for range 16 {
 		cmd := exec.CommandContext(t.Context(), self(t), "work", filepath.Join(dir, "slots"), "3", "4", log)
-		cmd.Env = []string{}
+		cmd.Env = []string{"PEAK=3"}
 		require.NoError(t, cmd.Start())
 		workers = append(workers, cmd)
 	}
 	for _, cmd := range workers {
 		require.NoError(t, cmd.Wait())
 	}
-	steps, peak := readLog(t, log)
+	steps, peak := readLog(log)
 	assert.Equal(t, 64, steps)
 	assert.Equal(t, 3, peak)
 }
