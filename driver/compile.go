@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/warpcc/warpcc/driver/command"
@@ -22,7 +24,7 @@ const (
 	undecided     end = iota
 	restored          // its result was known
 	built             // its steps have run, or were reused
-	rejected          // it fails, as it would with the compiler
+	rejected          // it fails: the compiler has objected, or warpcc must refuse it
 	passedThrough     // the real compiler must take it
 	wrapped           // its program is no compiler, and nothing has been run or counted
 )
@@ -61,6 +63,29 @@ func newCall(s *settings.Settings, cmd command.Command, start time.Time) *call {
 	c.Task = compiler.Task{Cmd: cmd, Compiler: known.Named(cmd.Compiler), Targets: compiler.TargetsOf(cmd), Take: shortcutsOf(s)}
 	c.Move = relocate.New(s, cmd, c.Take.Has(compiler.ShortPaths))
 	return c
+}
+
+// carryOut takes a call to its outcome, and counts it. A panic is one more cause of passing through.
+func (c *call) carryOut() (o outcome) {
+	counted := c.memo // which has the counters, even if the call goes on uncached
+	fault := process.Recover(func() error {
+		if o = c.compile(); c.settings.Verify && c.event.Outcome != "" {
+			o = c.verified(o)
+		}
+		signal := c.close()
+		if signal == nil && (o.end == restored || o.end == built) {
+			c.show(o.Stdout, o.Stderr)
+		}
+		return signal
+	})
+	if fault = cmp.Or(c.close(), fault); fault != nil {
+		o = passThrough(fault)
+	}
+	if o.end != wrapped && !errors.As(o.cause, &process.SignalError{}) {
+		c.event.Outputs, c.event.Host = c.Targets, c.Cmd.Plain
+		record(c.settings, c.Cmd.Env, counted, c.event, c.start, o)
+	}
+	return o
 }
 
 // compile is the one way through a call. It goes round again only if the dry run has added to the key,

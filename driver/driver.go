@@ -1,6 +1,6 @@
 // Package driver takes one call of a compiler from end to end.
 //
-// [Run] works out the real command. compile.go has the loop that looks its result up, asks the compiler
+// [Run] works out the real command. carryOut, in compile.go, has the loop that looks its result up, asks the compiler
 // for a plan, and builds. finish.go acts on the outcome: on any doubt or fault, the real compiler gets
 // the command as it was. docs/architecture.md shows the packages of each stage.
 package driver
@@ -76,7 +76,7 @@ func Run(executable string, given resolve.Call) (status int, err error) {
 func commandOf(s *settings.Settings, given resolve.Call) (command.Command, error) {
 	given.Env = uncaught(given.Env)
 	cmd, err := resolve.Command(s, given)
-	if cmd.Path == given.Program {
+	if cmd.Toolkit.Env = cmd.Env; cmd.Path == given.Program {
 		cmd.Name = given.Name
 	}
 	return cmd, err

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os/exec"
@@ -12,29 +11,6 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/slots"
 	"github.com/warpcc/warpcc/driver/steps"
 )
-
-// carryOut takes a call to its outcome, and counts it. A panic is one more cause of passing through.
-func (c *call) carryOut() (o outcome) {
-	store := c.memo // which has the counters, even if the call goes on uncached
-	fault := process.Recover(func() error {
-		if o = c.compile(); c.settings.Verify && c.event.Outcome != "" {
-			o = c.verified(o)
-		}
-		signal := c.close()
-		if signal == nil && (o.end == restored || o.end == built) {
-			c.show(o.Stdout, o.Stderr)
-		}
-		return signal
-	})
-	if fault = cmp.Or(c.close(), fault); fault != nil {
-		o = passThrough(fault)
-	}
-	if o.end != wrapped && !errors.As(o.cause, &process.SignalError{}) {
-		c.event.Outputs, c.event.Host = c.Targets, c.Cmd.Plain
-		record(c.settings, c.Cmd.Env, store, c.event, c.start, o)
-	}
-	return o
-}
 
 // finish returns the exit status of a call. It does not return if the real compiler takes over this process, nor after a signal.
 func (c *call) finish(o outcome) (status int, err error) {
@@ -55,10 +31,9 @@ func (c *call) finish(o outcome) (status int, err error) {
 		return process.Become(cmd.AsItIs())
 	}
 	// No compiler can do this work, so what its tools have said is all that the user gets.
-	if failure, ok := errors.AsType[*steps.ToolError](o.cause); ok && !o.stepsFailed {
-		o.Stdout, o.Stderr = failure.Stdout, failure.Stderr
+	if failure, ok := errors.AsType[*steps.ToolError](o.cause); ok {
+		c.show(failure.Stdout, failure.Stderr)
 	}
-	c.show(o.Stdout, o.Stderr)
 	return 1, o.cause
 }
 

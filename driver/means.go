@@ -25,21 +25,21 @@ type means struct {
 
 // meansOf does no I/O.
 func meansOf(s *settings.Settings, env process.Env) means {
-	store := &memo.Memo{
+	results := &memo.Memo{
 		Local:   cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
 		NoReuse: s.Recache || s.Disable, ReadOnly: isReadOnly(s),
 	}
-	if store.ReadOnly {
-		return means{memo: store, slots: slots.New("", s.Jobs, env.Get("MAKEFLAGS"))}
+	if results.ReadOnly {
+		return means{memo: results, slots: slots.New("", s.Jobs, env.Get("MAKEFLAGS"))}
 	}
-	m := means{memo: store, slots: slots.New(filepath.Join(s.Dir, "slots"), s.Jobs, env.Get("MAKEFLAGS"))}
+	m := means{memo: results, slots: slots.New(filepath.Join(s.Dir, "slots"), s.Jobs, env.Get("MAKEFLAGS"))}
 	if s.Remote != "" || s.Executor != "" {
 		companion := Companion(s)
 		if s.Remote != "" {
-			store.Remote = companion
+			results.Remote = companion
 		}
 		if s.Executor != "" {
-			m.runners = append(m.runners, remote.Runner{Client: companion, Count: store.Count})
+			m.runners = append(m.runners, remote.Runner{Client: companion, Count: results.Count})
 		}
 	}
 	if parked := warm.New(env.Abs(s.Dir), s.Warm); parked != nil {

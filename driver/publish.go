@@ -12,6 +12,7 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/runner/scratch"
 )
 
 // publish writes each of some targets, whole or not at all. Depfiles come first, so that no finished object lacks its own.
@@ -47,15 +48,7 @@ func (c *call) publish(targets []string, content func(target int, w io.Writer) e
 
 // publishFiles publishes the intermediate file behind each target.
 func (c *call) publishFiles(targets, files []string) error {
-	return c.publish(targets, func(i int, to io.Writer) error {
-		f, err := os.Open(files[i])
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		_, err = io.Copy(to, f)
-		return err
-	})
+	return c.publish(targets, func(i int, to io.Writer) error { return scratch.CopyTo(to, files[i]) })
 }
 
 // show replays the compiler's diagnostics.

@@ -1,5 +1,5 @@
 // Package command describes what a call of warpcc comes to: a real program with its
-// arguments, once the way of calling and the settings have had their say. It is plain data.
+// arguments, once the way of calling and the settings have had their say. Its methods start no process.
 package command
 
 import (

@@ -20,7 +20,7 @@ import (
 	"github.com/warpcc/warpcc/driver/toolchain/wrapper"
 )
 
-// A Task is a command with all that is known of it before anything runs. It does not change.
+// A Task is a command with all that is known of it before anything runs.
 type Task struct {
 	Cmd      command.Command
 	Compiler *Compiler

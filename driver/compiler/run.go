@@ -51,7 +51,9 @@ func (t Task) Run(ctx context.Context, p Planned, config steps.Config, runners [
 	}
 	r.Outcome, err = steps.Run(ctx, t.Compiler.Actions(t.Cmd, common, t.Take), config)
 	r.Stderr, r.Forgone = append([]byte(p.Notices), r.Stderr...), common.Forgone()
-	if refuted, ok := errors.AsType[RefutedError](err); ok {
+	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
+		failure.Stderr = r.Stderr
+	} else if refuted, ok := errors.AsType[RefutedError](err); ok {
 		r.Refuted = refuted.Shortcuts & t.Take
 	}
 	// An include that goes up can make two spellings one, and the depfile could not be spelled back.

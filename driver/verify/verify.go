@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
+	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
@@ -22,7 +24,7 @@ type Check struct {
 	compiler.Task
 	Planned compiler.Planned
 	Ours    memo.Entry
-	// InSteps makes the same files by the plan's own steps, with no shortcut and nothing reused.
+	// InSteps makes the same files by the plan's own steps, with nothing reused.
 	InSteps func() (process.Result, error)
 }
 
@@ -38,7 +40,7 @@ func (c Check) Run(ctx context.Context) (difference, fault error) {
 			continue
 		}
 		kept := fmt.Sprintf("%s/verify-%d", scratch.Private, i)
-		if err := cmp.Or(err, scratch.Copy(kept, 0o600, target)); err != nil {
+		if err := cmp.Or(err, scratch.Copy(kept, target)); err != nil {
 			return nil, err
 		}
 		outputs = append(outputs, output{target, kept, info.Mode().Perm()})
@@ -48,7 +50,7 @@ func (c Check) Run(ctx context.Context) (difference, fault error) {
 		return fmt.Errorf("verify: the result differs from that of %s: %w", c.Cmd.Path, difference), nil
 	}
 	for _, o := range outputs {
-		fault = cmp.Or(fault, scratch.Copy(o.path, o.mode, o.kept))
+		fault = cmp.Or(fault, cache.WriteFile(o.path, o.mode, func(w io.Writer) error { return scratch.CopyTo(w, o.kept) }))
 	}
 	return nil, fault
 }

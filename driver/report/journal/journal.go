@@ -1,6 +1,6 @@
-// Package journal is the note that each call leaves in the cache, from which
-// explain and trace work. An event names facts by digest, so that writing one
-// costs a hit next to nothing and the comparing is left to whoever asks.
+// Package journal is the note that each call leaves in the cache, from which explain and trace
+// work, and the names of the reasons for passing through. An event names facts by digest, so that
+// writing one costs a hit next to nothing and the comparing is left to whoever asks.
 package journal
 
 import (

@@ -13,8 +13,8 @@ import (
 	"github.com/warpcc/warpcc/flags"
 )
 
-// An Env is what a process inherits: its variables and its working directory. Stages are
-// given one, and neither read nor change those of this process.
+// An Env is what a process inherits: its variables and its working directory. The stages
+// of a compile are given one, and none changes those of this process.
 type Env struct {
 	Vars []string // NAME=value; of two with one name, the later counts
 	// Dir is the working directory as the shell spells it, and PhysicalDir the same with links resolved.

@@ -1,4 +1,4 @@
-// Package process runs one tool and keeps what it printed.
+// Package process runs one tool, in an [Env], and keeps what it printed.
 //
 // A tool stays in warpcc's process group, so that whatever suspends, resumes or
 // kills a job reaches it as it would reach the bare compiler's tools. A tool that

@@ -157,18 +157,21 @@ func CheckRoom() error {
 	return nil
 }
 
-// Copy writes a new file with the content of another.
-func Copy(to string, perm os.FileMode, from string) error {
+// Copy brings the content of a file into the folder.
+func Copy(to, from string) error {
+	out, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	return errors.Join(CopyTo(out, from), out.Close())
+}
+
+// CopyTo writes the content of a file.
+func CopyTo(to io.Writer, from string) error {
 	in, err := os.Open(from)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	_ = os.Remove(to) // it need not be there
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	_, err = io.Copy(to, in)
+	return errors.Join(err, in.Close())
 }

@@ -51,7 +51,7 @@ func inPlace(t *Tool, run func() (process.Result, error)) (process.Result, error
 			break
 		}
 		if versionOf(file.To) != before[i] {
-			err = scratch.Copy(file.From, 0o600, file.To)
+			err = scratch.Copy(file.From, file.To)
 			continue
 		}
 		if i == 0 { // the object, or whatever else the tool was run for

@@ -90,7 +90,7 @@ func parseOptions() options {
 	flag.StringVar(&o.clang, "clang", "clang19", "clang19 or clang22")
 	flag.StringVar(&o.warpcc, "warpcc", "", "the `program` to measure (default: a fresh build)")
 	flag.StringVar(&o.out, "out", ".build/bench", "`folder` for results.json and results.md")
-	flag.StringVar(&o.chart, "chart", "", "`file` for the chart of the corpus section, such as docs/performance.svg")
+	flag.StringVar(&o.chart, "chart", "", "`file` for the chart of the corpus section, as docs/performance.svg is made")
 	flag.Parse()
 	if min(o.reps, o.hits, o.jobs, o.sources) < 1 {
 		log.Fatal("-reps, -hits, -jobs and -sources must be at least 1")
