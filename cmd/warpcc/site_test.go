@@ -97,6 +97,7 @@ func kernel(value int) string {
 }
 
 func compilerNamed(t testing.TB, name string) toolbox.Compiler {
+	toolbox.SkipIfShort(t)
 	c, err := toolbox.Find(name)
 	require.NoError(t, err)
 	if slices.Contains(c.Traits, "clang") {
