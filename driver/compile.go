@@ -99,7 +99,7 @@ func (c *call) compile() outcome {
 			return o
 		}
 	}
-	for c.request = c.newRequest(); ; {
+	for {
 		if o := c.restore(); o.end != undecided {
 			return o
 		}
@@ -121,7 +121,7 @@ func (c *call) compile() outcome {
 		}
 		c.Take &^= refuted
 		c.Move = relocate.New(c.settings, c.Cmd, c.Take.Has(compiler.ShortPaths))
-		c.request, c.planned, c.event = c.newRequest(), nil, journal.Event{}
+		c.planned, c.event = nil, journal.Event{}
 	}
 }
 
@@ -158,9 +158,8 @@ func (c *call) plan() outcome {
 	}
 	// Only what is seen after the epoch can be held against it.
 	c.work.epoch = facts.NewEpoch(c.start)
-	before := c.request.facts.Digest()
 	c.request = c.newRequest()
-	c.request.changed = c.request.facts.Digest() != before
+	c.request.changed = c.request.facts.Digest().String() != c.event.Request
 	p, err := c.Plan(c.work.ctx, c.request.world)
 	c.planned, c.event.Steps = &p, p.DryRuns
 	switch {

@@ -41,7 +41,6 @@ func Describe(s *settings.Settings, given resolve.Call) (*Description, error) {
 		c := newCall(s, cmd, time.Now())
 		o := c.heed(c.Admit())
 		if o.end == undecided {
-			c.request = c.newRequest()
 			o = c.plan()
 		}
 		switch signal := c.close(); {

@@ -65,6 +65,8 @@ func (c *call) newRequest() request {
 func (c *call) restore() outcome {
 	if c.Cmd.Links() { // of which only steps are stored
 		return outcome{}
+	} else if c.planned == nil {
+		c.request = c.newRequest()
 	}
 	c.event.Request = c.request.facts.Digest().String()
 	entry, ok := c.memo.Find(context.Background(), c.request.key(), c.request.world, len(c.Targets), func(e memo.Entry) error {
