@@ -21,10 +21,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache/owner"
+	"github.com/warpcc/warpcc/cache/private"
 )
 
 // formatVersion names the store's folder and salts every key.
@@ -34,6 +38,7 @@ const formatVersion = "1"
 const (
 	maxRecordSize = 64 << 20 // of an encoded record
 	maxBlobSize   = 8 << 30  // of a blob's content
+	smallEntry    = 4 << 10  // takes one block
 )
 
 var (
@@ -47,6 +52,8 @@ var (
 type Options struct {
 	MaxSize  int64 // bytes on disk; 0 is no limit
 	ReadOnly bool  // write nothing, not even counters and times of use
+	// OneResult says that all which is stored belongs together, and so is bounded as one entry is.
+	OneResult bool
 }
 
 // A Cache is one process's handle on a store. Its methods are safe for
@@ -54,9 +61,12 @@ type Options struct {
 type Cache struct {
 	root    string
 	options Options
+	noted   atomic.Bool   // its notes are apart, and open
 	grew    atomic.Bool   // something was stored since the last Close
+	added   atomic.Int64  // bytes, in all
 	packers chan struct{} // bounds the memory of concurrent compression
 	clocks  clocks
+	notes   func() *Cache
 }
 
 // Open returns the cache in dir. It does no I/O: folders are made when first
@@ -66,12 +76,21 @@ func Open(dir string, o Options) *Cache {
 	if dir != "" {
 		c.root = filepath.Join(dir, "store-v"+formatVersion)
 	}
+	if c.notes = func() *Cache { return c }; o.ReadOnly && dir != "" {
+		c.notes = sync.OnceValue(func() *Cache {
+			c.noted.Store(true)
+			return Open(private.InMemory("notes"), Options{MaxSize: 32 << 20})
+		})
+	}
 	return c
 }
 
 // Close evicts the least recently used entries if this process added any and
 // the cache is over its limit. The cache stays usable.
 func (c *Cache) Close() error {
+	if c.noted.Load() {
+		return c.notes().Close()
+	}
 	if !c.grew.Swap(false) {
 		return nil
 	}
@@ -145,7 +164,7 @@ func (c *Cache) store(e entry, write func(io.Writer) error) error {
 	path := c.entryPath(e)
 	d, err := newDraft(path, 0o666)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) && unix.Unlink(filepath.Dir(path)) == nil {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		if err = owner.MkdirAll(filepath.Dir(path)); err == nil {
 			d, err = newDraft(path, 0o666)
 		}
 	}
@@ -153,7 +172,8 @@ func (c *Cache) store(e entry, write func(io.Writer) error) error {
 		return err
 	}
 	defer d.close()
-	if err := write(d); err != nil {
+	owner.Adopt(d.fd, path)
+	if err := write(bounded{d, c}); err != nil {
 		return err
 	}
 	var old unix.Stat_t
@@ -164,9 +184,30 @@ func (c *Cache) store(e entry, write func(io.Writer) error) error {
 		return err
 	}
 	c.grew.Store(true)
+	c.added.Add(d.written)
 	c.addSize(footprint(d.written) - footprint(old.Size))
 	return nil
 }
+
+// bounded refuses what could be kept only at the cost of most other entries.
+type bounded struct {
+	*draft
+	cache *Cache
+}
+
+func (b bounded) Write(p []byte) (int, error) {
+	size, o := b.written+int64(len(p)), b.cache.options
+	if o.OneResult && size > smallEntry {
+		size += b.cache.added.Load()
+	}
+	if o.MaxSize > 0 && size > o.MaxSize/2 {
+		return 0, fmt.Errorf("it is %w, and would take over half of max_size", errTooLarge)
+	}
+	return b.draft.Write(p)
+}
+
+// Notes returns the cache for what spares this machine the reading of files. For a read-only cache that is a small one in memory.
+func (c *Cache) Notes() *Cache { return c.notes() }
 
 // dropIfDamaged removes the entry read from f if err says that it is damaged,
 // so that the next store replaces it. It returns err.

@@ -54,8 +54,8 @@ func (c *Cache) Lag(path string, st *unix.Stat_t) time.Duration {
 	if st.Mode&unix.S_IFMT == unix.S_IFLNK { // it may lead to another file system
 		path = folderOf(path) + "."
 	}
-	var fs unix.Statfs_t
-	if unix.Statfs(path, &fs) == nil && !slices.Contains(foreignClocks, uint32(fs.Type)) {
+	var system unix.Statfs_t
+	if unix.Statfs(path, &system) == nil && !slices.Contains(foreignClocks, uint32(system.Type)) {
 		k.lags[st.Dev] = 0
 		return 0
 	}
@@ -117,5 +117,5 @@ func (s seat) readClock() (lag time.Duration, ok bool) {
 // this machine's clock, which is cheap, and enough for comparing with a stamp that has passed here.
 func (c *Cache) Settled(path string, taken time.Time) bool {
 	var st unix.Stat_t
-	return c.writable() == nil && stat(path, &st) == nil && taken.Sub(time.Unix(st.Ctim.Unix())) >= settleTime+c.Lag(path, &st)
+	return c.Notes().writable() == nil && stat(path, &st) == nil && taken.Sub(time.Unix(st.Ctim.Unix())) >= settleTime+c.Lag(path, &st)
 }

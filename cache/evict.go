@@ -74,20 +74,62 @@ func (c *Cache) keepWithinLimit() error {
 	return nil
 }
 
-// leastUsed picks entries to evict. It frees a tenth more than needed, so that
-// scans are rare.
+// leastUsed picks entries to evict. It frees a tenth more than needed, so that scans are rare.
 func (c *Cache) leastUsed(found inventory) []item {
 	const percentKept = 85
-	size, goal := found.size, c.options.MaxSize/100*percentKept
-	if !c.overLimit(size) {
+	if !c.overLimit(found.size) {
 		return nil
 	}
-	slices.SortFunc(found.items, func(a, b item) int { return cmp.Compare(a.used, b.used) })
-	n := 0
-	for ; size > goal; n++ {
-		size -= found.items[n].size
+	oldest := func() []item {
+		slices.SortFunc(found.items, func(a, b item) int { return cmp.Compare(a.used, b.used) })
+		n := 0
+		for size := found.size; size > c.options.MaxSize/100*percentKept; n++ {
+			size -= found.items[n].size
+		}
+		return found.items[:n]
 	}
-	return found.items[:n]
+	if first := oldest(); len(first) > 0 {
+		// The times of one result's entries are close, and so are all times in a cache that was copied.
+		settled := first[len(first)-1].used + int64(time.Hour)
+		near, _ := slices.BinarySearchFunc(found.items, settled+int64(c.refreshInterval()), func(it item, limit int64) int { return cmp.Compare(it.used, limit) })
+		c.keepWhole(found.items[:near], settled)
+	}
+	return oldest()
+}
+
+// keepWhole dates each entry just after the newest result that needs it, so that results go whole and break no other.
+// An entry that was used after settled may be needed by a result that is not among items.
+func (c *Cache) keepWhole(items []item, settled int64) {
+	byEntry, dated, manifests := make(map[entry]*item, len(items)), map[*item]bool{}, map[*item][]Digest{}
+	for i := range items {
+		byEntry[items[i].entry] = &items[i]
+	}
+	outlast := func(needed entry, by *item) {
+		if it := byEntry[needed]; it != nil && (it.used <= by.used || it.used < settled && !dated[it]) {
+			it.used = by.used + 1
+		}
+		dated[byEntry[needed]] = true
+	}
+	for i := range items {
+		if it := &items[i]; it.kind == recordKind {
+			record, _ := verify(c.entryPath(it.entry), it.entry)
+			if record.IsManifest() {
+				manifests[it] = record.Blobs
+				continue
+			}
+			for _, blob := range record.Blobs {
+				outlast(entry{blob, blobKind}, it)
+			}
+		}
+	}
+	for manifest, variants := range manifests {
+		for _, blob := range variants {
+			if answer := byEntry[entry{VariantKey(manifest.id, blob), recordKind}]; answer != nil {
+				outlast(manifest.entry, answer)
+				outlast(entry{blob, blobKind}, answer)
+			}
+		}
+	}
 }
 
 // sweep scans the store, removes the entries that pick returns and the leftovers

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache/owner"
 )
 
 // A file is an open descriptor. It stands in for os.File, which spends several
@@ -73,13 +74,15 @@ func (c *Cache) create(name string, flags int) (file, error) {
 	if err := c.writable(); err != nil {
 		return file{}, err
 	}
-	// In a shared folder, another user's link must not redirect the write.
-	flags |= unix.O_CREAT | unix.O_NOFOLLOW | unix.O_NONBLOCK
-	path := c.path(name)
-	f, err := open(path, flags, 0o666)
+	f := file{path: c.path(name)}
+	create := func() (err error) {
+		f.fd, err = owner.Create(f.path, flags)
+		return pathError("open", f.path, err)
+	}
+	err := restart(create)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-			f, err = open(path, flags, 0o666)
+		if err = owner.MkdirAll(filepath.Dir(f.path)); err == nil {
+			err = restart(create)
 		}
 	}
 	return f, err

@@ -7,7 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -96,10 +98,21 @@ func (c *Cache) Check(progress Progress) (Report, error) {
 		progress.tell(i+1, len(found.items))
 	}
 	if !c.options.ReadOnly {
-		// A store that cannot be written to is whole all the same.
-		_, _ = c.sweep(managePatience, func(inventory) []item { return nil }, nil)
+		_, _ = c.sweep(managePatience, func(inventory) []item { return nil }, nil) // for the size alone
+		k.fail(c.CheckAccess())
 	}
 	return k.report, k.failure
+}
+
+// CheckAccess names a folder or a file of the store that this user must write, and cannot.
+func (c *Cache) CheckAccess() error {
+	for _, name := range slices.Concat([]string{"."}, strings.Split(shards, ""), []string{countersFile, sizeFile, sweepLock, journalFile}) {
+		path := filepath.Clean(c.path(name))
+		if err := unix.Access(path, unix.W_OK); errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("you cannot write to %s, so results are lost: give it back with sudo chown -R %d %s", path, os.Getuid(), filepath.Dir(c.root))
+		}
+	}
+	return nil
 }
 
 // A checker goes on past faults, and keeps the first that it could not repair.
@@ -173,13 +186,13 @@ func (k *checker) checkJournal(name string) {
 
 func (k *checker) checkEntry(it item) {
 	path := k.cache.entryPath(it.entry)
-	needs, err := verify(path, it.entry)
+	record, err := verify(path, it.entry)
 	switch {
 	case errors.Is(err, fs.ErrNotExist): // evicted meanwhile
 		return
 	case errors.Is(err, errDamaged):
 		k.report.Damaged++
-	case slices.ContainsFunc(needs, k.blobGone):
+	case slices.ContainsFunc(record.Blobs, k.blobGone):
 		k.report.Incomplete++
 		if k.cache.options.ReadOnly {
 			return // eviction leaves such records, and they are plain misses
@@ -197,16 +210,15 @@ func (k *checker) blobGone(d Digest) bool {
 	return errors.Is(stat(k.cache.entryPath(entry{d, blobKind}), new(unix.Stat_t)), fs.ErrNotExist)
 }
 
-// verify reads an entry, which does not count as a use, and returns the blobs it needs.
-func verify(path string, e entry) ([]Digest, error) {
+// verify reads an entry, which does not count as a use, and returns it if it is a record.
+func verify(path string, e entry) (Record, error) {
 	f, err := openRegular(path)
 	if err != nil {
-		return nil, err
+		return Record{}, err
 	}
 	defer f.close()
 	if e.kind == blobKind {
-		return nil, unpackFile(io.Discard, f, e.id)
+		return Record{}, unpackFile(io.Discard, f, e.id)
 	}
-	r, err := readRecord(f, e.id)
-	return r.Blobs, err
+	return readRecord(f, e.id)
 }

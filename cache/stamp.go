@@ -150,8 +150,10 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 		return hashFile(f)
 	}
 	key := NewHasher("file digest").String("path", path).String("stamp", string(stamp[:])).Key()
-	if r, err := c.Get(key); err == nil && len(r.Data) == digestSize {
-		return Digest(r.Data), nil
+	for _, from := range [...]func() *Cache{func() *Cache { return c }, c.Notes} {
+		if r, err := from().Get(key); err == nil && len(r.Data) == digestSize {
+			return Digest(r.Data), nil
+		}
 	}
 	d, err := hashFile(f)
 	if err != nil {
@@ -159,7 +161,7 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 	}
 	var after unix.Stat_t
 	if unix.Fstat(f.fd, &after) == nil && opened.stamp(now, &after) == stamp && c.Settled(path, now) {
-		_ = c.Put(key, Record{Data: d[:]}) // the digest is right even if it cannot be kept
+		_ = c.Notes().Put(key, Record{Data: d[:]}) // the digest is right even if it cannot be kept
 	}
 	return d, nil
 }

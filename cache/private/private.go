@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/warpcc/warpcc/cache/owner"
 )
 
 // A Folder is open, and is known to be this user's alone.
@@ -37,7 +39,7 @@ func Make(path string) (Folder, error) {
 	if f, err := Open(path); !errors.Is(err, os.ErrNotExist) {
 		return f, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := owner.MkdirAll(filepath.Dir(path)); err != nil {
 		return Folder{}, err
 	}
 	if err := os.Mkdir(path, 0o700); err != nil && !os.IsExist(err) {
@@ -72,4 +74,15 @@ func (f Folder) socket(name string, attach func(int, syscall.Sockaddr) error) (*
 		return nil, &os.PathError{Op: "socket", Path: filepath.Join(f.Name(), name), Err: err}
 	}
 	return os.NewFile(uintptr(fd), "socket"), nil
+}
+
+// InMemory returns this user's folder in memory for some purpose, or "" if another user has taken its place.
+func InMemory(purpose string) string {
+	path := fmt.Sprint("/dev/shm/warpcc-", purpose, "-", os.Geteuid())
+	_ = syscall.Mkdir(path, 0o700)
+	var st syscall.Stat_t
+	if syscall.Lstat(path, &st) != nil || st.Mode != syscall.S_IFDIR|0o700 || int(st.Uid) != os.Geteuid() {
+		return ""
+	}
+	return path
 }

@@ -123,7 +123,7 @@ func (s *sharedCache) fetch(ctx context.Context, key cache.Key, account *allowan
 	for _, p := range parts {
 		group.Go(func() error {
 			err := s.fetchPart(ctx, s.reads, p, earn)
-			if isManifest(record) && errors.Is(err, wire.ErrMiss) {
+			if record.IsManifest() && errors.Is(err, wire.ErrMiss) {
 				return nil // the other variants are still of use
 			}
 			return err

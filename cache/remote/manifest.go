@@ -31,7 +31,7 @@ func (s *sharedCache) mergeManifest(u upload, ours cache.Record) (again time.Dur
 	// This machine's older variants come last: the server may never have had their results.
 	var merged []cache.Digest
 	for _, id := range slices.Concat(ours.Blobs[:1], theirs, ours.Blobs[1:]) {
-		if len(merged) < maxVariants && !slices.Contains(merged, id) && s.intact(id) {
+		if len(merged) < cache.MaxVariants && !slices.Contains(merged, id) && s.intact(id) {
 			merged = append(merged, id)
 		}
 	}
@@ -59,8 +59,8 @@ func (s *sharedCache) variantsOnServer(key cache.Key) ([]cache.Digest, error) {
 		return nil, err
 	}
 	// What is absent or damaged is simply replaced.
-	if record, parts, damage := e.unpack(key); damage == nil && isManifest(record) {
-		for _, p := range parts[:min(len(parts), maxVariants)] {
+	if record, parts, damage := e.unpack(key); damage == nil && record.IsManifest() {
+		for _, p := range parts[:min(len(parts), cache.MaxVariants)] {
 			if !s.intact(p.blob) {
 				_ = s.fetchPart(context.Background(), s.writes, p, func(int) {})
 			}
@@ -77,13 +77,6 @@ func (s *sharedCache) intact(blob cache.Digest) bool {
 
 // Records are opaque here but for two things, which driver/steps/memo writes
 // into their data. The tests of both packages read one sample of them.
-
-// maxVariants is how many blobs of a manifest its readers look at.
-const maxVariants = 8
-
-// isManifest reports whether r's blobs are alternatives, newest first, each of
-// use without the others.
-func isManifest(r cache.Record) bool { return string(r.Data) == "M" }
 
 // worthOf returns the time that it took to make r's blobs, if r tells.
 func worthOf(r cache.Record) time.Duration {

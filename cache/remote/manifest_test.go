@@ -60,12 +60,12 @@ func TestMachinesThatUploadAtOnceKeepEachOthersVariants(t *testing.T) {
 func TestManifestKeepsTheNewestVariants(t *testing.T) {
 	onLink(t, func(t *testing.T, _ *link, newMachine func() machine) {
 		var shared, own [][]byte
-		for i := range maxVariants {
+		for i := range cache.MaxVariants {
 			shared, own = slices.Insert(shared, 0, noise(10+i)), append(own, noise(100+i))
 			require.NoError(t, newMachine().shareVariants(shared[0]))
 		}
 		require.NoError(t, newMachine().shareVariants(own...))
-		assert.Equal(t, digests(append(own[:1], shared[:maxVariants-1]...)...), newMachine().variants(),
+		assert.Equal(t, digests(append(own[:1], shared[:cache.MaxVariants-1]...)...), newMachine().variants(),
 			"one machine's old variants do not push out the team's")
 	})
 }
@@ -100,7 +100,7 @@ func TestRecordsOfARealCompileAreUnderstood(t *testing.T) {
 		require.NoError(t, err)
 		record, err := cache.Open(sample, cache.Options{ReadOnly: true}).Get(cache.Key(key))
 		require.NoError(t, err)
-		if worth := worthOf(record); isManifest(record) {
+		if worth := worthOf(record); record.IsManifest() {
 			manifests++
 		} else if time.Millisecond < worth && worth < time.Minute {
 			entries++

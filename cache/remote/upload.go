@@ -44,7 +44,7 @@ func (s *sharedCache) upload(u upload) (again time.Duration, err error) {
 	if err := record.UnmarshalBinary(u.record); err != nil {
 		return 0, err
 	}
-	if isManifest(record) && len(record.Blobs) > 0 {
+	if record.IsManifest() && len(record.Blobs) > 0 {
 		return s.mergeManifest(u, record)
 	}
 	return 0, s.send(u, record)

@@ -221,7 +221,7 @@ func TestWarpccLinksNoNetworkCode(t *testing.T) {
 	for _, banned := range []string{"net", "crypto/tls", "encoding/gob", "google.golang.org/protobuf/proto", module + "cache/remote"} {
 		assert.NotContains(t, linked, banned)
 	}
-	assert.Equal(t, []string{module + "cache/internal/allowance", module + "cache/private", module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
+	assert.Equal(t, []string{module + "cache/internal/allowance", "golang.org/x/sys/unix", module + "cache/owner", module + "cache/private", module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
 }
 
 // BenchmarkFetch is what one record of a remote hit costs a new warpcc process.

@@ -20,7 +20,10 @@ func (f Fact) stamped() bool {
 
 // Holds reports whether every fact of s, whose digest is id, is still true.
 func (o *Observer) Holds(s Set, id cache.Digest) bool {
-	record, _ := o.store.Get(stampsKey(id))
+	record, err := o.store.Notes().Get(stampsKey(id))
+	if err != nil && o.store.Notes() != o.store {
+		record, _ = o.store.Get(stampsKey(id))
+	}
 	known := record.Data
 	if len(known) != len(s)*stampSize {
 		known = make([]byte, len(s)*stampSize)
@@ -46,7 +49,7 @@ func (o *Observer) Holds(s Set, id cache.Digest) bool {
 		}
 	}
 	if learned {
-		_ = o.store.Put(stampsKey(id), cache.Record{Data: known}) // only a shortcut
+		_ = o.store.Notes().Put(stampsKey(id), cache.Record{Data: known}) // only a shortcut
 	}
 	return true
 }
