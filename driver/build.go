@@ -20,7 +20,7 @@ import (
 // build runs the steps of the plan, publishes their outputs and stores them, unless a shortcut is refuted.
 func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	p := *c.planned
-	config := steps.Config{Memo: c.memo, Slots: c.slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
+	config := steps.Config{Memo: c.memo, Slots: c.limits().slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
 	run, err := c.Run(c.work.ctx, p, config, c.runners)
 	c.event.Steps, c.event.Forgone, c.event.Warm = append(c.event.Steps, run.Steps...), run.Forgone, c.warms
 	named := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(run.Stderr, []byte(product.From)) })
@@ -104,7 +104,7 @@ func (c *call) verified(o outcome) outcome {
 	check, ctx := verify.Check{Task: c.Task, Ours: o.Entry}, c.work.ctx
 	check.Take &= compiler.KeptIDs | compiler.ShortPaths // which are part of the result
 	check.InSteps = func() (process.Result, error) {
-		run, err := check.Task.Run(ctx, check.Planned, steps.Config{Memo: c.uncached().memo, Slots: c.slots, World: c.observer()}, nil)
+		run, err := check.Task.Run(ctx, check.Planned, steps.Config{Memo: c.uncached().memo, Slots: c.limits().slots, World: c.observer()}, nil)
 		if err == nil {
 			err = c.publishFiles(c.Targets, check.Planned.Files)
 		}

@@ -3,6 +3,8 @@ package driver
 import (
 	"cmp"
 	"errors"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/warpcc/warpcc/driver/command"
@@ -26,6 +28,7 @@ const (
 	built             // its steps have run, or were reused
 	rejected          // it fails: the compiler has objected, or warpcc must refuse it
 	passedThrough     // the real compiler must take it
+	ranWhole          // the real compiler has taken it, in a job slot
 	wrapped           // its program is no compiler, and nothing has been run or counted
 )
 
@@ -35,7 +38,7 @@ type outcome struct {
 	memo.Entry // with what it prints
 	// cause says why it is rejected or passed through.
 	cause error
-	// status is that of a compiler which has rejected it. With none, the cause is warpcc's own error.
+	// status is the compiler's. If a rejected call has none, the cause is warpcc's own error.
 	status int
 	// stepsFailed says that it passes through after its steps were started.
 	stepsFailed bool
@@ -51,6 +54,10 @@ type call struct {
 	start    time.Time
 	event    journal.Event
 
+	limits             func() limits
+	held               []func() // each releases something that the call has of those
+	hasWaited, hasTurn bool
+
 	// These belong to one attempt. The last two are nil until a look-up has missed.
 	request request
 	work    *workspace
@@ -58,8 +65,12 @@ type call struct {
 }
 
 func newCall(s *settings.Settings, cmd command.Command, start time.Time) *call {
-	cmd.Env = cmd.Env.With(resolve.Inside)
-	c := &call{means: meansOf(s, cmd.Env), settings: s, start: start}
+	if process.TaskLimit() < scarceTasks { // which, unlike a cgroup's limit, even a hit can afford to read
+		runtime.GOMAXPROCS(1)
+	}
+	outside := cmd.Env
+	c := &call{means: meansOf(s, outside), settings: s, start: start, limits: sync.OnceValue(func() limits { return limitsOf(s, outside) })}
+	cmd.Env = outside.With(resolve.Inside)
 	c.Task = compiler.Task{Cmd: cmd, Compiler: known.Named(cmd.Compiler), Targets: compiler.TargetsOf(cmd), Take: shortcutsOf(s)}
 	c.Move = relocate.New(s, cmd, c.Take.Has(compiler.ShortPaths))
 	return c
@@ -81,6 +92,16 @@ func (c *call) carryOut() (o outcome) {
 	if fault = cmp.Or(c.close(), fault); fault != nil {
 		o = passThrough(fault)
 	}
+	if o.end == passedThrough && c.mayRunWhole(o.cause) {
+		_ = process.Recover(func() error { // the fault may have been the scheduler's own
+			o = c.runWhole(o)
+			return nil
+		})
+	}
+	_ = process.Recover(func() error {
+		c.release()
+		return nil
+	})
 	if o.end != wrapped && !errors.As(o.cause, &process.SignalError{}) {
 		c.event.Outputs, c.event.Host = c.Targets, c.Cmd.Plain
 		record(c.settings, c.Cmd.Env, counted, c.event, c.start, o)
@@ -88,8 +109,8 @@ func (c *call) carryOut() (o outcome) {
 	return o
 }
 
-// compile is the one way through a call. It goes round again only if the dry run has added to the key,
-// or if a shortcut has not held.
+// compile is the one way through a call. It goes round again only after waiting for an equal call,
+// if the dry run has added to the key, or if a shortcut has not held.
 func (c *call) compile() outcome {
 	if o := c.heed(c.Admit()); o.end != undecided {
 		return o
@@ -104,6 +125,10 @@ func (c *call) compile() outcome {
 			return o
 		}
 		if c.planned == nil {
+			if c.awaitEqual() {
+				continue
+			}
+			c.awaitTurn()
 			if o := c.plan(); o.end != undecided {
 				return o
 			}

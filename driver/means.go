@@ -1,15 +1,12 @@
 package driver
 
 import (
-	"path/filepath"
-
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/remote"
-	"github.com/warpcc/warpcc/driver/runner/slots"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -18,7 +15,6 @@ import (
 // means are the caches, servers and limits that the settings give a call.
 type means struct {
 	memo    *memo.Memo
-	slots   *slots.Pool
 	runners []runner.Runner
 	warms   bool
 }
@@ -26,13 +22,13 @@ type means struct {
 // meansOf does no I/O.
 func meansOf(s *settings.Settings, env process.Env) means {
 	results := &memo.Memo{
-		Local:   cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable}),
+		Local:   cache.Open(s.Dir, cache.Options{MaxSize: s.MaxSize, ReadOnly: s.ReadOnly || s.Disable, OneResult: true}),
 		NoReuse: s.Recache || s.Disable, ReadOnly: isReadOnly(s),
 	}
+	m := means{memo: results}
 	if results.ReadOnly {
-		return means{memo: results, slots: slots.New("", s.Jobs, env.Get("MAKEFLAGS"))}
+		return m
 	}
-	m := means{memo: results, slots: slots.New(filepath.Join(s.Dir, "slots"), s.Jobs, env.Get("MAKEFLAGS"))}
 	if s.Remote != "" || s.Executor != "" {
 		companion := Companion(s)
 		if s.Remote != "" {
@@ -52,7 +48,7 @@ func isReadOnly(s *settings.Settings) bool { return s.ReadOnly || s.Disable || s
 
 // uncached returns the means by which every step runs here, and none is stored.
 func (m means) uncached() means {
-	return means{memo: &memo.Memo{Local: m.memo.Local, NoReuse: true, ReadOnly: true}, slots: m.slots}
+	return means{memo: &memo.Memo{Local: m.memo.Local, NoReuse: true, ReadOnly: true}}
 }
 
 // shortcutsOf returns those that the settings allow.

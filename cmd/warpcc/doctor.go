@@ -111,13 +111,13 @@ func (c *checkup) checkCache() {
 	defer store.Close()
 	size, err := store.Size()
 	if err == nil && !c.ReadOnly {
-		err = roundTrip(store)
+		err = cmp.Or(store.CheckAccess(), roundTrip(store))
 	}
 	if err != nil {
 		c.report(failure, "cache", "%v: make the folder %s writable, or set WARPCC_DIR to another", err, c.Dir)
 		return
 	}
-	c.report(fine, "cache", "%s holds %s", c.Dir, formatSize(size))
+	c.report(fine, "cache", "%s holds %s", c.Dir, report.Size(size))
 }
 
 // roundTrip stores content that is new to the cache, and reads it back.

@@ -7,6 +7,7 @@
 // Like a shell, it finds a program through a relative entry of PATH.
 //
 //go:debug execerrdot=0
+//go:debug updatemaxprocs=0
 package main
 
 import (

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/warpcc/warpcc/cache/owner"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver/settings"
 )
@@ -72,7 +73,7 @@ func (cmd setupBazelCommand) Run(c *console, m setup.Machine) error {
 		return err
 	}
 	// Bazel refuses a writable path that does not exist.
-	if err := os.MkdirAll(m.Settings.Dir, 0o777); err != nil {
+	if err := owner.MkdirAll(m.Settings.Dir); err != nil {
 		return err
 	}
 	return c.print(advice)

@@ -178,7 +178,7 @@ func TestSignalEndsAllSteps(t *testing.T) {
 	}
 }
 
-func TestKilledStepIsNotCached(t *testing.T) {
+func TestAStepKilledMidwayStoresOnlyItsSecondRun(t *testing.T) {
 	t.Parallel()
 	// With the toolkit's headers, cicc runs long enough to be found.
 	s, c := newSite(t), compilerNamed(t, "nvcc12")
@@ -195,9 +195,7 @@ func TestKilledStepIsNotCached(t *testing.T) {
 	require.NoError(t, compare.Files(u.got, u.want))
 
 	s.build(u)
-	st := s.stats()
-	assert.Equal(t, int64(2), st.Ran["cicc"], "the run that was killed, and the next build's")
-	assert.Zero(t, st.Reused["cicc"])
+	assert.EqualValues(t, 1, s.stats().Hits)
 	s.assertWhole()
 	s.assertNoTemporaryFiles()
 }

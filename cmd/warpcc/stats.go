@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -141,7 +142,7 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 	}
 
 	if w := st.Warm; s.Warm > 0 || w.Resumed > 0 || len(w.Parked)+len(w.Headers) > 0 {
-		heading("Warm", "%8s", formatSize(s.Warm))
+		heading("Warm", "%8s", report.Size(s.Warm))
 		detail("steps resumed", "%8d", w.Resumed)
 		detail("time saved", "%8s", formatSaved(w.SavedMS))
 		for i, e := range slices.Concat(w.Parked, w.Headers) {
@@ -149,7 +150,7 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 			if i >= len(w.Parked) {
 				place = "on disk"
 			}
-			detail(e.Step, "%8s %s, saved %s  %s", formatSize(e.Size), place, formatSaved(e.SavedMS), e.Source)
+			detail(e.Step, "%8s %s, saved %s  %s", report.Size(e.Size), place, formatSaved(e.SavedMS), e.Source)
 		}
 	}
 
@@ -171,9 +172,9 @@ func (st statistics) print(w io.Writer, s *settings.Settings) error {
 
 	heading("Cache", "%s", st.Dir)
 	if st.MaxSize > 0 {
-		detail("size", "%8s of %s (%s)", formatSize(st.Size), formatSize(st.MaxSize), percentage(st.Size, st.MaxSize))
+		detail("size", "%8s of %s (%s)", report.Size(st.Size), report.Size(st.MaxSize), percentage(st.Size, st.MaxSize))
 	} else {
-		detail("size", "%8s, no limit", formatSize(st.Size))
+		detail("size", "%8s, no limit", report.Size(st.Size))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

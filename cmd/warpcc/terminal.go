@@ -60,15 +60,3 @@ func (m *meter) erase() {
 		fmt.Fprint(m.w, "\r\x1b[K")
 	}
 }
-
-// formatSize uses the decimal units that max_size is written in.
-func formatSize(bytes int64) string {
-	if bytes < 1000 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	size, units := float64(bytes)/1000, "kMGT"
-	for ; size >= 999.95 && len(units) > 1; units = units[1:] {
-		size /= 1000
-	}
-	return fmt.Sprintf("%.1f %cB", size, units[0])
-}

@@ -31,7 +31,7 @@ func (c *console) removeEntries(s *settings.Settings, doing string, remove func(
 		return err
 	}
 	return c.print(fmt.Sprintf("Removed %s (%s). The cache holds %s (%s).\n",
-		report.Count(r.Removed, "entry", "entries"), formatSize(r.Freed), report.Count(r.Entries, "entry", "entries"), formatSize(r.Size)))
+		report.Count(r.Removed, "entry", "entries"), report.Size(r.Freed), report.Count(r.Entries, "entry", "entries"), report.Size(r.Size)))
 }
 
 type clearCommand struct{}
@@ -55,7 +55,7 @@ func (checkCommand) Run(c *console, s *settings.Settings, store *cache.Cache) er
 	if r.Incomplete > 0 && !s.ReadOnly {
 		fmt.Fprintf(c.stdout, "Removed %s whose content was gone.\n", report.Count(r.Incomplete, "record", "records"))
 	}
-	return c.print(fmt.Sprintf("The cache is whole: %s (%s).\n", report.Count(r.Entries, "entry", "entries"), formatSize(r.Size)))
+	return c.print(fmt.Sprintf("The cache is whole: %s (%s).\n", report.Count(r.Entries, "entry", "entries"), report.Size(r.Size)))
 }
 
 type flushCommand struct {

@@ -75,6 +75,9 @@ func Summarize(store *cache.Cache, calls []journal.Event) string {
 	}
 	text := fmt.Sprintf("warpcc: %s: %s; %v of processor time saved\n",
 		Count(len(compiles), "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
+	if shortage := memoryOf(compiles).shortage(); shortage != "" {
+		text += "warpcc: " + shortage + "\n"
+	}
 	if len(misses) > 0 {
 		worst := costliest(store, misses)
 		text += fmt.Sprintf("warpcc: costliest reason for a miss (%s): %s\nwarpcc: %s\n", subject(worst.example), worst.lines[0], worst.remedy)

@@ -37,7 +37,7 @@ func Trace(store *cache.Cache, since time.Time) (trace []byte, summary string, e
 		Events []span `json:"traceEvents"`
 	}{spans(events)})
 	wall := time.Duration(end - events[0].Start).Round(time.Millisecond)
-	return trace, fmt.Sprintf("Calls: %d, over %v\n%s", len(events), wall, slowest(events)), err
+	return trace, fmt.Sprintf("Calls: %d, over %v\n%s", len(events), wall, slowest(events)+memoryOf(events).table()), err
 }
 
 // A span is a complete event of Chrome's trace format. Its times are microseconds.
@@ -84,6 +84,9 @@ func spans(events []journal.Event) []span {
 		for _, step := range slices.SortedStableFunc(slices.Values(e.Steps), func(a, b journal.Step) int { return cmp.Compare(a.Start, b.Start) }) {
 			start := max(step.Start, e.Start)
 			add(step.String(), step.Outcome, start, step.Took, 1+threads.take(start, step.Took))
+			if args := all[len(all)-1].Args; step.Memory > 0 && step.Outcome != journal.Reused {
+				args["memory"], args["waited for memory"] = Size(step.Memory), step.Waited.Round(time.Millisecond).String()
+			}
 		}
 	}
 	return all

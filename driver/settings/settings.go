@@ -77,6 +77,9 @@ const (
 // Load reads the settings. Executable is warpcc's path as it was called, with
 // links not resolved.
 func Load(executable string) (*Settings, error) {
+	if os.Getenv("GOMAXPROCS") != "" { // which is meant for the user's own programs
+		runtime.SetDefaultGOMAXPROCS()
+	}
 	s := &Settings{MaxSize: defaultMaxSize, Jobs: runtime.GOMAXPROCS(0), Fingerprint: true, CacheHost: true}
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.Dir = filepath.Join(dir, "warpcc")

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // An Action is one step of a graph. The scheduler calls its methods in the order
-// in which they stand here, each at most once, and all on one goroutine.
+// in which they stand here, all on one goroutine. Only Lookup may be called twice.
 type Action interface {
 	// Node places the action in the graph.
 	Node() Node
@@ -33,6 +34,8 @@ type Node struct {
 	Inputs, Outputs []string
 	Byproducts      []string      // files that it may write, and that no action needs
 	Guess           time.Duration // its cost, until one has been recorded
+	// Once says that it has effects beyond its outputs, and so never gives way.
+	Once bool
 	// Plainer makes the same outputs without this action's shortcut. It may have inputs of its own.
 	Plainer Action
 	// Supersedes names the files whose writers' diagnostics this action prints again.
@@ -43,10 +46,19 @@ type Node struct {
 type Findings struct {
 	// Records are where to look, or where to store. If Discover names none, the first of Lookup's is used.
 	Records []Record
+	// Work is the same for actions that would store the same result, if the first of Records is not.
+	Work cache.Key
 	// Declared facts are covered by the key. Discovered ones are stored with the result.
 	Declared, Discovered facts.Set
 	// Doubt says why there may be more. Nothing is then stored.
 	Doubt error
+}
+
+func (f Findings) work() cache.Key {
+	if len(f.Records) == 0 {
+		return f.Work
+	}
+	return cmp.Or(f.Work, f.Records[0].Key)
 }
 
 // A Record is a key, and the outputs that it leads to.
@@ -70,6 +82,9 @@ type Result struct {
 	// Outcome and Saved are set where the work was not all done here.
 	Outcome journal.Outcome
 	Saved   time.Duration
+	// Waited is the time that it lacked only memory. Restarts counts the tries that lack has cost.
+	Waited   time.Duration
+	Restarts int
 }
 
 // Printed reports whether there are diagnostics.

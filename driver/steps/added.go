@@ -57,6 +57,7 @@ func (j *Job) reports() []journal.Step {
 			steps = append(steps, journal.Step{
 				Kind: of.node.Kind, Arch: of.node.Arch, Outcome: cmp.Or(r.Outcome, journal.Ran),
 				Start: r.Start.UnixNano(), Took: r.Took, Saved: r.Saved, Aside: of != j,
+				Memory: r.Memory, Waited: r.Waited, Restarts: r.Restarts,
 			})
 		}
 	}

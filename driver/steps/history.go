@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -39,18 +40,39 @@ func loadHistory(ctx context.Context, c Config) history {
 	return h
 }
 
+// learn records at once the peak of an action that has not finished, since the call may not either.
+func (s *schedule) learn(label string, peak int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.learnt == nil {
+		s.learnt = history{}
+		maps.Copy(s.learnt, s.costs)
+	}
+	if cost := s.learnt[label]; peak > cost.Memory {
+		cost.Memory = peak
+		s.learnt[label] = cost
+		s.save(s.learnt)
+	}
+}
+
 // saveHistory writes nothing after a build that reused all it could.
 func (s *schedule) saveHistory() {
 	const slight = 256 << 20 // bytes; one action that needs less steers nothing
-	if len(s.jobs) == 1 && s.costs == nil && s.jobs[0].result.Memory < slight {
+	if len(s.jobs) == 1 && s.costs == nil && s.learnt == nil && s.jobs[0].result.Memory < slight {
 		return
 	}
 	h, news := history{}, s.costs == nil
 	for _, j := range s.jobs {
 		h[j.first.label()] = Cost{j.result.CPU, j.result.Memory, j.result.Early}
-		news = news || j.stored
+		news = news || j.stored || max(j.result.Memory-j.Past().Memory, j.Past().Memory-j.result.Memory) > slight/4
 	}
-	if data, err := json.Marshal(h); err == nil && news {
+	if news {
+		s.save(h)
+	}
+}
+
+func (s *schedule) save(h history) {
+	if data, err := json.Marshal(h); err == nil {
 		s.config.Memo.Put(s.config.History, cache.Record{Data: data})
 	}
 }

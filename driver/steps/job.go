@@ -1,9 +1,11 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,6 +33,7 @@ type Job struct {
 	refusal error
 	stored  bool
 	added   []*Added
+	claims  []func()
 	// unstored waits for the end of the run, when no file in the folder is half written.
 	unstored []Record
 }
@@ -60,24 +63,23 @@ func (j *Job) do(ctx context.Context) error {
 }
 
 func (j *Job) perform(ctx context.Context) (err error) {
+	defer func() {
+		for _, release := range j.claims {
+			release()
+		}
+	}()
 	if err := j.action.Prepare(ctx, j); err != nil {
 		return err
 	}
 	if err := j.Await(ctx, j.node.Inputs...); err != nil {
 		return err
 	}
-	if j.found, err = j.action.Lookup(ctx, j); err != nil {
+	if reused, err := j.lookUp(ctx); reused || err != nil {
 		return err
 	}
-	for _, record := range j.found.Records {
-		start := time.Now()
-		if entry, ok := j.Reuse(ctx, record); ok {
-			past := j.Past()
-			j.found.Discovered = entry.Facts
-			j.result = Result{Start: start, Took: time.Since(start), Early: past.Early, Outcome: journal.Reused, Saved: entry.Took}
-			j.result.Result = process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: past.Memory}
-			j.Release(j.node.Outputs...)
-			return nil
+	if j.AwaitEqual(ctx, j.found.work()) {
+		if reused, err := j.lookUp(ctx); reused || err != nil {
+			return err
 		}
 	}
 	if j.result, err = j.action.Run(ctx, j); err != nil {
@@ -107,6 +109,36 @@ func (j *Job) perform(ctx context.Context) (err error) {
 		j.unstored = records
 	}
 	return context.Cause(ctx)
+}
+
+func (j *Job) lookUp(ctx context.Context) (reused bool, err error) {
+	if j.found, err = j.action.Lookup(ctx, j); err != nil {
+		return false, err
+	}
+	for _, record := range j.found.Records {
+		start := time.Now()
+		if entry, ok := j.Reuse(ctx, record); ok {
+			past := j.Past()
+			j.found.Discovered = entry.Facts
+			j.result = Result{Start: start, Took: time.Since(start), Early: past.Early, Outcome: journal.Reused, Saved: entry.Took}
+			j.result.Result = process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: past.Memory}
+			j.Release(j.node.Outputs...)
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// AwaitEqual waits, without a slot, for another job of this machine that is doing the same work, and reports whether
+// there was one. If not, others wait for this job until it has stored its result.
+func (j *Job) AwaitEqual(ctx context.Context, work cache.Key) (waited bool) {
+	c := j.schedule.config
+	if work == (cache.Key{}) || c.Memo.NoReuse || c.Memo.ReadOnly {
+		return false
+	}
+	release, waited := c.Slots.Claim(ctx, work, j.decide)
+	j.claims = append(j.claims, release)
+	return waited
 }
 
 // Reuse restores the outputs of a record, if it is known and they are whole.
@@ -196,22 +228,24 @@ func (j *Job) Release(paths ...string) {
 	}
 }
 
-// InSlot calls work when the limits on jobs and memory allow. Its error is a [ToolError].
-func (j *Job) InSlot(ctx context.Context, work func() (process.Result, error)) (Result, error) {
+// InSlot calls work when the limits on jobs and memory allow, and again if it has had to give way. Its error is a [ToolError].
+func (j *Job) InSlot(ctx context.Context, work func(context.Context) (process.Result, error)) (r Result, _ error) {
 	j.giveWay()
-	release, err := j.schedule.config.Slots.Acquire(ctx, slots.Request{Priority: j.priority, Memory: j.Past().Memory, Queued: j.decide})
-	if err != nil {
-		return Result{}, err
-	}
-	defer release()
-	return j.Unlimited(ctx, work)
+	kind, _, _ := strings.Cut(j.node.Kind, " ") // less the purpose of a helper
+	request := slots.Request{Priority: j.priority, Memory: j.Past().Memory, Kind: cmp.Or(kind, "step"), Once: j.first.Once, Queued: j.decide}
+	usage, err := j.schedule.config.Slots.Run(ctx, request, func(ctx context.Context) (_ int64, err error) {
+		r, err = j.Unlimited(ctx, work)
+		return r.Memory, err
+	}, func(peak int64) { j.schedule.learn(j.first.label(), peak) })
+	r.Memory, r.Waited, r.Restarts = usage.Peak, usage.Waited, usage.Restarts
+	return r, err
 }
 
 // Unlimited is InSlot for work that needs no slot of this machine's.
-func (j *Job) Unlimited(ctx context.Context, work func() (process.Result, error)) (Result, error) {
+func (j *Job) Unlimited(ctx context.Context, work func(context.Context) (process.Result, error)) (Result, error) {
 	j.decide()
 	start := time.Now()
-	result, err := work()
+	result, err := work(ctx)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if err != nil {

@@ -3,7 +3,7 @@
 //
 // Its rules:
 //
-//   - Each action is a goroutine. It waits for its inputs, looks itself up, and else runs.
+//   - Each action is a goroutine. It waits for its inputs, looks itself up, waits for an equal one, and else runs.
 //   - An action hands on its outputs once they are whole, and before it is stored.
 //   - The graph is in the order in which one process would run it, and behaves as if it
 //     did: diagnostics come in that order, and the failure that counts is the earliest.
@@ -78,12 +78,15 @@ type Outcome struct {
 	Refusal error
 }
 
-// A schedule is what the jobs of one run share. Only its files change once they have started.
+// A schedule is what the jobs of one run share. Only its files, and what it learns, change once they have started.
 type schedule struct {
 	config Config
 	jobs   []*Job
 	files  map[string]*file
 	costs  history
+
+	mu     sync.Mutex
+	learnt history
 }
 
 // Run carries out the actions. After a [ToolError] the outcome tells of those that ran.

@@ -41,7 +41,7 @@ func (b *bench) run(ctx context.Context, actions ...Action) (Outcome, error) {
 	require.NoError(b.t, errors.Join(os.RemoveAll("out"), os.Mkdir("out", 0o777)))
 	b.ran, b.world = nil, facts.NewObserver(b.store, process.Current(), roots.New(process.Current(), nil), nil)
 	return Run(ctx, actions, Config{
-		Memo: &memo.Memo{Local: b.store}, World: b.world, Epoch: facts.NewEpoch(time.Now()), Slots: slots.New("", b.jobs, ""), Folder: "out",
+		Memo: &memo.Memo{Local: b.store}, World: b.world, Epoch: facts.NewEpoch(time.Now()), Slots: slots.New(slots.Options{Jobs: b.jobs}), Folder: "out",
 	})
 }
 
@@ -79,7 +79,7 @@ func (c *concat) Lookup(_ context.Context, j *Job) (Findings, error) {
 }
 
 func (c *concat) Run(ctx context.Context, j *Job) (Result, error) {
-	return j.InSlot(ctx, func() (process.Result, error) {
+	return j.InSlot(ctx, func(context.Context) (process.Result, error) {
 		c.bench.mu.Lock()
 		c.bench.ran = append(c.bench.ran, c.node.Kind)
 		c.bench.mu.Unlock()
@@ -233,7 +233,7 @@ func TestAddedStepsAreWaitedForAndReported(t *testing.T) {
 			if err := j.Await(ctx, "out/a"); err != nil {
 				return Result{}, err
 			}
-			return j.InSlot(ctx, func() (process.Result, error) {
+			return j.InSlot(ctx, func(context.Context) (process.Result, error) {
 				return process.Result{Stderr: []byte("unseen")}, errors.New("harmless")
 			})
 		})

@@ -113,6 +113,9 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if c.mayProbe = c.mayProbe && found.Doubt == nil; err != nil || found.Doubt != nil {
 		return found, err
 	}
+	if found.Work, err = c.keyWithID(j, c.messageKey, nil); err != nil {
+		return found, err
+	}
 	if c.Has(generateID) && c.module.distinct { // that record may hold an id which was kept
 		found.Records = nil
 	}

@@ -55,11 +55,16 @@ func (c *cudafe) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, erro
 		return steps.Findings{}, err
 	}
 	found := c.Keys.Under()
-	if files, ok := k.noted(ctx); ok && found.Doubt == nil {
-		key, err := c.keyWithID(j, k, files)
-		return c.Keys.Under(key), err
+	if found.Doubt != nil {
+		return found, nil
 	}
-	return found, nil
+	if files, ok := k.noted(ctx); ok {
+		var key cache.Key
+		key, err = c.keyWithID(j, k, files)
+		found = c.Keys.Under(key)
+	}
+	found.Work = k.note
+	return found, err
 }
 
 func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {

@@ -90,6 +90,10 @@ type Step struct {
 	Start   int64         `json:"start"`
 	Took    time.Duration `json:"took"`
 	Saved   time.Duration `json:"saved,omitempty"` // processor time
+	// Memory is its peak, Waited how long it lacked only memory, and Restarts how often it was ended for lack of that.
+	Memory   int64         `json:"memory,omitempty"`
+	Waited   time.Duration `json:"waited,omitempty"`
+	Restarts int           `json:"restarts,omitempty"`
 	// Aside marks a process that is no step of the plan, such as a dry run. Only trace shows it.
 	Aside bool `json:"aside,omitempty"`
 }

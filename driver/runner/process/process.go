@@ -34,8 +34,6 @@ type Command struct {
 	// Terminal gives the tool a terminal for its standard error if this process
 	// has one, so that it chooses its colours as it would by itself.
 	Terminal bool
-	// Attached gives the tool this process's own streams, so that the result holds no output.
-	Attached bool
 	// Extra, if set, is the tool's descriptor 3.
 	Extra *os.File
 }
@@ -86,9 +84,6 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	}
 	cmd.Args[0], cmd.Env = cmp.Or(c.Name, c.Path), c.Env.Vars
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if c.Attached {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	}
 	if c.Extra != nil {
 		cmd.ExtraFiles = []*os.File{c.Extra}
 	}
@@ -123,7 +118,13 @@ func Run(ctx context.Context, c Command) (Result, error) {
 			}
 		}
 	}
-	err := cmd.Run()
+	err := cmd.Start()
+	if err == nil {
+		if started, ok := ctx.Value(watcher{}).(func(int)); ok {
+			started(cmd.Process.Pid)
+		}
+		err = cmd.Wait()
+	}
 	cancelled.signal(unix.SIGKILL)
 	err = cmp.Or(err, drain())
 	result := Result{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/cache/owner"
 )
 
 // A board is one process's view of the slot folder.
 //
-// Slot N is held by locking the file "slot-N", in which the holder writes the
-// memory it expects to need. The lock on the file "queue" is the turn to take a
+// Slot N is held by locking the file "slot-N", in which the holder writes
+// its [note]. The lock on the file "queue" is the turn to take a
 // slot: the kernel keeps those who wait for it in order, and only its holder
 // polls. Holders write the time into their files as a sign of life, so that a
 // suspended build does not hold up the others for ever. An mtime would not do,
@@ -22,6 +24,8 @@ type board struct {
 	dir  string // "" once the folder has failed, after which every wish is granted
 	jobs int
 	wake func() // called when the turn has come
+	// readOnly says that dir only names the board, and polls that no thread may be spent on waiting in the queue.
+	readOnly, polls bool
 
 	slots    []*lockFile
 	spare    *lockFile // locked, and not yet occupied
@@ -34,8 +38,10 @@ type board struct {
 }
 
 const (
-	queueFile  = "queue"
-	slotPrefix = "slot-"
+	queueFile   = "queue"
+	peaksFile   = "peaks"
+	slotPrefix  = "slot-"
+	claimPrefix = "claim-"
 )
 
 // noSlot is held by a step that started without the folder.
@@ -56,6 +62,9 @@ func (b *board) locate() {
 	}
 	root := b.dir
 	b.dir = sharedFolder(root)
+	if b.readOnly {
+		b.dir = ""
+	}
 	if b.queue = b.open(queueFile); b.queue == nil || lock(b.queue.fd, unix.F_OFD_GETLK, unix.F_WRLCK) != nil {
 		b.close()
 		b.dir = memoryFolder(root)
@@ -64,14 +73,14 @@ func (b *board) locate() {
 
 // open returns nil, and gives the folder up, if the file cannot be opened.
 func (b *board) open(name string) *lockFile {
-	const flags = unix.O_RDWR | unix.O_CREAT | unix.O_CLOEXEC | unix.O_NOFOLLOW | unix.O_NONBLOCK
+	const flags = unix.O_RDWR
 	if b.dir == "" {
 		return nil
 	}
 	path := filepath.Join(b.dir, name)
-	fd, err := unix.Open(path, flags, 0o666)
+	fd, err := owner.Create(path, flags)
 	if errors.Is(err, unix.ENOENT) && makeFolder(b.dir) == nil {
-		fd, err = unix.Open(path, flags, 0o666)
+		fd, err = owner.Create(path, flags)
 	}
 	if err != nil {
 		b.dir = ""
@@ -99,7 +108,9 @@ func (b *board) tryLock(f *lockFile) bool {
 	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
 		b.dir = ""
 	}
-	f.held = err == nil
+	if f.held = err == nil; f.held {
+		f.write(note{}) // or it would look like its last holder
+	}
 	return f.held
 }
 
@@ -119,36 +130,47 @@ func (f *lockFile) unlock() {
 	}
 }
 
-// write records the memory that the holder needs, and is its sign of life.
-func (f *lockFile) write(memory int64) {
+// absurd is more memory than any step needs: 16 TiB.
+const absurd = 1 << 44
+
+// A note tells other processes of a running step.
+type note struct {
+	Need    int64  // its expected peak
+	Alive   int64  // the Unix time of the last sign of life
+	Held    int64  // what it has now
+	Started int64  // in Unix nanoseconds, or 0 if it cannot give way
+	Group   uint64 // of its room
+	Kind    uint64
+}
+
+// write is also the holder's sign of life.
+func (f *lockFile) write(n note) {
 	f.touched = time.Now()
-	_, _ = unix.Pwrite(f.fd, encodeNote(memory, f.touched), 0)
+	n.Alive = f.touched.Unix()
+	data, _ := binary.Append(nil, binary.LittleEndian, n)
+	_, _ = unix.Pwrite(f.fd, data, 0)
 }
 
-func encodeNote(memory int64, at time.Time) []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(memory)), uint64(at.Unix()))
-}
-
-// read returns what write recorded. Before that, the time is when the file was made.
-func (f *lockFile) read() (memory int64, at time.Time) {
-	const absurd = 1 << 44 // only a damaged file asks for 16 TiB
-	var b [16]byte
-	if n, _ := unix.Pread(f.fd, b[:], 0); n < len(b) || binary.LittleEndian.Uint64(b[:]) >= absurd {
+// read returns what write recorded. Before that, the sign of life is when the file was made.
+func (f *lockFile) read() (n note) {
+	var data [48]byte
+	size, _ := unix.Pread(f.fd, data[:], 0)
+	if _, _ = binary.Decode(data[:], binary.LittleEndian, &n); size < 16 || uint64(n.Need|n.Held) >= absurd {
 		var st unix.Stat_t
 		_ = unix.Fstat(f.fd, &st)
-		return 0, time.Unix(st.Mtim.Unix())
+		return note{Alive: st.Mtim.Sec}
 	}
-	return int64(binary.LittleEndian.Uint64(b[:])), time.Unix(int64(binary.LittleEndian.Uint64(b[8:])), 0)
-}
-
-func (f *lockFile) memory() int64 {
-	memory, _ := f.read()
-	return memory
+	return n
 }
 
 func (f *lockFile) stalled() bool {
-	_, at := f.read()
-	return time.Since(at).Abs() > stalledAfter
+	return time.Since(time.Unix(f.read().Alive, 0)).Abs() > stalledAfter
+}
+
+// isTaken reports whether another descriptor holds the lock.
+func (f *lockFile) isTaken() bool {
+	question := unix.Flock_t{Type: unix.F_WRLCK}
+	return unix.FcntlFlock(uintptr(f.fd), unix.F_OFD_GETLK, &question) == nil && question.Type != unix.F_UNLCK
 }
 
 // hasTurn reports whether this process may take a slot now. If not, it is in the queue.
@@ -167,6 +189,8 @@ func (b *board) hasTurn() bool {
 		return b.queue.stalled() && time.Since(b.queue.touched) > heartbeat/2
 	case b.tryLock(b.queue) || b.dir == "":
 		return true
+	case b.polls:
+		return b.queue.stalled()
 	}
 	b.queueing, b.queue.touched = true, time.Now()
 	b.turns = make(chan bool, 1)
@@ -224,10 +248,10 @@ func (b *board) countStalled() {
 }
 
 // occupy takes the reserved slot, and ends this process's turn.
-func (b *board) occupy(memory int64) (slot int) {
+func (b *board) occupy(n note) (slot int) {
 	slot = noSlot
 	if b.spare != nil {
-		b.spare.write(memory)
+		b.spare.write(n)
 		slot, b.spare = b.spare.index, nil
 	}
 	if b.queue != nil && b.queue.held {
@@ -262,23 +286,38 @@ func (b *board) settle() {
 
 func (f *lockFile) beat() {
 	if f != nil && f.held && time.Since(f.touched) >= heartbeat/2 {
-		f.write(f.memory())
+		f.write(f.read())
 	}
 }
 
-// others returns how many slots other running processes hold, and the memory they reserved.
-func (b *board) others() (holders int, reserved int64) {
-	for i := 0; i < b.jobs && b.dir != ""; i++ {
-		f := b.slot(i)
-		switch {
-		case f == nil || f.held:
-		case b.tryLock(f):
-			f.unlock()
-		case !f.stalled():
-			holders, reserved = holders+1, reserved+f.memory()
+// others returns the notes of the steps that other running processes have.
+func (b *board) others() (notes []note) {
+	// A process with more jobs has more slots.
+	for i := 0; b.dir != "" && (i < max(b.jobs, len(b.slots)) || unix.Access(filepath.Join(b.dir, slotPrefix+strconv.Itoa(i)), unix.F_OK) == nil); i++ {
+		if f := b.slot(i); f != nil && !f.held && f.isTaken() && !f.stalled() {
+			notes = append(notes, f.read())
 		}
 	}
-	return holders, reserved
+	return notes
+}
+
+// usual returns the peak that steps of a kind have lately had on this machine, after taking in a new one unless that is 0.
+// It follows a rise at once, and a fall by halves.
+func (b *board) usual(kind uint64, peak int64) (usual int64) {
+	const kinds = 251 // two that share a place only blur an estimate
+	f := b.open(peaksFile)
+	if f == nil {
+		return peak
+	}
+	defer unix.Close(f.fd)
+	var data [8]byte
+	place := int64(kind%kinds) * int64(len(data))
+	_, _ = unix.Pread(f.fd, data[:], place)
+	if usual = int64(binary.LittleEndian.Uint64(data[:]) % absurd); peak > 0 {
+		usual = max(peak, (usual+peak)/2)
+		_, _ = unix.Pwrite(f.fd, binary.LittleEndian.AppendUint64(nil, uint64(usual)), place)
+	}
+	return usual
 }
 
 // close closes the files of a process that holds nothing. A wait in the queue

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/warpcc/warpcc/cache/owner"
+	"github.com/warpcc/warpcc/cache/private"
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // sharedFolder returns the folder in dir for this host and these processors.
@@ -22,10 +24,8 @@ func sharedFolder(dir string) string {
 // memoryFolder stands in for sharedFolder where that has no locks. It returns
 // "" if another user has taken its place.
 func memoryFolder(dir string) string {
-	parent := fmt.Sprint("/dev/shm/warpcc-slots-", os.Geteuid())
-	_ = os.Mkdir(parent, 0o700)
-	var st unix.Stat_t
-	if unix.Lstat(parent, &st) != nil || st.Mode != unix.S_IFDIR|0o700 || int(st.Uid) != os.Geteuid() {
+	parent := private.InMemory("slots")
+	if parent == "" {
 		return ""
 	}
 	return filepath.Join(parent, process.MachineTag(processors()+dir))
@@ -47,7 +47,7 @@ func makeFolder(dir string) error {
 			removeIfUnused(filepath.Join(parent, other.Name()))
 		}
 	}
-	return os.MkdirAll(dir, 0o777)
+	return owner.MkdirAll(dir)
 }
 
 func removeIfUnused(dir string) {
@@ -62,4 +62,6 @@ func isOld(entry fs.DirEntry) bool {
 	return err == nil && time.Since(info.ModTime()) > 24*time.Hour
 }
 
-func isLockFile(name string) bool { return name == queueFile || strings.HasPrefix(name, slotPrefix) }
+func isLockFile(name string) bool {
+	return flags.HasAnyPrefix(name, []string{queueFile, peaksFile, slotPrefix, claimPrefix})
+}

@@ -25,7 +25,7 @@ func TestOtherHostsAndProcessorsHaveTheirOwnSlots(t *testing.T) {
 		first++
 	}
 	dir := t.TempDir()
-	acquire(t, New(dir, 1, ""), Request{})
+	acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 	for _, elsewhere := range [][]string{
 		{"taskset", "-c", strconv.Itoa(first)},
 		{"unshare", "-Uru", "sh", "-ec", `hostname other; exec "$@"`, "sh"},
@@ -69,7 +69,7 @@ func TestFoldersOutOfUseAreRemoved(t *testing.T) {
 			require.NoError(t, os.Chtimes(dir+name, long, long))
 		}
 	}
-	acquire(t, New(dir, 1, ""), Request{})
+	acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 	assert.NoDirExists(t, filepath.Dir(dir+unused))
 	assert.FileExists(t, dir+used)
 	assert.FileExists(t, dir+foreign)

@@ -67,7 +67,7 @@ func pipe(t *testing.T, flags int) (r, w int) {
 
 func TestTokensGoBackAsTheyCame(t *testing.T) {
 	r, w := pipe(t, 0)
-	p := New("", 8, fmt.Sprintf(" -j3 --jobserver-auth=%d,%d", r, w))
+	p := New(Options{Dir: "", Jobs: 8, Makeflags: fmt.Sprintf(" -j3 --jobserver-auth=%d,%d", r, w)})
 	releases := []func(){acquire(t, p, Request{})}
 	assertWaits(t, p, Request{})
 	go func() { _, _ = unix.Write(w, []byte("xy")) }()

@@ -3,6 +3,7 @@ package slots
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,9 +27,9 @@ func TestMain(m *testing.M) {
 	case slices.Index(args, "work") == 0:
 		jobs, _ := strconv.Atoi(args[2])
 		steps, _ := strconv.Atoi(args[3])
-		work(New(args[1], jobs, os.Getenv("MAKEFLAGS")), steps, args[4])
+		work(New(Options{Dir: args[1], Jobs: jobs, Makeflags: os.Getenv("MAKEFLAGS")}), steps, args[4])
 	case slices.Index(args, "hold") == 0:
-		_, _ = New(args[1], 1, "").Acquire(context.Background(), Request{})
+		_, _ = New(Options{Dir: args[1], Jobs: 1}).Acquire(context.Background(), Request{})
 		fmt.Println("holding")
 		time.Sleep(time.Hour)
 	default:
@@ -95,7 +96,7 @@ func assertWaits(t *testing.T, p *Pool, r Request) {
 }
 
 func TestHighestPriorityFirst(t *testing.T) {
-	p := New(t.TempDir(), 1, "")
+	p := New(Options{Dir: t.TempDir(), Jobs: 1})
 	release := acquire(t, p, Request{})
 	var steps []*step
 	for _, priority := range []time.Duration{1, 3, 2, 3} {
@@ -114,7 +115,7 @@ func TestLimitHoldsWithoutAFolder(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o666))
 	for _, dir := range []string{"", file} {
-		p := New(dir, 2, "")
+		p := New(Options{Dir: dir, Jobs: 2})
 		acquire(t, p, Request{Memory: 1})
 		release := acquire(t, p, Request{})
 		assertWaits(t, p, Request{})
@@ -155,7 +156,7 @@ func startHolder(t *testing.T, dir string) *exec.Cmd {
 
 func TestKilledHolderLosesNoSlot(t *testing.T) {
 	dir := t.TempDir()
-	holder, p := startHolder(t, dir), New(dir, 1, "")
+	holder, p := startHolder(t, dir), New(Options{Dir: dir, Jobs: 1})
 	assertWaits(t, p, Request{})
 	require.NoError(t, holder.Process.Kill())
 	acquire(t, p, Request{})
@@ -169,21 +170,21 @@ func TestSuspendedProcessesHoldNobodyUp(t *testing.T) {
 		require.NoError(t, err)
 		defer f.Close()
 		require.NoError(t, lock(int(f.Fd()), unix.F_OFD_SETLK, unix.F_WRLCK))
-		_, err = f.Write(encodeNote(0, time.Now().Add(-time.Hour)))
+		_, err = f.Write(anHourOld())
 		require.NoError(t, err)
 	}
-	acquire(t, New(dir, 1, ""), Request{Memory: 1 << 60})
-	assertWaits(t, New(dir, 1, ""), Request{})
+	acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{Memory: 1 << 60})
+	assertWaits(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 }
 
 func TestHolderShowsLife(t *testing.T) {
 	dir := t.TempDir()
-	acquire(t, New(dir, 1, ""), Request{})
+	acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 	f, err := os.OpenFile(filepath.Join(sharedFolder(dir), "slot-0"), os.O_RDWR, 0)
 	require.NoError(t, err)
 	defer f.Close()
 	slot := lockFile{fd: int(f.Fd())}
-	_, err = f.Write(encodeNote(0, time.Now().Add(-time.Hour)))
+	_, err = f.Write(anHourOld())
 	require.NoError(t, err)
 	assert.Eventually(t, func() bool {
 		return !slot.stalled()
@@ -193,7 +194,7 @@ func TestHolderShowsLife(t *testing.T) {
 // Pools lock their own descriptors, so two in one process contend as two processes do.
 func TestBusyProcessStarvesNoOther(t *testing.T) {
 	dir := t.TempDir()
-	busy := New(dir, 1, "")
+	busy := New(Options{Dir: dir, Jobs: 1})
 	ctx, stop := context.WithCancel(t.Context())
 	release := acquire(t, busy, Request{})
 	var group sync.WaitGroup
@@ -209,7 +210,7 @@ func TestBusyProcessStarvesNoOther(t *testing.T) {
 	}
 	time.AfterFunc(20*time.Millisecond, release)
 	for range 3 {
-		acquire(t, New(dir, 1, ""), Request{})()
+		acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})()
 	}
 	stop()
 	group.Wait()
@@ -217,21 +218,21 @@ func TestBusyProcessStarvesNoOther(t *testing.T) {
 
 func TestCancelledWaitersLeaveTheQueue(t *testing.T) {
 	dir := t.TempDir()
-	release := acquire(t, New(dir, 1, ""), Request{})
+	release := acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 	head := &step{granted: make(chan struct{})}
-	first := New(dir, 1, "")
+	first := New(Options{Dir: dir, Jobs: 1})
 	first.enqueue(head)
-	assertWaits(t, New(dir, 1, ""), Request{})
+	assertWaits(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 	first.leave(head)
 	release()
-	acquire(t, New(dir, 1, ""), Request{})
+	acquire(t, New(Options{Dir: dir, Jobs: 1}), Request{})
 }
 
 func TestMemory(t *testing.T) {
 	dir := t.TempDir()
 	pool := func() *Pool {
-		p := New(dir, 4, "")
-		p.available = func() int64 { return 100 }
+		p := New(Options{Dir: dir, Jobs: 4})
+		p.room = func() room { return room{free: 100} }
 		return p
 	}
 	acquire(t, pool(), Request{Memory: 1000})() // alone, anything may start
@@ -256,6 +257,13 @@ func TestAvailableMemory(t *testing.T) {
 			"sys/fs/cgroup/a/memory.current": "700\n",
 			"sys/fs/cgroup/a/memory.stat":    "anon 550\ninactive_file 100\nactive_file 50\n",
 		},
+		100: { // files on a tmpfs count, and so does the limit at which a group is throttled
+			"proc/self/cgroup":             "0::/\n",
+			"sys/fs/cgroup/memory.max":     "5000\n",
+			"sys/fs/cgroup/memory.high":    "1000\n",
+			"sys/fs/cgroup/memory.current": "900\n",
+			"sys/fs/cgroup/memory.stat":    "file 900\nshmem 900\ninactive_file 0\nactive_file 0\n",
+		},
 		300: { // a container sees its group at the root
 			"proc/self/cgroup":                           "4:cpu,memory:/docker/x\n0::/\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n",
@@ -266,7 +274,7 @@ func TestAvailableMemory(t *testing.T) {
 		for name, text := range files {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		assert.Equal(t, want, availableIn(root))
+		assert.Equal(t, want, roomIn(root).free)
 	}
 	var info unix.Sysinfo_t
 	require.NoError(t, unix.Sysinfo(&info))
@@ -275,17 +283,22 @@ func TestAvailableMemory(t *testing.T) {
 }
 
 func TestPanicInTheBackgroundFailsNoStep(t *testing.T) {
-	p, looks := New("", 2, ""), 0
-	p.available = func() int64 {
-		if looks++; looks > 1 { // the second look is the timer's
+	p, looks := New(Options{Dir: "", Jobs: 2}), 0
+	p.room = func() room {
+		if looks++; looks > 2 { // the third look is the timer's
 			panic("injected")
 		}
-		return 0
+		return room{}
 	}
 	for range 2 {
 		release, err := p.Acquire(t.Context(), Request{Memory: 1})
 		require.NoError(t, err)
 		defer release()
 	}
-	assert.Equal(t, 2, looks)
+	assert.Equal(t, 3, looks)
+}
+
+func anHourOld() []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, note{Alive: time.Now().Add(-time.Hour).Unix()})
+	return data
 }

@@ -223,3 +223,20 @@ func Stop(cacheDir string) error {
 	}
 	return nil
 }
+
+// Evict ends the parked tool that was used longest ago and is not in use, and reports whether there was one.
+func Evict(cacheDir string) bool {
+	h, err := openHome(cacheDir)
+	if err != nil {
+		return false
+	}
+	defer h.Close()
+	for _, e := range h.entries(parked) {
+		if unused, err := h.lock(e.name, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+			defer unused.Close()
+			h.remove(e.name)
+			return true
+		}
+	}
+	return false
+}

@@ -94,7 +94,7 @@ func guess(kind plan.Kind) time.Duration {
 
 // Node implements [steps.Action].
 func (t *Tool) Node() steps.Node {
-	return steps.Node{Kind: string(t.Kind), Arch: t.Arch, Inputs: t.Inputs, Outputs: t.Outputs, Guess: guess(t.Kind)}
+	return steps.Node{Kind: string(t.Kind), Arch: t.Arch, Inputs: t.Inputs, Outputs: t.Outputs, Guess: guess(t.Kind), Once: t.Wrapped}
 }
 
 // Prepare finds the program. Hashing it for the first time takes long, and only a key must wait for that.

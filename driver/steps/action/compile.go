@@ -48,7 +48,11 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
 	if c.text != nil {
-		if r, ok := c.reuse(ctx, j); ok {
+		r, ok := c.reuse(ctx, j)
+		if !ok && j.AwaitEqual(ctx, c.text.Key) {
+			r, ok = c.reuse(ctx, j)
+		}
+		if ok {
 			return r, nil
 		}
 	}
@@ -116,7 +120,7 @@ func (c *Compile) Surroundings() (key cache.Key, known bool) {
 // aside runs a preprocessor beside the graph.
 func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
 	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
-		return j.InSlot(ctx, func() (process.Result, error) { return inEnglish(ctx, c.Tool, s) })
+		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, c.Tool, s) })
 	}).Wait()
 }
 

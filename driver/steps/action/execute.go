@@ -49,22 +49,22 @@ func (t *Tool) Add(ctx context.Context, j *steps.Job, kind string, s *plan.Step)
 
 func runBy(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, place runner.Place, work runner.Work) (steps.Result, error) {
 	var saved time.Duration
-	run := func() (process.Result, error) {
+	run := func(ctx context.Context) (process.Result, error) {
 		r, err := by.Run(ctx, work)
 		saved = r.Saved
 		return r.Result, err
 	}
-	switch {
-	case place == runner.Elsewhere:
+	if place == runner.Elsewhere {
 		r, err := j.Unlimited(ctx, run)
 		r.Outcome, r.CPU, r.Memory = journal.Executed, r.Took, j.Past().Memory
 		return r, err
-	case t.Kind == plan.Link:
-		return j.Unlimited(ctx, run) // a linker may be a compiler cache that wants slots itself
 	}
-	r, err := j.InSlot(ctx, func() (process.Result, error) { return inPlace(t, run) })
+	r, err := j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inPlace(ctx, t, run) })
 	if saved > 0 { // the result is worth what it costs from the start
 		r.Outcome, r.Saved, r.CPU = journal.Resumed, saved, r.CPU+saved
+	}
+	if t.Kind == plan.Link { // it writes nothing into the scratch folder
+		return r, err
 	}
 	return r, cmp.Or(scratch.CheckRoom(), err)
 }

@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"hash/fnv"
 	"io"
@@ -28,9 +29,9 @@ func placedBy(s *plan.Step, products []plan.Product) []plan.Product {
 }
 
 // inPlace calls run, and collects the files that it has written in their places.
-func inPlace(t *Tool, run func() (process.Result, error)) (process.Result, error) {
+func inPlace(ctx context.Context, t *Tool, run func(context.Context) (process.Result, error)) (process.Result, error) {
 	if len(t.Placed) == 0 {
-		r, err := run()
+		r, err := run(ctx)
 		for _, path := range t.Optional {
 			if err == nil && versionOf(path) == (version{}) {
 				err = os.WriteFile(path, []byte(command.Unwritten), 0o600)
@@ -44,7 +45,7 @@ func inPlace(t *Tool, run func() (process.Result, error)) (process.Result, error
 		before[i] = versionOf(file.To)
 	}
 	beside := besideOutput(t)
-	r, err := run()
+	r, err := run(ctx)
 	t.stray = strayFile(t, beside)
 	for i, file := range t.Placed {
 		if err != nil {

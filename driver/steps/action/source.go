@@ -191,7 +191,7 @@ func (s *Source) searchPath(ctx context.Context, j *steps.Job) (dryrun.SearchPat
 	return s.Common.paths.get(strings.Join(append([]string{question.Tool}, question.Args...), facts.Separator), func() (dryrun.SearchPath, error) {
 		ctx := context.WithoutCancel(ctx) // the answer is also for steps that are not cancelled
 		r, err := j.Add(ctx, "search path", func(_ context.Context, j *steps.Job) (steps.Result, error) {
-			return j.Unlimited(ctx, func() (process.Result, error) { return inEnglish(ctx, s.Tool, question) })
+			return j.Unlimited(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, s.Tool, question) })
 		}).Wait()
 		if err != nil {
 			return dryrun.SearchPath{}, err

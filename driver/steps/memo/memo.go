@@ -19,14 +19,8 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 )
 
-// maxVariants bounds the sets of facts under one key, and so the cost of a miss.
-const maxVariants = 8
-
-// The first byte of a record's data says what the record is.
-const (
-	manifestTag = 'M' // its blobs are sets of facts, newest first
-	entryTag    = 'E' // its blobs are outputs
-)
+// entryTag starts the data of a record whose blobs are outputs. Those of a manifest are sets of facts.
+const entryTag = 'E'
 
 // An Entry is the result of some work.
 type Entry struct {
@@ -78,10 +72,10 @@ func (m *Memo) Find(ctx context.Context, key cache.Key, world *facts.Observer, o
 
 func (m *Memo) find(key cache.Key, world *facts.Observer, get func(cache.Key) (cache.Record, bool)) (Entry, bool) {
 	record, ok := get(key)
-	if !ok || !isManifest(record) {
+	if !ok || !record.IsManifest() {
 		return decodeEntry(record)
 	}
-	for _, id := range record.Blobs[:min(len(record.Blobs), maxVariants)] {
+	for _, id := range record.Blobs[:min(len(record.Blobs), cache.MaxVariants)] {
 		data, err := m.Local.ReadBlob(id)
 		if err != nil {
 			continue
@@ -90,7 +84,7 @@ func (m *Memo) find(key cache.Key, world *facts.Observer, get func(cache.Key) (c
 		if err != nil || !world.Holds(set, id) {
 			continue
 		}
-		variant, _ := get(variantKey(key, id))
+		variant, _ := get(cache.VariantKey(key, id))
 		if entry, ok := decodeEntry(variant); ok {
 			entry.Facts, entry.FactsID = set, id
 			return entry, true
@@ -125,16 +119,16 @@ func (m *Memo) link(key cache.Key, entry Entry, put func(cache.Key, cache.Record
 		put(key, encodeEntry(entry))
 		return
 	}
-	put(variantKey(key, entry.FactsID), encodeEntry(entry))
+	put(cache.VariantKey(key, entry.FactsID), encodeEntry(entry))
 	variants := []cache.Digest{entry.FactsID}
-	if old, err := m.Local.Get(key); err == nil && isManifest(old) {
+	if old, err := m.Local.Get(key); err == nil && old.IsManifest() {
 		for _, id := range old.Blobs {
-			if len(variants) < maxVariants && !slices.Contains(variants, id) && m.Local.Has(id) {
+			if len(variants) < cache.MaxVariants && !slices.Contains(variants, id) && m.Local.Has(id) {
 				variants = append(variants, id)
 			}
 		}
 	}
-	put(key, cache.Record{Blobs: variants, Data: []byte{manifestTag}})
+	put(key, cache.Manifest(variants))
 }
 
 // Get returns a plain record from the nearer cache that has it.
@@ -180,12 +174,6 @@ func (m *Memo) Counts() map[string]int64 {
 		m.counts = map[string]int64{}
 	}
 	return m.counts
-}
-
-func isManifest(record cache.Record) bool { return slices.Equal(record.Data, []byte{manifestTag}) }
-
-func variantKey(key cache.Key, id cache.Digest) cache.Key {
-	return cache.NewHasher("variant").Digest("key", cache.Digest(key)).Digest("facts", id).Key()
 }
 
 const entryHeader = 1 + 8 + 4 // the tag, the time taken, the length of Stdout

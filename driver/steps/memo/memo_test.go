@@ -51,7 +51,7 @@ func TestSampleLeadsFromItsJournalToItsObject(t *testing.T) {
 	manifest, err := store.Get(key)
 	require.NoError(t, err)
 	assert.Equal(t, []cache.Digest{id}, manifest.Blobs)
-	record, err := store.Get(variantKey(key, id))
+	record, err := store.Get(cache.VariantKey(key, id))
 	require.NoError(t, err)
 	entry, ok := decodeEntry(record)
 	require.True(t, ok)
@@ -79,19 +79,19 @@ func TestEveryRecordOfTheSampleDecodes(t *testing.T) {
 	}
 	stamps := map[cache.Key]int{} // the length that each must have
 	for key, record := range records {
-		if !isManifest(record) {
+		if !record.IsManifest() {
 			continue
 		}
 		for _, id := range record.Blobs {
 			stamps[cache.NewHasher("stamps").Digest("facts", id).Key()] = len(readFacts(t, store, id)) * len(cache.Stamp{})
-			assert.Contains(t, records, variantKey(key, id))
+			assert.Contains(t, records, cache.VariantKey(key, id))
 		}
 	}
 	kinds := map[string]int{}
 	for key, record := range records {
 		entry, isEntry := decodeEntry(record)
 		switch {
-		case isManifest(record):
+		case record.IsManifest():
 			kinds["manifest"]++
 		case stamps[key] > 0:
 			kinds["stamps"]++
