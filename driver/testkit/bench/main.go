@@ -42,6 +42,7 @@ var sections = []section{
 	{"host", (*bench).host},
 	{"warm", (*bench).warm},
 	{"project", (*bench).project},
+	{"tight", (*bench).tight},
 	{"memory", (*bench).memory},
 	{"scale", (*bench).scale},
 	{"crowded", (*bench).crowded},

@@ -7,32 +7,60 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // project builds enough files to keep every core busy, where running steps
 // side by side gains nothing and warpcc's own costs show.
 func (b *bench) project() {
-	j := job{
-		row: row{"Projects", fmt.Sprintf("cold, make -j%d", b.jobs), fmt.Sprintf("%d files", b.sources), seconds},
-		dir: b.folder(),
+	j := b.copies("plain", b.sources)
+	j.Case = fmt.Sprintf("cold, make -j%d", b.jobs)
+	for rep := range b.reps {
+		b.race(&j, rep, b.make(b.jobs), b.withWarpcc(b.make(b.jobs)))
 	}
-	plain := readFile("testdata", "corpus", "plain.cu")
-	for i := range b.sources {
-		// No two files have a step in common.
+}
+
+// tight builds in a cgroup that holds one and a half of the files, where the bare compiler can have only one job.
+func (b *bench) tight() {
+	j := b.copies(b.firstCUDA(), 4)
+	j.Case = "cold, in little memory: make -j1 and -j32"
+	one := b.command(b.make(1), j.dir, j.args[0])
+	check(one.Run())
+	check(os.Remove(filepath.Join(j.dir, j.args[0])))
+	group := must(toolbox.NewGroup(one.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10 * 3 / 2))
+	defer func() { check(group.Remove()) }()
+	for rep := range b.reps {
+		bare, warpcc := b.make(1), b.withWarpcc(b.make(32))
+		bare.argv, warpcc.argv = append(group.Enter(), bare.argv...), append(group.Enter(), warpcc.argv...)
+		b.race(&j, rep, bare, warpcc)
+	}
+	b.record(row{j.Section, "kills by the kernel", j.Subject, count}, "warpcc", float64(must(group.Kills())))
+}
+
+// copies returns the job that makes so many variants of a corpus file. No two have a step in common.
+func (b *bench) copies(stem string, n int) job {
+	j := job{row: row{Section: "Projects", Subject: fmt.Sprintf("%d of %s.cu", n, stem), Unit: seconds}, dir: b.folder()}
+	for i := range n {
 		factor := b.freshFactor()
-		source := strings.NewReplacer("1 /*KERNEL-EDIT", factor+" /*", "1 /*HOST-EDIT", factor+" /*").Replace(plain)
+		source := strings.NewReplacer("1 /*KERNEL-EDIT", factor+" /*", "1 /*HOST-EDIT", factor+" /*").Replace(readFile("testdata", "corpus", stem+".cu"))
 		writeFile(filepath.Join(j.dir, fmt.Sprintf("f%d.cu", i)), source)
 		j.outputs = append(j.outputs, fmt.Sprintf("f%d.o", i), fmt.Sprintf("f%d.d", i))
 		j.args = append(j.args, fmt.Sprintf("f%d.o", i))
 	}
 	writeFile(filepath.Join(j.dir, "Makefile"),
-		"%.o: %.cu\n\t$${LAUNCHER:+\"$$LAUNCHER\"} \"$$NVCC\" "+strings.Join(nvccFlags, " ")+" -MD -MF $*.d -c $< -o $@\n")
+		"%.o: %.cu\n\t$${LAUNCHER:+\"$$LAUNCHER\"} \"$$NVCC\" "+strings.Join(slices.Concat(nvccFlags, sourceNamed(stem).flags), " ")+" -MD -MF $*.d -c $< -o $@\n")
 	settle()
+	return j
+}
 
-	bare := tool{name: "nvcc", argv: []string{peer("make"), "-j" + strconv.Itoa(b.jobs)}, env: []string{"NVCC=" + b.nvccPath}}
-	for rep := range b.reps {
-		b.race(&j, rep, bare, bare.named("warpcc").with(b.newWarpcc(tool{}).env...).with("LAUNCHER="+b.warpcc))
-	}
+func (b *bench) make(jobs int) tool {
+	return tool{name: "nvcc", argv: []string{peer("make"), "-j" + strconv.Itoa(jobs)}, env: []string{"NVCC=" + b.nvccPath}}
+}
+
+func (b *bench) withWarpcc(build tool) tool {
+	return build.named("warpcc").with(b.newWarpcc(tool{}).env...).with("LAUNCHER=" + b.warpcc)
 }
 
 // deviceLTO rebuilds the sample project after a clean. Only as the compiler
