@@ -30,9 +30,9 @@ __attribute__((constructor)) static void fill(int argc, char** argv) {
   int fd = open("/proc/self/fd/100/private/filler", O_WRONLY | O_CREAT, 0600);
   if (fd < 0) return;
   if (!getenv("KEEP_FULL")) unlink("/proc/self/fd/100/private/filler");
+  close(open("filled", O_WRONLY | O_CREAT, 0600)); // first, since a step that fails on the full disk may end this one
   while (write(fd, block, sizeof block) > 0) {}
   ftruncate(fd, lseek(fd, 0, SEEK_CUR) - atoi(getenv("LEAVE")));
-  close(open("filled", O_WRONLY | O_CREAT, 0600));
 }`
 
 // table makes a cubin of a little over 256 KiB. ptxas overlooks a failure of its last write only.
