@@ -22,7 +22,7 @@ func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	p := *c.planned
 	config := steps.Config{Memo: c.memo, Slots: c.limits().slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
 	run, err := c.Run(c.work.ctx, p, config, c.runners)
-	c.event.Steps, c.event.Forgone, c.event.Warm = append(c.event.Steps, run.Steps...), run.Forgone, c.warms
+	c.event.Steps, c.event.Causes, c.event.Warm = append(c.event.Steps, run.Steps...), run.Causes, c.warms
 	named := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(run.Stderr, []byte(product.From)) })
 	switch {
 	case run.Refuted != 0:

@@ -34,8 +34,8 @@ func (t Task) Graph(p Planned) *plan.Plan {
 // A Run is what the steps of a graph have come to.
 type Run struct {
 	steps.Outcome
-	// Forgone holds a line for each shortcut that an option or a construct has switched off.
-	Forgone []string
+	// Causes say why steps ran, and what has switched a shortcut off.
+	Causes []string
 	// Refuted is a shortcut that has not held. The outputs are then of no use.
 	Refuted Shortcuts
 }
@@ -50,7 +50,7 @@ func (t Task) Run(ctx context.Context, p Planned, config steps.Config, runners [
 		Tracker: headers.NewTracker(config.World, config.Epoch, headers.Folders(p.Plan)),
 	}
 	r.Outcome, err = steps.Run(ctx, t.Compiler.Actions(t.Cmd, common, t.Take), config)
-	r.Stderr, r.Forgone = append([]byte(p.Notices), r.Stderr...), common.Forgone()
+	r.Stderr, r.Causes = append([]byte(p.Notices), r.Stderr...), common.Causes()
 	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
 		failure.Stderr = r.Stderr
 	} else if refuted, ok := errors.AsType[RefutedError](err); ok {

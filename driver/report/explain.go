@@ -53,10 +53,7 @@ func Explain(store *cache.Cache, env process.Env, output string) (string, error)
 		if why.remedy != "" {
 			why.lines = append(why.lines, why.remedy)
 		}
-		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, events[:at]))
-		for _, line := range e.Forgone {
-			lines = append(lines, "no shortcut for "+line)
-		}
+		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, events[:at]), e.Causes)
 		if e.Detail != "" {
 			lines = append(lines, "the result was not stored: "+e.Detail)
 		} else if e.Refusal != "" {

@@ -86,6 +86,8 @@ type Result struct {
 	process.Result
 	// Saved is the processor time that was not spent again. It is 0 for a run from the start.
 	Saved time.Duration
+	// NotResumed says why a tool that may be parked has run from the start.
+	NotResumed string
 }
 
 // Local runs any tool as a child of this process.

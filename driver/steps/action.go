@@ -77,8 +77,6 @@ type Result struct {
 	process.Result
 	Start time.Time
 	Took  time.Duration
-	// Early is the part of the processor time that the action wants to know again in [Cost].
-	Early time.Duration
 	// Outcome and Saved are set where the work was not all done here.
 	Outcome journal.Outcome
 	Saved   time.Duration

@@ -16,7 +16,6 @@ import (
 type Cost struct {
 	CPU    time.Duration `json:"cpu"`
 	Memory int64         `json:"memory,omitempty"`
-	Early  time.Duration `json:"probe,omitempty"` // from [Result]
 }
 
 // A history holds the costs of one command's actions, by label.
@@ -63,7 +62,7 @@ func (s *schedule) saveHistory() {
 	}
 	h, news := history{}, s.costs == nil
 	for _, j := range s.jobs {
-		h[j.first.label()] = Cost{j.result.CPU, j.result.Memory, j.result.Early}
+		h[j.first.label()] = Cost{j.result.CPU, j.result.Memory}
 		news = news || j.stored || max(j.result.Memory-j.Past().Memory, j.Past().Memory-j.result.Memory) > slight/4
 	}
 	if news {

@@ -120,7 +120,7 @@ func (j *Job) lookUp(ctx context.Context) (reused bool, err error) {
 		if entry, ok := j.Reuse(ctx, record); ok {
 			past := j.Past()
 			j.found.Discovered = entry.Facts
-			j.result = Result{Start: start, Took: time.Since(start), Early: past.Early, Outcome: journal.Reused, Saved: entry.Took}
+			j.result = Result{Start: start, Took: time.Since(start), Outcome: journal.Reused, Saved: entry.Took}
 			j.result.Result = process.Result{Stdout: entry.Stdout, Stderr: entry.Stderr, CPU: entry.Took, Memory: past.Memory}
 			j.Release(j.node.Outputs...)
 			return true, nil

@@ -8,11 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
+	"github.com/warpcc/warpcc/driver/compiler/nvcc/device"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
@@ -20,7 +21,6 @@ import (
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/driver/steps/memo"
-	"github.com/warpcc/warpcc/flags"
 )
 
 // A cicc makes the PTX of one architecture, and the stub that the host source includes.
@@ -32,11 +32,21 @@ type cicc struct {
 	*translator
 	broad *action.Keys
 
-	mayProbe    bool
-	messageKey  messageKey
-	ahead       *steps.Added
-	aheadID     []byte
-	fingerprint *fingerprint
+	messageKey messageKey
+	ahead      *steps.Added
+	aheadID    []byte
+
+	source  func() (*device.Input, error)
+	holds   func() bool // the guard of the fingerprint
+	decided sync.Once
+	probes  bool
+	last    outlook
+	touched []device.Function // those of the last run that have been edited
+
+	// These are set as they become known.
+	probe  *steps.Result
+	device *device.Code
+	reused facts.Set // of the PTX that the fingerprint led to
 }
 
 // startAhead lets each cicc start without waiting for a cudafe++ that makes its module id.
@@ -54,11 +64,16 @@ func newCicc(t *translator, take compiler.Shortcuts) *cicc {
 	if t.Has("-g", "-generate-line-info", "--debug_mode") {
 		t.Keys.Revision = memo.LineTablesRecord
 	}
-	if take.Has(compiler.Fingerprint) && abilitiesOf(t.Common.Plan).fingerprint {
-		t.Common.Forgo("host edits that leave the device code alone", t.Effects.Cause(flags.Lines))
+	if take.Has(compiler.Fingerprint) {
+		t.Common.Forgo(unchangedCode, obstacleOf(t.Common.Plan, t.Step))
 	}
-	t.module.cicc = &cicc{translator: t, mayProbe: t.Helper(plan.Probe) != nil, broad: t.Keys.Broad()}
-	return t.module.cicc
+	c := &cicc{translator: t, broad: t.Keys.Broad()}
+	c.holds, t.module.cicc = sync.OnceValue(c.fingerprintHolds), c
+	c.source = sync.OnceValues(func() (*device.Input, error) {
+		text, err := os.ReadFile(t.preprocess.Outputs[0])
+		return device.NewInput(text, t.Has(lineTables)), err
+	})
+	return c
 }
 
 // isStoredWith reports whether the step's result for an id is stored under its broad key, of which there is no note.
@@ -91,7 +106,7 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 		return err
 	}
 	s := c.Helper(plan.Ahead)
-	if c.messageKey, err = c.translator.messageKey(ctx, j); err != nil || s == nil || c.probePays(j.Past()) {
+	if c.messageKey, err = c.translator.messageKey(ctx, j); err != nil || s == nil {
 		return err
 	}
 	if c.aheadID = c.module.last.id; c.aheadID == nil {
@@ -100,17 +115,22 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	if _, seen := c.messageKey.noted(ctx); seen || j.Ready(c.Value(idFile)) {
 		return nil
 	}
-	if err = os.WriteFile(s.Value(idFile), c.aheadID, 0o600); err == nil {
+	if err := os.WriteFile(s.Value(idFile), c.aheadID, 0o600); err != nil {
+		return err
+	}
+	if c.startsWithProbe(ctx) {
+		c.ahead = c.startProbe(ctx, j, "cicc probe", probeOf(s, ".probe"))
+	} else {
 		c.ahead = c.Add(ctx, j, "cicc ahead", s)
 	}
-	return err
+	return nil
 }
 
 // Lookup tries the key of this very input after that of its code.
 func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
 	key, err := c.broad.Of("step", c.Inputs, j.Digest)
 	found := c.Keys.Under(key)
-	if c.mayProbe = c.mayProbe && found.Doubt == nil; err != nil || found.Doubt != nil {
+	if err != nil || found.Doubt != nil {
 		return found, err
 	}
 	if found.Work, err = c.keyWithID(j, c.messageKey, nil); err != nil {
@@ -152,35 +172,41 @@ func (c *cicc) renumberStub(from, to string, toOrdinals bool) error {
 	return os.WriteFile(to, stub, 0o600)
 }
 
+func (c *cicc) startsWithProbe(ctx context.Context) bool {
+	c.decided.Do(func() { c.probes = c.lookAhead(ctx) })
+	return c.probes
+}
+
 // Run makes the outputs, now that the module id is known.
 func (c *cicc) Run(ctx context.Context, j *steps.Job) (r steps.Result, err error) {
+	if c.Has(generateID) {
+		return c.translator.Run(ctx, j)
+	}
+	err = context.Canceled
 	if c.ahead != nil {
 		if id, _ := os.ReadFile(c.Value(idFile)); bytes.Equal(id, c.aheadID) {
-			if r, err := c.ahead.Wait(); !errors.Is(err, context.Canceled) {
-				return c.timed(r), err
-			}
+			r, err = c.ahead.Wait()
 		}
 		c.ahead.Cancel()
 	}
-	switch {
-	case c.probePays(j.Past()):
-		return c.runByFingerprint(ctx, j)
-	case c.Has(generateID):
-		return c.translator.Run(ctx, j)
+	ranAhead := !errors.Is(err, context.Canceled)
+	switch probes := c.startsWithProbe(ctx); {
+	case ranAhead && !probes:
+		return r, err
+	case !probes:
+		return c.runInFull(ctx, j, c.Step)
+	case !ranAhead:
+		r, err = c.startProbe(ctx, j, "cicc probe", c.Helper(plan.Probe)).Wait()
 	}
-	r, err = c.runInFull(ctx, j, c.Step)
-	return c.timed(r), err
-}
-
-// timed notes how much of a full run was the front end. That ends by writing a file, so its time is had for nothing.
-func (c *cicc) timed(r steps.Result) steps.Result {
-	if info, err := os.Stat(c.Value(frontEndText)); err == nil && r.Took > 0 {
-		share := min(max(info.ModTime().Sub(r.Start).Seconds()/r.Took.Seconds(), 0.001), 1)
-		r.Early = time.Duration(share * float64(r.CPU))
-	} else if r.Outcome == journal.Executed {
-		r.Early = r.CPU
+	if err != nil {
+		return c.runInFull(ctx, j, c.Step)
 	}
-	return r
+	c.probe = new(r)
+	j.Release(c.Value(stubFile))
+	if reused, ok := c.reuse(ctx, j, r); ok {
+		return reused, nil
+	}
+	return c.runInFull(ctx, j, withOwnStub(c.Step))
 }
 
 // runInFull runs s wherever a runner takes it.
@@ -212,10 +238,9 @@ func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps
 		record.Key, err = c.broad.Of("step", c.Inputs, j.Digest)
 	}
 	found.Records, found.Doubt = []steps.Record{record}, cmp.Or(found.Doubt, err)
-	if r.Outcome == journal.Fingerprint {
-		found.Discovered = slices.Concat(found.Discovered, c.fingerprint.facts, facts.Set{c.Common.World.Observe(facts.Call, facts.Fingerprint)})
-	} else if c.learnFingerprint(ctx, j, r) {
-		found.Records = append(found.Records, c.fingerprint.record)
+	found.Discovered = append(found.Discovered, c.reused...)
+	if !c.Has(generateID) && c.learn(r) && r.Outcome != journal.Fingerprint {
+		found.Records = append(found.Records, c.fingerprintOf(j, r)...)
 	}
 	return found
 }

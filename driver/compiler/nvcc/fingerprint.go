@@ -2,17 +2,16 @@ package nvcc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
+	"github.com/warpcc/warpcc/driver/compiler/nvcc/device"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
-	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -21,83 +20,62 @@ import (
 	"github.com/warpcc/warpcc/flags"
 )
 
-// A host edit changes cicc's input but not its PTX. A probe, which is cicc with
-// little more than its front end, shows that: the unoptimized IR, the device
-// text and cicc's arguments together are a fingerprint of all that the back end
-// is given. None of the three is enough alone.
+// Most edits change cicc's input but not its PTX. A probe, which is cicc without optimization, shows that.
+// The fingerprint is cicc's arguments, the code in its device text, and the probe's PTX. None is enough alone.
+//
+// A full run writes the device text too, so its PTX is stored under the first two at no cost. Its input
+// is stored with it, and is probed only once a later input has the same text.
 
-// The options of cicc that name what its front end writes.
+// The options of cicc that name what its front end writes, and the one that asks for line tables.
 const (
 	deviceText   = "--gen_device_file_name"
 	frontEndText = "--gen_c_file_name"
+	lineTables   = "-generate-line-info"
 )
 
-// A probe costs about as much as cicc's front end, which on header-heavy files is most of cicc. Of
-// ten real commits, one left the fingerprint alone. So it pays only where cicc takes ten times as long.
-const probeRatio = 10
+// unchangedCode names the shortcut for explain.
+const unchangedCode = "edits that leave the device code alone"
 
-// A fingerprint is the result of a probe.
-type fingerprint struct {
-	record steps.Record // of the PTX alone
-	probe  steps.Result
-	facts  facts.Set // of that record, if it was found
-}
-
-// addProbes gives one to each cicc of the kind that the mutation test covers. Columns, which line tables hold, are in no part of the fingerprint.
+// addProbes gives one to each cicc of the kind that the mutation test covers.
 func addProbes(_ command.Command, p *plan.Plan) {
 	for _, s := range p.Steps {
-		if s.Kind == plan.Cicc && abilitiesOf(p).fingerprint && !s.Has(generateID) && !s.Effects().May(flags.Lines) && s.Value(deviceText) != "" && len(s.Outputs) == 2 {
-			s.AddHelper(plan.Probe, probeOf(s))
+		if s.Kind == plan.Cicc && !s.Has(generateID) && s.Value(deviceText) != "" && len(s.Outputs) == 2 && obstacleOf(p, s) == "" {
+			s.AddHelper(plan.Probe, probeOf(s, ".probe"))
 		}
 	}
 }
 
-func (c *cicc) probePays(cost steps.Cost) bool {
-	return c.mayProbe && cost.Early > 0 && cost.CPU > probeRatio*cost.Early
+// obstacleOf names the toolkit or the option, if any, for which a fingerprint is not known to hold.
+func obstacleOf(p *plan.Plan, cicc *plan.Step) string {
+	if !abilitiesOf(p).fingerprint {
+		return "the untested CUDA " + p.Version
+	}
+	rest := cicc.Clone()
+	rest.Drop(lineTables)
+	return rest.Effects().Cause(flags.Lines)
 }
 
-// probeOf returns the probe of a cicc step, which writes only the step's stub
-// in its usual place, and the two files of the fingerprint.
-func probeOf(cicc *plan.Step) *plan.Step {
+// probeOf returns the probe of a cicc step. It writes the stub in its usual place, and all its other files have names with a suffix.
+func probeOf(cicc *plan.Step, suffix string) *plan.Step {
 	probe, ptx := cicc.Clone(), cicc.Value("-o")
-	probe.Set("-o", action.Private(ptx, ".probe"))
-	probe.Set(deviceText, action.Private(ptx, ".gpu"))
+	probe.Args[inputOf(probe)] = action.Private(ptx, suffix+".ii")
+	probe.Set("-o", action.Private(ptx, suffix))
+	probe.Set(deviceText, action.Private(ptx, suffix+".gpu"))
 	// cicc refuses two levels of optimization.
-	probe.Args = slices.DeleteFunc(probe.Args, func(arg string) bool { return len(arg) == 3 && strings.HasPrefix(arg, "-O") })
-	probe.Args = append(probe.Args, "-O0", "-olto", action.Private(ptx, ".ir"))
+	probe.Args = append(slices.DeleteFunc(probe.Args, func(arg string) bool { return len(arg) == 3 && strings.HasPrefix(arg, "-O") }), "-O0")
 	return probe
 }
 
-// addFingerprint hashes the files that a probe of cicc wrote.
-func addFingerprint(h *cache.Hasher, probe *plan.Step) error {
-	ir, err := cache.SumFile(probe.Value("-olto"))
-	if err != nil {
-		return err
-	}
-	generated, err := os.ReadFile(probe.Value(deviceText))
-	if err != nil {
-		return err
-	}
-	h.Digest("ir", ir).Digest("device text", preprocessed.Parse(numberLocals(generated), preprocessed.KeepSwitchedOff).Code)
-	return nil
-}
+// inputOf returns the index of the argument that cicc reads. Every release has it just before the PTX.
+func inputOf(cicc *plan.Step) int { return slices.Index(cicc.Args, "-o") - 1 }
 
-// numberLocals replaces the line in the name of each local variable by the order in which those lines
-// first appear, so names that differed still differ. Any line added above changes such a name, and
-// a build that only moved lines runs no probe from which the new names could be learned.
-func numberLocals(text []byte) []byte {
-	const local = "__cuda_local_var_"
-	parts, order := bytes.Split(text, []byte(local)), map[string]int{}
-	numbered := append(make([]byte, 0, len(text)), parts[0]...)
-	for _, part := range parts[1:] {
-		rest := bytes.TrimLeft(part, "0123456789")
-		line := string(part[:len(part)-len(rest)])
-		if order[line] == 0 {
-			order[line] = len(order) + 1
-		}
-		numbered = append(strconv.AppendInt(append(numbered, local...), int64(order[line]), 10), rest...)
+// writeInput gives a probe its form of the input at a path.
+func writeInput(probe *plan.Step, path string) error {
+	input, err := os.ReadFile(path)
+	if err != nil {
+		return err
 	}
-	return numbered
+	return os.WriteFile(probe.Args[inputOf(probe)], device.ForProbe(input), 0o600)
 }
 
 // withOwnStub returns s writing its stub aside, since the real one is in use.
@@ -107,48 +85,107 @@ func withOwnStub(s *plan.Step) *plan.Step {
 	return s
 }
 
-// takeFingerprint runs the probe, which has its stub in one place or another.
-func (c *cicc) takeFingerprint(ctx context.Context, j *steps.Job, probe *plan.Step) error {
-	r, err := c.Add(ctx, j, "cicc probe", probe).Wait()
-	if err != nil {
-		return err
+// startProbe runs one as a plain tool. What is parked for this step is the full run.
+func (c *cicc) startProbe(ctx context.Context, j *steps.Job, kind string, s *plan.Step) *steps.Added {
+	tool := action.New(c.Common, s)
+	tool.Program = c.Program
+	return tool.Add(ctx, j, kind, s)
+}
+
+// readCode takes in the device text that s has written.
+func (c *cicc) readCode(s *plan.Step) error {
+	text, err := os.ReadFile(s.Value(deviceText))
+	input, errInput := c.source()
+	if err = cmp.Or(err, errInput); err == nil {
+		code := device.Read(text, input)
+		c.device = &code
 	}
+	return err
+}
+
+// byText returns the record of the present device text. It has the PTX, and the input that it was made from.
+func (c *cicc) byText(j *steps.Job, input string) (steps.Record, error) {
 	id, err := j.Digest(c.Value(idFile))
-	h := memo.AddRevision(c.Keys.Hasher("fingerprint"), memo.FingerprintRecord).Digest("module id", id)
-	if err := errors.Join(err, addFingerprint(h, probe)); err != nil {
-		return err
-	}
-	c.fingerprint = &fingerprint{record: steps.Record{Key: h.Key(), Outputs: c.Outputs[:1]}, probe: r}
-	return nil
+	key := memo.AddRevision(c.Keys.Hasher("fingerprint"), memo.FingerprintRecord).Digest("module id", id).Digest("code", c.device.Digest).Key()
+	return steps.Record{Key: key, Outputs: []string{c.Outputs[0], input}}, err
 }
 
-// runByFingerprint probes, and runs cicc in full only for a new fingerprint. The
-// stub and the diagnostics are always those of the present source.
-func (c *cicc) runByFingerprint(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if c.takeFingerprint(ctx, j, c.Helper(plan.Probe)) != nil {
-		r, err := c.runInFull(ctx, j, c.Step)
-		r.Early = r.CPU // the probe failed, and is not worth another try
-		return r, err
+// reuse restores the PTX of the fingerprint that a probe has taken. The stub and the diagnostics are the probe's.
+func (c *cicc) reuse(ctx context.Context, j *steps.Job, probe steps.Result) (_ steps.Result, ok bool) {
+	if c.readCode(c.Helper(plan.Probe)) != nil {
+		return probe, false
 	}
-	j.Release(c.Value(stubFile))
-	r := c.fingerprint.probe
-	entry, ok := j.Reuse(ctx, c.fingerprint.record)
-	if !ok {
-		full, err := c.runInFull(ctx, j, withOwnStub(c.Step))
-		full.Early = r.CPU
-		return full, err
+	record, err := c.byText(j, action.Private(c.Outputs[0], ".stored.ii"))
+	ptx, errPTX := cache.SumFile(c.Helper(plan.Probe).Value("-o"))
+	if cmp.Or(err, errPTX) != nil {
+		return probe, false
 	}
-	c.fingerprint.facts = entry.Facts
-	r.Outcome, r.Saved, r.Early, r.CPU, r.Memory = journal.Fingerprint, entry.Took-r.CPU, r.CPU, entry.Took, j.Past().Memory
-	return r, nil
+	entry, ok := j.Reuse(ctx, record)
+	if !ok || !sameButForLines(probe.Stderr, entry.Stderr) || c.earlierProbe(ctx, j, record, entry) != ptx {
+		return probe, false
+	}
+	c.reused = append(slices.Clip(entry.Facts), c.Common.World.Observe(facts.Call, facts.Fingerprint))
+	probe.Outcome, probe.Saved, probe.CPU, probe.Memory = journal.Fingerprint, entry.Took-probe.CPU, entry.Took, j.Past().Memory
+	return probe, true
 }
 
-// learnFingerprint reports whether the PTX of a full run may be stored under a
-// fingerprint. On a cold build that takes a probe afterwards.
-func (c *cicc) learnFingerprint(ctx context.Context, j *steps.Job, full steps.Result) bool {
-	if c.fingerprint == nil && (!c.probePays(steps.Cost{CPU: full.CPU, Early: full.Early}) || c.takeFingerprint(ctx, j, withOwnStub(c.Helper(plan.Probe))) != nil) {
+// sameButForLines compares messages. A new one is left to a full run, since it may come of the probe's form of the input.
+func sameButForLines(a, b []byte) bool {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	return slices.EqualFunc(bytes.FieldsFunc(a, isDigit), bytes.FieldsFunc(b, isDigit), bytes.Equal)
+}
+
+// earlierProbe returns the digest of the probe's PTX for the input of a record, or zero if that cannot stand for its full run.
+func (c *cicc) earlierProbe(ctx context.Context, j *steps.Job, record steps.Record, entry memo.Entry) cache.Digest {
+	if note, ok := c.Common.Memo.Get(ctx, probeKey(record.Key, entry.Outputs[1])); ok && len(note.Data) == len(cache.Digest{}) {
+		return cache.Digest(note.Data)
+	}
+	s := withOwnStub(probeOf(c.Step, ".earlier"))
+	if writeInput(s, record.Outputs[1]) != nil {
+		return cache.Digest{}
+	}
+	probe, err := c.startProbe(ctx, j, "cicc probe of the earlier source", s).Wait()
+	if err != nil {
+		return cache.Digest{}
+	}
+	return c.noteProbe(probeKey(record.Key, entry.Outputs[1]), s, probe, entry.Stdout, entry.Stderr)
+}
+
+func probeKey(text cache.Key, input cache.Digest) cache.Key {
+	return cache.NewHasher("probe").Digest("text", cache.Digest(text)).Digest("input", input).Key()
+}
+
+// noteProbe holds a probe against what the full run has printed. A message of the back end could not be repeated with the right lines.
+func (c *cicc) noteProbe(key cache.Key, s *plan.Step, probe steps.Result, stdout, stderr []byte) cache.Digest {
+	ptx, err := cache.SumFile(s.Value("-o"))
+	if err != nil || !bytes.Equal(probe.Stdout, stdout) || !bytes.Equal(probe.Stderr, stderr) {
+		ptx = cache.Digest{}
+	}
+	c.Common.Memo.Put(key, cache.Record{Data: ptx[:]})
+	return ptx
+}
+
+// fingerprintOf returns the record under which to store the PTX of a full run, if a later probe may find it.
+func (c *cicc) fingerprintOf(j *steps.Job, full steps.Result) []steps.Record {
+	input := c.preprocess.Outputs[0]
+	record, err := c.byText(j, input)
+	digest, errDigest := j.Digest(input)
+	if cmp.Or(err, errDigest) != nil || !c.holds() {
+		return nil
+	}
+	if c.probe != nil {
+		c.noteProbe(probeKey(record.Key, digest), c.Helper(plan.Probe), *c.probe, full.Stdout, full.Stderr)
+	}
+	return []steps.Record{record}
+}
+
+// fingerprintHolds is the guard.
+func (c *cicc) fingerprintHolds() bool {
+	input, err := c.source()
+	if c.Helper(plan.Probe) == nil || err != nil || c.Keys.Under().Doubt != nil {
 		return false
 	}
-	// What the back end printed could not be replayed with the right lines.
-	return bytes.Equal(c.fingerprint.probe.Stderr, full.Stderr) && bytes.Equal(c.fingerprint.probe.Stdout, full.Stdout)
+	obstacle := input.Obstacle()
+	c.Common.Forgo(unchangedCode, obstacle)
+	return obstacle == ""
 }

@@ -1,8 +1,12 @@
 package nvcc
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -68,4 +72,26 @@ func (k messageKey) noteFiles(r steps.Result) []string {
 func (k messageKey) key(h *cache.Hasher, files []string) cache.Key {
 	layout := k.text.Layout(func(file string) bool { return slices.Contains(files, file) })
 	return h.Digest("note", cache.Digest(k.note)).Strings("pinned", files).Digest("layout", layout).Key()
+}
+
+// blameLineUses tells explain of code that has changed only by moving, since this step last ran here.
+func (t *translator) blameLineUses() {
+	text, _ := os.ReadFile(t.preprocess.Outputs[0])
+	key := cache.NewHasher("uses of __LINE__").Digest("call", cache.Digest(t.Common.Call)).String("output", t.Outputs[0]).Key()
+	record, _ := t.Common.Memo.Local.Get(key)
+	var before []preprocessed.LineUse
+	_ = json.Unmarshal(record.Data, &before)
+	now, lines := preprocessed.LineUses(text), map[uint32][]int32{}
+	for _, use := range before {
+		lines[use.Code] = append(lines[use.Code], use.Line)
+	}
+	for _, use := range now {
+		if was := lines[use.Code]; was != nil && !slices.Contains(was, use.Line) {
+			t.Common.Blame("__LINE__", fmt.Sprintf("at %s:%d has a new value, so moving that line has changed the code", use.File, use.Line))
+			break
+		}
+	}
+	if data, err := json.Marshal(now); err == nil && len(now)+len(before) > 0 && !bytes.Equal(data, record.Data) {
+		_ = t.Common.Memo.Local.Put(key, cache.Record{Data: data})
+	}
 }

@@ -102,9 +102,7 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 		case plan.Cicc:
 			a = newCicc(newTranslator(common, s, modules[s.Value(idFile)], linesFree), take)
 		case plan.Fatbinary:
-			// It is quick, and its outputs would be two more copies of all device code.
-			tool := action.New(common, s)
-			tool.Kept, a = false, tool
+			a = fatbinary{action.New(common, s)}
 		case plan.Template:
 			a = newTemplate(common, s)
 		case plan.Host:

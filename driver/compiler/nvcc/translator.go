@@ -145,6 +145,7 @@ func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
 
 // Discover states that an id of warpcc's choosing holds only for these outputs.
 func (t *translator) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
+	t.blameLineUses()
 	if world := t.Common.World; t.chose {
 		return t.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
 	}

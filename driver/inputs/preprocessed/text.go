@@ -88,6 +88,9 @@ func Parse(data []byte, drop bool) *Text {
 			}
 			at.line, follows = m.Line, false
 			continue
+		case drop && directive && depth == 0 && string(line) == "#pragma GCC diagnostic pop\n":
+			// cudafe++ puts it behind a kernel's body with no marker, so its line, which means nothing, follows the size of that.
+			code = append(code, line...)
 		case inString || len(bytes.TrimSpace(line)) > 0:
 			if directive && t.Obstacle == "" {
 				t.Obstacle = UnknownPragma(line)

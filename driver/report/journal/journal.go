@@ -53,8 +53,8 @@ type Event struct {
 	Detail string `json:"detail,omitempty"`
 	// Refusal says why a plain step stood in for a shortcut, if one did.
 	Refusal string `json:"refusal,omitempty"`
-	// Forgone holds a line for each shortcut that an option or a construct switched off.
-	Forgone []string `json:"forgone,omitempty"`
+	// Causes say why steps ran, and what switched a shortcut off.
+	Causes []string `json:"causes,omitempty"`
 	// Request and Facts are the digests, in hexadecimal, of two blobs of facts:
 	// those in the result's key, and those that the compile discovered.
 	Request string `json:"request,omitempty"`

@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // self is this very program, even if its file has been replaced since.
@@ -38,21 +39,24 @@ func (h home) launch(entry string, s step) launch {
 	return launch{filepath.Dir(h.Name()), entry, s.Source, s.Label, s.Text, s.Path, append([]string{cmp.Or(s.Name, s.Path)}, s.Args...)}
 }
 
-// lasting drops the variables that differ from one build to the next and mean nothing
-// to a compiler. A parked tool never sees them, so it cannot depend on them.
-func lasting(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return strings.HasPrefix(name, "WARPCC_") ||
-			slices.Contains([]string{"_", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CARGO_MAKEFLAGS"}, name)
-	})
+// frontEndVariables are those that cudafe++ and cicc, their loader and their C library read, besides those of every tool.
+// A parked tool sees no other, so it cannot depend on one, and a shell's own may change between builds.
+var frontEndVariables = []string{
+	"LD_LIBRARY_PATH=", "GLIBC_TUNABLES=", "MALLOC_", "LC_", "LOCPATH=", "TZ=", "SOURCE_DATE_EPOCH=", "TMPDIR=", "PWD=",
+	"NVVMIR_LIBRARY_DIR=", "USR_INCLUDE=", "TERM=", "NOCOLOR=", "NO_COLOR=", "GCC_COLORS=",
+}
+
+func forFrontEnd(env process.Env) process.Env {
+	prefixes := slices.Concat(toolchain.Variables, frontEndVariables)
+	env.Vars = slices.DeleteFunc(slices.Clone(env.Vars), func(variable string) bool { return !flags.HasAnyPrefix(variable, prefixes) })
+	return env
 }
 
 // background prepares a process that outlives the build. It is out of reach of the
 // build's signals, and its first act is to close what it has inherited.
 func background(role string, env process.Env, args []string, files ...*os.File) *exec.Cmd {
 	return &exec.Cmd{
-		Path: self, Args: append([]string{role}, args...), Env: lasting(env.Vars),
+		Path: self, Args: append([]string{role}, args...), Env: env.Vars,
 		ExtraFiles: files, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 }
@@ -71,10 +75,10 @@ const firstExtra = 3
 func inherited(pid int) (fds []int) {
 	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fdinfo", pid))
 	for _, entry := range entries {
-		var position, flags int
+		var position, mode int
 		info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%s", pid, entry.Name()))
-		_, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags)
-		if fd, _ := strconv.Atoi(entry.Name()); err == nil && fd > unix.Stderr && flags&unix.O_CLOEXEC == 0 {
+		_, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &mode)
+		if fd, _ := strconv.Atoi(entry.Name()); err == nil && fd > unix.Stderr && mode&unix.O_CLOEXEC == 0 {
 			fds = append(fds, fd)
 		}
 	}

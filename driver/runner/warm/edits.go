@@ -26,8 +26,8 @@ type note struct {
 }
 
 // prefix notes the step's text, and returns the length of the prefix that its recent
-// edits left alone. That is 0 if it is not being edited, or if less than half would be spared.
-func (h home) prefix(s step, text []byte, boundaries []int) int {
+// edits left alone. If that is 0, cause says why.
+func (h home) prefix(s step, text []byte, boundaries []int) (_ int, cause string) {
 	var now, last note
 	start := 0
 	for _, end := range append(slices.Clip(boundaries), len(text)) {
@@ -52,10 +52,15 @@ func (h home) prefix(s step, text []byte, boundaries []int) int {
 	if same < len(now.Pieces) && length(same) > 0 {
 		now.Spared = append(now.Spared[max(0, len(now.Spared)-recentEdits+1):], same)
 	}
-	if same < len(now.Pieces) && h.save(name, now) != nil || length(same) == 0 || len(now.Spared) == 0 {
-		return 0
+	switch {
+	case same < len(now.Pieces) && h.save(name, now) != nil:
+		return 0, "its note cannot be written"
+	case last.Pieces == nil, same == len(now.Pieces) && len(now.Spared) == 0:
+		return 0, "no edit of it has been seen yet"
+	case length(same) == 0 || len(now.Spared) == 0:
+		return 0, "the edit is in the first half of the preprocessed text"
 	}
-	return length(slices.Min(now.Spared))
+	return length(slices.Min(now.Spared)), ""
 }
 
 // crowded notes that source has changed, and reports whether many files just have.

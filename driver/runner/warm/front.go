@@ -1,20 +1,18 @@
 package warm
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
@@ -34,33 +32,38 @@ type reply struct {
 
 // frontEnd is process.Run for a tool that reads s.Text in order, as cudafe++ and cicc do.
 func (c Runner) frontEnd(ctx context.Context, s step) (runner.Result, error) {
-	if result, resumed, err := c.resume(ctx, s); resumed {
+	result, ran, err := c.resume(ctx, s)
+	if ran {
 		return result, err
 	}
-	return plain(ctx, s.Command)
+	cause := result.NotResumed
+	result, err = plain(ctx, s.Command)
+	result.NotResumed = cause
+	return result, err
 }
 
 // resume runs a stand-in where the tool would run. So the step has the pipes, the terminal,
 // the signals and the kind of error that package process gives to any other.
-func (c Runner) resume(ctx context.Context, s step) (_ runner.Result, resumed bool, _ error) {
+func (c Runner) resume(ctx context.Context, s step) (_ runner.Result, ran bool, _ error) {
 	h, err := makeHome(c.dir)
 	if err != nil {
-		return runner.Result{}, false, nil
+		return runner.Result{NotResumed: err.Error()}, false, nil
 	}
 	defer h.Close()
+	h.trim(c.limit)
 	text, _ := os.ReadFile(s.Text)
-	prefix := h.prefix(s, text, afterHeaders(text))
+	prefix, cause := h.prefix(s, text, afterHeaders(text))
 	if prefix == 0 {
-		return runner.Result{}, false, nil
+		return runner.Result{NotResumed: cause}, false, nil
 	}
-	entry := parked + s.circumstances().String()[:32]
+	entry := parked + s.ID.String()[:32]
 	if h.crowded(s.Source) && !h.isKept(entry) {
-		return runner.Result{}, false, nil
+		return runner.Result{NotResumed: "many files have just changed"}, false, nil
 	}
-	_ = os.Mkdir(h.Path(entry), 0o700)
-	mine, err := h.lock(entry, unix.LOCK_EX|unix.LOCK_NB) // a keeper serves one build at a time
-	if err != nil {
-		return runner.Result{}, false, nil
+	s.Env = forFrontEnd(s.Env)
+	mine, cause := h.take(entry, s.circumstances())
+	if mine == nil {
+		return runner.Result{NotResumed: cause}, false, nil
 	}
 	defer mine.Close()
 
@@ -69,7 +72,10 @@ func (c Runner) resume(ctx context.Context, s step) (_ runner.Result, resumed bo
 	standIn.Path, standIn.Name = self, standInRole
 	standIn.Args = append([]string{fmt.Sprintf("%d %d %d", prefix, c.limit, c.idle)}, l.words()...)
 	defer os.Remove(l.replyFile())
+	defer os.Remove(l.causeFile())
 	result, err := process.Run(ctx, standIn)
+	told, _ := os.ReadFile(l.causeFile())
+	cause = cmp.Or(string(told), cause)
 	var r reply
 	data, _ := os.ReadFile(l.replyFile())
 	if _, missing := binary.Decode(data, binary.NativeEndian, &r); missing != nil {
@@ -77,43 +83,50 @@ func (c Runner) resume(ctx context.Context, s step) (_ runner.Result, resumed bo
 		if conn, err := h.connect(entry); err == nil {
 			awaitTurn(conn, time.Minute)
 		}
-		return runner.Result{}, false, nil
+		return runner.Result{NotResumed: cmp.Or(cause, "its keeper did not answer")}, false, nil
 	}
 	result.CPU, result.Memory = r.CPU, r.Memory
 	if err != nil {
 		err = fmt.Errorf("%s: %w", l.argv[0], errors.Unwrap(err))
 	}
-	return runner.Result{Result: result, Saved: r.Saved}, true, err
+	if r.Saved > 0 {
+		return runner.Result{Result: result, Saved: r.Saved}, true, err
+	}
+	return runner.Result{Result: result, NotResumed: cmp.Or(cause, "it was not yet parked")}, true, err
 }
+
+// take locks an entry, since a keeper serves one build at a time. A tool that was parked in other circumstances is
+// ended, so each step is parked once, and cause names the difference.
+func (h home) take(entry string, now circumstances) (mine *os.File, cause string) {
+	_ = os.Mkdir(h.Path(entry), 0o700)
+	mine, err := h.lock(entry, unix.LOCK_EX|unix.LOCK_NB)
+	if err != nil {
+		return nil, "another build is using it"
+	}
+	var then circumstances
+	if h.load(entry+circumstancesFile, &then); maps.Equal(then, now) {
+		return mine, ""
+	}
+	if !h.isKept(entry) {
+		if err := h.save(entry+circumstancesFile, now); err != nil {
+			_ = mine.Close()
+			return nil, err.Error()
+		}
+		return mine, ""
+	}
+	h.remove(entry)
+	if _ = mine.Close(); h.isKept(entry) {
+		return nil, "its keeper does not end"
+	}
+	mine, cause = h.take(entry, now)
+	return mine, cmp.Or(cause, now.difference(then)+" changed")
+}
+
+// causeFile is where a keeper tells the caller why its tool was not resumed.
+func (l launch) causeFile() string { return l.replyFile() + ".cause" }
 
 func (l launch) replyFile() string {
 	return scratch.Private + "/" + strings.TrimPrefix(l.entry, parked)
-}
-
-// circumstances hashes all that the tool would inherit if this process started it,
-// which is what a keeper that this process starts passes on to it.
-func (s step) circumstances() cache.Key {
-	h := cache.NewHasher("parked").Digest("step", cache.Digest(s.ID)).String("warpcc", stamp(self)).
-		Strings("command", slices.Concat([]string{s.Path, s.Name, s.Text}, s.Args)).
-		Strings("environment", slices.Sorted(slices.Values(lasting(s.Env.Vars)))).
-		String("display", fmt.Sprint(s.Terminal, s.Env.Display()))
-	for _, name := range []string{"cwd", "root", "ns/mnt", "ns/pid", "ns/user"} {
-		target, _ := os.Readlink("/proc/self/" + name)
-		h.String(name, target)
-	}
-	for _, name := range []string{"limits", "cgroup"} {
-		content, _ := os.ReadFile("/proc/self/" + name)
-		h.String(name, string(content))
-	}
-	status, _ := os.ReadFile("/proc/self/status")
-	for line := range bytes.Lines(status) {
-		name, _, _ := strings.Cut(string(line), ":")
-		if slices.Contains([]string{"Umask", "Gid", "Groups", "CapEff", "Cpus_allowed"}, name) {
-			h.String(name, string(line))
-		}
-	}
-	priority, _ := unix.Getpriority(unix.PRIO_PROCESS, 0)
-	return h.String("priority", strconv.Itoa(priority)).Key()
 }
 
 // standIn lends its descriptors to a keeper's tool, and ends as that did.
@@ -130,6 +143,7 @@ func standIn(args []string) (status int) {
 	if err != nil {
 		if conn, err = h.startKeeper(l); err != nil {
 			h.complain(l.source, l.label, err)
+			_ = os.WriteFile(l.causeFile(), []byte(err.Error()), 0o600)
 			return 1
 		}
 	}

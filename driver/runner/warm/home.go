@@ -26,8 +26,9 @@ const (
 	building = "building/" // a folder for each header that has been ordered
 	trouble  = "trouble"   // why a step was last not warmed
 
-	statusFile = "/status"
-	socketFile = "/socket"
+	statusFile        = "/status"
+	socketFile        = "/socket"
+	circumstancesFile = "/circumstances"
 )
 
 // forgotten is the age at which notes and unused headers are removed.
@@ -166,6 +167,21 @@ func (h home) makeRoom(folder string, e Entry, budget int64) error {
 		h.remove(name)
 	}
 	return nil
+}
+
+// trim evicts the least recently used entries that are not in use, until the rest fit a budget that may have been lowered.
+func (h home) trim(budget int64) {
+	for _, folder := range []string{parked, headers} {
+		var size int64
+		for _, e := range slices.Backward(h.entries(folder)) {
+			if size+e.Size <= budget {
+				size += e.Size
+			} else if unused, err := h.lock(e.name, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+				h.remove(e.name)
+				_ = unused.Close()
+			}
+		}
+	}
 }
 
 // remove takes an entry away, and waits a while for its keeper to end.

@@ -78,10 +78,11 @@ func (c Runner) host(ctx context.Context, s hostStep) (runner.Result, error) {
 		return plain(ctx, s.Command)
 	}
 	defer h.Close()
+	h.trim(c.limit)
 	d := s.dialect()
 	text, _ := os.ReadFile(s.Text)
 	boundaries := d.boundaries(text)
-	prefix := h.prefix(s.step, text, boundaries)
+	prefix, _ := h.prefix(s.step, text, boundaries)
 
 	entry := headers + s.ID.String()
 	var old header

@@ -91,13 +91,22 @@ func (k *keeper) serve(conn *os.File) {
 		_ = binary.Write(conn, binary.NativeEndian, r)
 	} else if !c.gone() {
 		k.complain(k.source, k.label, err)
+		k.tell(c, err)
 	}
+}
+
+// tell leaves the caller the cause for which its step is not resumed.
+func (k *keeper) tell(c *caller, cause error) {
+	_ = os.WriteFile(c.view(k.causeFile()), []byte(cause.Error()), 0o600)
 }
 
 // run does the step for c.
 func (k *keeper) run(c *caller, q request) (r reply, err error) {
-	if k.tool != nil && (!k.tool.lives() || !k.tool.fits(c)) {
-		k.drop()
+	if k.tool != nil {
+		if err := k.tool.misfit(c); err != nil {
+			k.tell(c, err)
+			k.drop()
+		}
 	}
 	if k.tool != nil {
 		r.Saved = k.tool.cpu()
@@ -134,6 +143,7 @@ func (k *keeper) prepare(c *caller, q request) (finisher int, err error) {
 	}
 	if err := k.findRoom(q); err != nil {
 		k.complain(k.source, k.label, err)
+		k.tell(c, err)
 		if err := t.release(); err != nil {
 			return 0, err
 		}

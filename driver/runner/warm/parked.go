@@ -2,6 +2,7 @@ package warm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -66,15 +67,20 @@ func startTool(l launch, c *caller) (*parkedTool, error) {
 	return t, nil
 }
 
-// fits reports whether the tool would have come to the same point if c had started it.
-func (t *parkedTool) fits(c *caller) bool {
+// misfit returns why the tool would not have come to the same point if c had started it.
+func (t *parkedTool) misfit(c *caller) error {
+	if !t.lives() {
+		return errors.New("the parked tool has died")
+	}
 	for path, was := range t.seen {
 		if state(c, path) != was {
-			return false
+			return fmt.Errorf("%s changed", path)
 		}
 	}
-	digest, err := t.sumConsumed(c)
-	return err == nil && digest == t.digest
+	if digest, err := t.sumConsumed(c); err != nil || digest != t.digest {
+		return errors.New("the edit is in a header that it had already read")
+	}
+	return nil
 }
 
 func (t *parkedTool) sumConsumed(c *caller) (cache.Digest, error) {

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -29,20 +28,23 @@ type Common struct {
 	programs   once[*toolchain.Tool]
 	paths      once[dryrun.SearchPath]
 	assemblers once[bool] // whether each is GNU's
-	forgone    sync.Map
+	causes     sync.Map
 }
 
-// Forgo notes, for explain, what keeps the call from a shortcut. With no cause it does nothing.
+// Blame notes, for explain, why a call costs more than it might. The first word on a subject stands.
+func (c *Common) Blame(subject, rest string) { c.causes.LoadOrStore(subject, subject+" "+rest) }
+
+// Forgo blames what keeps the call from a shortcut. With no cause it does nothing.
 func (c *Common) Forgo(shortcut, cause string) {
 	if cause != "" {
-		c.forgone.LoadOrStore(shortcut, cause)
+		c.Blame("no shortcut for "+shortcut+",", "because of "+cause)
 	}
 }
 
-// Forgone returns a line for each shortcut that did not apply.
-func (c *Common) Forgone() (lines []string) {
-	for shortcut, cause := range c.forgone.Range {
-		lines = append(lines, fmt.Sprintf("%s, because of %s", shortcut, cause))
+// Causes returns a line for each subject.
+func (c *Common) Causes() (lines []string) {
+	for _, line := range c.causes.Range {
+		lines = append(lines, line.(string))
 	}
 	slices.Sort(lines)
 	return lines

@@ -51,7 +51,9 @@ func runBy(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, place r
 	var saved time.Duration
 	run := func(ctx context.Context) (process.Result, error) {
 		r, err := by.Run(ctx, work)
-		saved = r.Saved
+		if saved = r.Saved; r.NotResumed != "" {
+			t.Common.Blame(t.String()+" was not resumed:", r.NotResumed)
+		}
 		return r.Result, err
 	}
 	if place == runner.Elsewhere {

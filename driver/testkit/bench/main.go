@@ -39,6 +39,7 @@ type section struct {
 
 var sections = []section{
 	{"corpus", (*bench).corpus},
+	{"commits", (*bench).commits},
 	{"host", (*bench).host},
 	{"warm", (*bench).warm},
 	{"project", (*bench).project},

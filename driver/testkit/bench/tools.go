@@ -173,10 +173,10 @@ func (b *bench) collect(j job) (outputs string) {
 	return outputs
 }
 
-// race times the job once with each tool. The first tool is a bare compiler, and the oracle for the others.
-func (b *bench) race(j *job, rep int, tools ...tool) {
+// race times the job once with each tool, and returns their processor times. The first is a bare compiler, and the oracle for the others.
+func (b *bench) race(j *job, rep int, tools ...tool) map[string]float64 {
 	outputs := map[string]string{}
-	b.takeTurns(j.row, rep, tools, func(t tool) (seconds float64) {
+	spent := b.takeTurns(j.row, rep, tools, func(t tool) (seconds float64) {
 		seconds, outputs[t.name] = b.compile(*j, t)
 		return seconds
 	})
@@ -184,6 +184,7 @@ func (b *bench) race(j *job, rep int, tools ...tool) {
 	for _, t := range tools[1:] {
 		b.verify(*j, t, outputs[t.name])
 	}
+	return spent
 }
 
 // raceToError is race for a job that does not compile. warpcc must fail as the first tool does.
@@ -201,8 +202,9 @@ func (b *bench) raceToError(j job, rep int, tools ...tool) {
 	check(compare.Diagnostics(printed["warpcc"], printed[bare]))
 }
 
-// takeTurns records the wall time that run returns for each tool, and the processor time.
-func (b *bench) takeTurns(at row, rep int, tools []tool, run func(tool) float64) {
+// takeTurns records the wall time that run returns for each tool, and the processor time, which it returns too.
+func (b *bench) takeTurns(at row, rep int, tools []tool, run func(tool) float64) map[string]float64 {
+	spent := map[string]float64{}
 	for i := range tools {
 		t := tools[(i+rep)%len(tools)]
 		var wall float64
@@ -210,7 +212,9 @@ func (b *bench) takeTurns(at row, rep int, tools []tool, run func(tool) float64)
 		b.record(at, t.name, wall)
 		b.record(row{at.Section + ", processor time", at.Case, at.Subject, seconds}, t.name, processor)
 		log.Printf("%s, %s, %s: %.2f s, and %.2f s of processor time", at.Subject, at.Case, t.name, wall, processor)
+		spent[t.name] = processor
 	}
+	return spent
 }
 
 // raceHits times a job that each tool has compiled before. A tool with slow
