@@ -209,6 +209,15 @@ func (b bounded) Write(p []byte) (int, error) {
 // Notes returns the cache for what spares this machine the reading of files. For a read-only cache that is a small one in memory.
 func (c *Cache) Notes() *Cache { return c.notes() }
 
+// Note returns the data of a record in Notes, or else of one that the owner of a read-only cache has left.
+func (c *Cache) Note(key Key) []byte {
+	record, err := c.Notes().Get(key)
+	if err != nil && c.Notes() != c {
+		record, _ = c.Get(key)
+	}
+	return record.Data
+}
+
 // dropIfDamaged removes the entry read from f if err says that it is damaged,
 // so that the next store replaces it. It returns err.
 func (c *Cache) dropIfDamaged(f file, err error) error {

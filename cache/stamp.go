@@ -150,10 +150,8 @@ func (c *Cache) FileDigest(path string) (Digest, error) {
 		return hashFile(f)
 	}
 	key := NewHasher("file digest").String("path", path).String("stamp", string(stamp[:])).Key()
-	for _, from := range [...]func() *Cache{func() *Cache { return c }, c.Notes} {
-		if r, err := from().Get(key); err == nil && len(r.Data) == digestSize {
-			return Digest(r.Data), nil
-		}
+	if note := c.Note(key); len(note) == digestSize {
+		return Digest(note), nil
 	}
 	d, err := hashFile(f)
 	if err != nil {

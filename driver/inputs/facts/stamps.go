@@ -20,11 +20,7 @@ func (f Fact) stamped() bool {
 
 // Holds reports whether every fact of s, whose digest is id, is still true.
 func (o *Observer) Holds(s Set, id cache.Digest) bool {
-	record, err := o.store.Notes().Get(stampsKey(id))
-	if err != nil && o.store.Notes() != o.store {
-		record, _ = o.store.Get(stampsKey(id))
-	}
-	known := record.Data
+	known := o.store.Note(stampsKey(id))
 	if len(known) != len(s)*stampSize {
 		known = make([]byte, len(s)*stampSize)
 	}
