@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -143,9 +142,7 @@ func (l laboratory) compile(t *testing.T, m mutation) (before, after compiled, e
 func (l laboratory) side(t *testing.T, flags, source string) (_ compiled, err error) {
 	require.NoError(t, os.WriteFile("a.cu", []byte(source), 0o666))
 	ask := func(env []string, tool string, args ...string) (string, error) {
-		path, err := exec.LookPath(tool)
-		require.NoError(t, err)
-		result, err := process.Run(t.Context(), process.Command{Path: path, Name: tool, Args: args, Env: process.Current().With(env...)})
+		result, err := process.Run(t.Context(), process.Command{Path: tool, Args: args, Env: process.Current().With(env...)})
 		if err != nil {
 			err = fmt.Errorf("%w: %s", err, result.Stderr)
 		}

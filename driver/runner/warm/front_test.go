@@ -226,7 +226,7 @@ func TestParkedToolsKeepWithinTheLimit(t *testing.T) {
 	b.source, b.limit = "d.cu", one/2
 	b.park()
 	assert.Empty(t, b.edit(kernel(2), cudafe))
-	assert.Equal(t, []string{"a.cu", "c.cu"}, sources(), "nothing is evicted in vain")
+	assert.Empty(t, sources(), "a lower limit holds for what is parked already")
 	assert.Contains(t, Look(b.dir).Trouble, "do not fit")
 }
 
