@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// The tests against cicc are in package nvcc. These are of texts that it would not write today.
+// The tests against cicc are in package nvcc. These are of texts that it does not readily write.
 
 const (
 	source = "# 1 \"a.cu\"\n__attribute__((global)) void k(S* s) {\n  s->a = 1;\n}\n"
@@ -21,8 +21,18 @@ s->a = 1;
 `
 )
 
+func digest(text string) any { return Read([]byte(text), NewInput([]byte(source), false)).Digest }
+
+// It changes the PTX only of functions that are too large for a quick mutation.
+func TestForcedInliningCountsUnderEitherName(t *testing.T) {
+	with := func(name string) any {
+		return digest(strings.Replace(text, "void", "__attribute__((__"+name+"__)) void", 1))
+	}
+	assert.NotEqual(t, digest(text), with("always_inline"))
+	assert.Equal(t, with(standIn), with("always_inline"))
+}
+
 func TestWhatHasNoKnownFormCounts(t *testing.T) {
-	digest := func(text string) any { return Read([]byte(text), NewInput([]byte(source), false)).Digest }
 	assert.Equal(t, digest(text), digest(strings.Replace(text, "int b", "long b", 1)))
 	assert.NotEqual(t, digest(text), digest(strings.Replace(text, "int a", "long a", 1)))
 	for _, unknown := range []string{"#pragma novel\n", "novel (*x)(int);", "namespace n { int x; };", "struct Unfinished {"} {
