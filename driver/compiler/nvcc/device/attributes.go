@@ -36,6 +36,9 @@ const onlyInSource = "likely"
 
 // Obstacle names the first attribute or pragma for which a fingerprint is not known to hold, if there is one.
 func (in *Input) Obstacle() string {
+	if bytes.Contains(in.text, []byte(standIn)) { // even in a string, which a probe could not tell from one that it has changed
+		return "the attribute " + standIn
+	}
 	var (
 		before, previous []byte
 		depth            int // of brackets, from 1 on inside a list of attributes

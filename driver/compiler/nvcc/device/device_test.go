@@ -51,6 +51,7 @@ func TestObstacles(t *testing.T) {
 		`[[nv::cold]] int f();`:                                                                           "an attribute of nv",
 		`[[using nv: cold]] int f();`:                                                                     "an attribute of nv",
 		`<:<:novel:>:> int f();`:                                                                          "a digraph",
+		`auto s = "` + standIn + `";`:                                                                     "the attribute " + standIn,
 		`__declspec(novel) int f();`:                                                                      "__declspec",
 		`__attribute__((` + standIn + `)) int f();`:                                                       "the attribute " + standIn,
 	} {

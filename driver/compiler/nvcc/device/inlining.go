@@ -8,7 +8,7 @@ import (
 // cicc obeys __forceinline__ even without optimization, and on some code that makes a probe as slow as a full run.
 // So a probe reads an input with another attribute in its place, which does nothing but show in the device text.
 
-// standIn is that attribute. It is not among Attributes, so no input with a fingerprint has it of its own.
+// standIn is that attribute. An input that has the word of its own gets no fingerprint.
 const standIn = "no_check_memory_usage"
 
 // ForProbe returns an input with the stand-in wherever it had __forceinline__.
