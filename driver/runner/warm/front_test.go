@@ -223,6 +223,18 @@ func TestParkedToolsKeepWithinTheLimit(t *testing.T) {
 	_, tools := b.processes()
 	assert.Len(t, tools, 2)
 
+	var large strings.Builder
+	for i := range 40_000 {
+		fmt.Fprintf(&large, "struct s%d { int a, b, c; };\n", i)
+	}
+	b.source = "large.cu"
+	b.write("large.h", large.String())
+	for n := range 3 {
+		assert.Empty(t, b.edit("#include \"large.h\"\n"+kernel(n), cudafe))
+	}
+	assert.Equal(t, []string{"a.cu", "c.cu"}, sources(), "nothing is evicted in vain")
+	assert.Contains(t, Look(b.dir).Trouble, "do not fit")
+
 	b.source, b.limit = "d.cu", one/2
 	b.park()
 	assert.Empty(t, b.edit(kernel(2), cudafe))
