@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/plan/relocate"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -22,7 +24,7 @@ func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	p := *c.planned
 	config := steps.Config{Memo: c.memo, Slots: c.limits().slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
 	run, err := c.Run(c.work.ctx, p, config, c.runners)
-	c.event.Steps, c.event.Causes, c.event.Warm = append(c.event.Steps, run.Steps...), run.Causes, c.warms
+	c.event.Steps, c.event.Causes, c.event.Moved, c.event.Warm = append(c.event.Steps, run.Steps...), run.Causes, run.Moved, c.warms
 	named := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(run.Stderr, []byte(product.From)) })
 	switch {
 	case run.Refuted != 0:
@@ -43,7 +45,7 @@ func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	}
 	o := outcome{end: built, Entry: memo.Entry{Stdout: run.Stdout, Stderr: run.Stderr, Facts: run.Facts, Took: run.CPU}}
 	if !c.memo.ReadOnly {
-		if err := c.store(&o.Entry, run.Doubt); err != nil {
+		if err := c.store(&o.Entry, run); err != nil {
 			c.event.Detail = err.Error()
 		}
 	}
@@ -69,10 +71,19 @@ func (c *call) failed(run compiler.Run, cause error) outcome {
 }
 
 // store completes the facts of the call's result, and saves it unless they are in doubt.
-func (c *call) store(entry *memo.Entry, doubt error) error {
+func (c *call) store(entry *memo.Entry, run compiler.Run) error {
 	p, request, local := *c.planned, c.request, c.memo.Local
 	ofPlan, doubtOfPlan := c.Facts(p, request.world)
-	entry.Facts = c.Move.WithDirectory(request.world, slices.Concat(entry.Facts, ofPlan), p.Plan, slices.Concat(entry.Stdout, entry.Stderr), p.Files)
+	for _, depfile := range c.Cmd.Depfiles() {
+		if i := slices.Index(c.Targets, depfile); i >= 0 && p.Files[i] != "" {
+			doubtOfPlan = cmp.Or(doubtOfPlan, c.Move.StoreDepfile(p.Files[i], c.Compiler.DepfileEscapes))
+		}
+	}
+	entry.Stderr = c.Move.Messages(p.Plan, entry.Stderr)
+	made := slices.DeleteFunc(slices.Clone(p.Files), func(file string) bool { return file == "" })
+	entry.Facts = c.Move.Facts(request.world, slices.Concat(entry.Facts, ofPlan), relocate.Result{
+		Plan: p.Plan, Printed: slices.Concat(entry.Stdout, entry.Stderr), Files: made, Seen: run.Seen,
+	})
 	// explain compares these two with those of other calls, and says so if either is missing.
 	_, _ = local.PutBytes(request.facts.Encode())
 	found, _ := local.PutBytes(entry.Facts.Encode())
@@ -82,7 +93,7 @@ func (c *call) store(entry *memo.Entry, doubt error) error {
 	if request.changed {
 		doubtOfPlan = errors.New("an input changed during the compile")
 	}
-	if err := errors.Join(doubt, doubtOfPlan, request.world.Unchanged(slices.Concat(request.facts, entry.Facts), c.work.epoch)); err != nil {
+	if err := errors.Join(run.Doubt, doubtOfPlan, request.world.Unchanged(slices.Concat(request.facts, entry.Facts), c.work.epoch)); err != nil {
 		return err
 	}
 	for _, file := range p.Files {
@@ -102,7 +113,7 @@ func (c *call) verified(o outcome) outcome {
 		return passThrough(err)
 	}
 	check, ctx := verify.Check{Task: c.Task, Ours: o.Entry}, c.work.ctx
-	check.Take &= compiler.KeptIDs | compiler.ShortPaths // which are part of the result
+	check.Take &= compiler.KeptIDs // which is part of the result
 	check.InSteps = func() (process.Result, error) {
 		run, err := check.Task.Run(ctx, check.Planned, steps.Config{Memo: c.uncached().memo, Slots: c.limits().slots, World: c.observer()}, nil)
 		if err == nil {

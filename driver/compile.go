@@ -72,7 +72,7 @@ func newCall(s *settings.Settings, cmd command.Command, start time.Time) *call {
 	c := &call{means: meansOf(s, outside), settings: s, start: start, limits: sync.OnceValue(func() limits { return limitsOf(s, outside) })}
 	cmd.Env = outside.With(resolve.Inside)
 	c.Task = compiler.Task{Cmd: cmd, Compiler: known.Named(cmd.Compiler), Targets: compiler.TargetsOf(cmd), Take: shortcutsOf(s)}
-	c.Move = relocate.New(s, cmd, c.Take.Has(compiler.ShortPaths))
+	c.Move = relocate.New(s, cmd)
 	return c
 }
 
@@ -145,7 +145,6 @@ func (c *call) compile() outcome {
 			return passThrough(err)
 		}
 		c.Take &^= refuted
-		c.Move = relocate.New(c.settings, c.Cmd, c.Take.Has(compiler.ShortPaths))
 		c.planned, c.event = nil, journal.Event{}
 	}
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -21,7 +23,7 @@ type request struct {
 	world *facts.Observer // in which it was seen
 	// facts are those of the key. They are kept as a set so that explain can compare two.
 	facts facts.Set
-	// history is the same for every build of this command, whatever the files hold.
+	// history is the same for every build of this command, whatever the files hold and wherever they are.
 	history cache.Key
 	// changed says that the facts were others at the first look-up.
 	changed bool
@@ -49,16 +51,30 @@ func (c *call) newRequest() request {
 		toolkit, _ := toolchain.FindToolkit(cmd.Toolkit)
 		set = append(set, world.Words(facts.Toolkit, toolkit.Bin+" "+cmd.LinkerWrapper))
 	}
-	history := cache.NewHasher("history").Digest("command", set.Digest()).Key()
+	history := cache.NewHasher("history").String("compiler", filepath.Base(cmd.Path)).Strings("arguments", c.anywhere(words)).Key()
 
-	set = append(set, world.Variables(slices.Concat(toolchain.Variables, c.Compiler.Variables)...)...)
+	set = append(set, world.Environment(slices.Concat(toolchain.Variables, c.Compiler.Variables)...)...)
 	if _, valid := headers.SourceDate(cmd.Env); !valid { // clang refuses it. A valid one counts only where it is used.
 		set = append(set, world.Variables(headers.TimeVariable+"=")...)
 	}
 	if slices.ContainsFunc(set, func(f facts.Fact) bool { return strings.Contains(f.Value, "=native") }) {
 		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
-	return request{world: world, facts: append(set, c.Move.Inputs(world)...), history: history}
+	return request{world: world, facts: world.ForKey(append(set, c.Move.Inputs(world)...)), history: history}
+}
+
+// anywhere cuts each full path out of some words, but for the last part of a source's.
+func (c *call) anywhere(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		for start := range roots.Starts(word) {
+			if words[i] = word[:start]; slices.Contains(c.Cmd.Sources(), word) {
+				words[i] = filepath.Base(word)
+			}
+			break
+		}
+	}
+	return words
 }
 
 // restore publishes the call's result if it is known. It starts no process.

@@ -56,7 +56,7 @@ func (c *call) runWhole(o outcome) outcome {
 	c.awaitTurn()
 	ctx, stop := process.Interruptible()
 	defer stop()
-	history := cache.NewHasher("history of the compiler").String("command", c.Move.Portable(strings.Join(append([]string{whole.Path}, whole.Args...), facts.Separator))).Key()
+	history := cache.NewHasher("history of the compiler").String("command", c.Move.ForKey(strings.Join(append([]string{whole.Path}, whole.Args...), facts.Separator))).Key()
 	program, err := toolchain.Identify(whole.Env, whole.Path)
 	step := steps.Func(steps.Node{Kind: "compiler", Once: err != nil || program.Opaque}, func(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return process.Run(ctx, whole) })

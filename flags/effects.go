@@ -39,6 +39,8 @@ const (
 	IncludeOrder
 	// OtherSearch says that headers are found, or text is read, by other rules than the usual ones.
 	OtherSearch
+	// LineTables says that Lines and Folder hold only by way of the .file and .loc directives of PTX.
+	LineTables
 	// Unlisted is the effect of an option that has no row. It may have any of the others.
 	Unlisted
 )
@@ -76,6 +78,7 @@ func EffectsOf(commands ...[]string) (all Effects) {
 			all = append(all, Cause{Option: words[0], Effect: Unlisted})
 			continue
 		}
+		words = WithoutCancelled(words)
 		for i, word := range words[1:] {
 			// Any other word is a file or a value. A value that looks like an option can only add an effect.
 			if len(word) < 2 || word[0] != '-' && word[0] != '@' || strings.HasSuffix(words[i], "target-feature") {
@@ -179,3 +182,29 @@ func IsAssembler(program string) bool {
 
 // RecordsDirectory reports whether options may make a tool write its working directory.
 func (e Effects) RecordsDirectory() bool { return e.May(Folder | DebugFolder) }
+
+// NamesFiles reports whether options may let the names of files reach an output, other than as whole strings of debug records.
+func (e Effects) NamesFiles() bool {
+	return slices.ContainsFunc(e, func(c Cause) bool {
+		return c.Effect&LineTables == 0 && (c.Effect&(Folder|CommandLine|LaterLink|Unlisted) != 0 || c.Effect&(Lines|DebugFolder) == Lines)
+	})
+}
+
+// debugLevels choose how much debug information there is, and nothing else.
+var debugLevels = []string{"-g", "-g0", "-g1", "-g2", "-g3", "-ggdb", "-ggdb0", "-ggdb1", "-ggdb2", "-ggdb3"}
+
+// WithoutCancelled returns the words of gcc or clang less their options for debug information, if those are levels and the last is none.
+func WithoutCancelled(words []string) []string {
+	last := ""
+	for _, word := range words {
+		if slices.Contains(debugLevels, word) {
+			last = word
+		} else if strings.HasPrefix(word, "-g") {
+			return words
+		}
+	}
+	if !strings.HasSuffix(last, "0") {
+		return words
+	}
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(debugLevels, word) })
+}

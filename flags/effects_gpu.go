@@ -11,7 +11,9 @@ var translatorEffects = effectTable{
 		--brief_diagnostics --context_limit --error_limit`},
 	{0, `-arch -O* --Ofast-compile -ftz -prec_div -prec_sqrt -fmad -fast-math --gen_div_approx_ftz -maxreg -kernel-params-are-restrict
 		-extra-device-vectorization -jump-table-density -split-compile -split-compile-extended -jobserver`},
-	{Lines | Folder, `-g --debug_mode -generate-line-info -lto -olto --emit-optix-ir`},
+	{0, `--device-syntax-only`},
+	{Lines | Folder | LineTables, `-generate-line-info`},
+	{Lines | Folder, `-g --debug_mode -lto -olto --emit-optix-ir`},
 }
 
 // packers are in the names of the programs that turn compiled code into other files.
@@ -28,5 +30,6 @@ var packerEffects = effectTable{
 	{0, `-flavor --no-undefined --whole-archive --no-whole-archive -plugin-opt --lto-* -type -targets -input* -output* -bundle-align -unbundle
 		-allow-missing-bundles -triple --filetype --extract-dwo --strip-dwo --should-extract --host-triple --emit-fatbin-only --linker-path
 		--cuda-path --device-compiler`},
-	{Lines | Folder, `-g --device-debug --debug -lineinfo --generate-line-info -lto -dlto`},
+	{Lines | Folder | LineTables, `-lineinfo --generate-line-info`},
+	{Lines | Folder, `-g --device-debug --debug -lto -dlto`},
 }

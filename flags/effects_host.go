@@ -91,7 +91,7 @@ var gccEffects = effectTable{
 var clangEffects = effectTable{
 	{0, `-cc1 -cc1as -triple -aux-triple -target-* -aux-target-* -tune-cpu -filetype -emit-obj -emit-llvm-uselists -emit-pch -Eonly -resource-dir
 		-internal-* -c-isystem -cxx-isystem -objc-isystem -objcxx-isystem -nobuiltininc -nostdsysteminc -source-date-epoch
-		-dependency-file -sys-header-deps -object-file-name -dumpdir -fdebug-compilation-dir -fcoverage-compilation-dir -fcoverage-prefix-map
+		-dependency-file -sys-header-deps -module-file-deps -object-file-name -dumpdir -fdebug-compilation-dir -fcoverage-compilation-dir -fcoverage-prefix-map
 		-disable-free -disable-llvm-verifier -discard-value-names -clear-ast-before-backend -no-integrated-as -pic-level -pic-is-pie -static-define
 		-fno-implicit-modules -fno-temp-file -fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
 	{Unlisted, `-module-* -mdebug-pass -mmlir`},

@@ -95,7 +95,7 @@ func (c *console) ended(end child.End) error {
 
 func summary(s *settings.Settings, notes []byte) string {
 	const none = "warpcc: no compile reached warpcc"
-	switch text := report.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), journal.ReadNotes(notes)); {
+	switch text := report.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), process.Current().Dir, journal.ReadNotes(notes)); {
 	case s.Disable:
 		return none + ", which is switched off by " + s.Source("disable") + "\n"
 	case text != "":

@@ -67,7 +67,6 @@ const (
 	Ahead                             // cicc starts beside cudafe++
 	Fingerprint                       // a probe stands for cicc's code generation
 	KeptIDs                           // a module id outlasts an edit
-	ShortPaths                        // paths under a base directory take the shortest way
 
 	AllShortcuts Shortcuts = 1<<iota - 1
 )

@@ -54,16 +54,12 @@ func (t Task) Facts(p Planned, world *facts.Observer) (facts.Set, error) {
 	if p.native {
 		set = append(set, world.Observe(facts.Call, facts.Processor))
 	}
-	words := []string{p.Notices}
-	for _, s := range p.Steps {
-		words = append(words, s.Args...)
-	}
-	leaks, err := world.Leaks([]byte(strings.Join(words, " ")))
+	var err error
 	switch {
 	case p.program.Opaque:
 		err = fmt.Errorf("the wrapper %s may read anything", p.program.Path)
 	case basis.Doubt != "":
 		err = errors.New(basis.Doubt)
 	}
-	return append(set, leaks...), err
+	return set, err
 }

@@ -68,7 +68,7 @@ func (t Task) Plan(ctx context.Context, world *facts.Observer) (p Planned, err e
 	if p.Files, err = t.filesOf(p.Plan); err != nil {
 		return p, err
 	}
-	err = t.Move.Apply(p.Plan, ask, func() error {
+	err = t.Move.Apply(p.Plan, func() error {
 		start := time.Now()
 		if err := p.hosts.Examine(ctx, env, p.Plan); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
@@ -36,6 +37,10 @@ type Run struct {
 	steps.Outcome
 	// Causes say why steps ran, and what has switched a shortcut off.
 	Causes []string
+	// Seen holds the names of files that code has asked for.
+	Seen []string
+	// Moved holds the paths, if any, by which alone its code differs from one that was compiled before.
+	Moved *journal.Paths
 	// Refuted is a shortcut that has not held. The outputs are then of no use.
 	Refuted Shortcuts
 }
@@ -51,14 +56,11 @@ func (t Task) Run(ctx context.Context, p Planned, config steps.Config, runners [
 	}
 	r.Outcome, err = steps.Run(ctx, t.Compiler.Actions(t.Cmd, common, t.Take), config)
 	r.Stderr, r.Causes = append([]byte(p.Notices), r.Stderr...), common.Causes()
+	r.Seen, r.Moved = common.Seen(), common.Moved.Load()
 	if failure, ok := errors.AsType[*steps.ToolError](err); ok {
 		failure.Stderr = r.Stderr
 	} else if refuted, ok := errors.AsType[RefutedError](err); ok {
 		r.Refuted = refuted.Shortcuts & t.Take
-	}
-	// An include that goes up can make two spellings one, and the depfile could not be spelled back.
-	if t.Move.Shortens() && len(t.Cmd.Depfiles()) > 0 && common.Tracker.Climbed() {
-		r.Refuted |= ShortPaths
 	}
 	return r, err
 }
@@ -77,8 +79,9 @@ func (t Task) Judge(p Planned, r Run, cause error) *Rejection {
 	if !stepFailed || !ended || !exit.Exited() {
 		return nil
 	}
-	// A file that is not found may have been lost by warpcc's own spelling of its base directory.
-	ownDoing := t.Move.InUse() && bytes.Contains(failure.Own, []byte("fatal error")) || lacksResources(failure.Own)
+	// A file that is not found may have been lost by warpcc's own spelling of a root, and an old compiler has no prefix maps.
+	ownDoing := t.Move.AreGiven() && t.Move.InUse() && bytes.Contains(failure.Own, []byte("fatal error")) ||
+		t.Move.Moves() && bytes.Contains(failure.Own, []byte("-fmacro-prefix-map")) || lacksResources(failure.Own)
 	// A wrapper that does more has run as under the bare compiler, and must not do it twice.
 	wrapped := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Wrapped && s.Kind == plan.Host && failure.Kind == string(s.Kind) })
 	switch {

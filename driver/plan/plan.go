@@ -83,6 +83,8 @@ type Step struct {
 	Files    []string `json:"files,omitempty"`
 	// Expansion holds the commands that a host compiler's driver makes of Args.
 	Expansion [][]string `json:"-"`
+	// GCC is the major version of that driver, if it is gcc's.
+	GCC int `json:"-"`
 	// Wrapped says that Tool is a wrapper which may do more than start that driver. It always runs, and is asked nothing.
 	Wrapped bool `json:"wrapped,omitempty"`
 }
@@ -115,6 +117,7 @@ type Basis struct {
 	Files     []string // read, or looked for in vain
 	Listings  []string // glob patterns whose matches were considered
 	Programs  []string // names looked up on the user's PATH
+	Libraries []string // and on the user's LD_LIBRARY_PATH
 	Variables []string // names looked up in the environment
 	// Doubt says why there may be more than is listed here, if there may.
 	Doubt string
@@ -125,6 +128,7 @@ func (b *Basis) Add(other Basis) {
 	b.Files = append(b.Files, other.Files...)
 	b.Listings = append(b.Listings, other.Listings...)
 	b.Programs = append(b.Programs, other.Programs...)
+	b.Libraries = append(b.Libraries, other.Libraries...)
 	b.Variables = append(b.Variables, other.Variables...)
 	b.Doubt = cmp.Or(b.Doubt, other.Doubt)
 }

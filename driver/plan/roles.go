@@ -43,6 +43,8 @@ const (
 	ForDepfile    Purpose = "depfile"     // writes the user's depfile, if the object is reused
 	ForHeaders    Purpose = "headers"     // lists what the compile reads, if the text may hide code
 	ForSearchPath Purpose = "search-path" // prints where headers are looked for
+	ForIncludes   Purpose = "includes"    // preprocesses the directives of a generated source, for a key that outlasts the search path
+	FrontEnd      Purpose = "front-end"   // is cicc without code generation, for a source that differs only in its paths
 	Ahead         Purpose = "ahead"       // is cicc beside cudafe++, with the module id of the last build
 	Probe         Purpose = "probe"       // is cicc's front end, for the fingerprint
 	Again         Purpose = "again"       // is cudafe++, if it was reused and the host step was not

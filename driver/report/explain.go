@@ -246,7 +246,7 @@ func causeOfMoves(moves []changes.Move) (c cause) {
 			settings = append(settings, m.Setting())
 		}
 	}
-	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with WARPCC_BASE_DIR='%s' %s, after any base directories that are set already",
-		strings.ReplaceAll(strings.Join(settings, ":"), "'", `'\''`), where)
+	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with WARPCC_BASE_DIR=%s %s, after any base directories that are set already",
+		quoted(strings.Join(settings, ":")), where)
 	return c
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
@@ -40,8 +41,8 @@ func spent(e journal.Event) (sum time.Duration) {
 	return sum
 }
 
-// Summarize tells in a few lines what the calls of one build came to. It is empty if none was a compile.
-func Summarize(store *cache.Cache, calls []journal.Event) string {
+// Summarize tells in a few lines what the calls of one build, which was started in dir, came to. It is empty if none was a compile.
+func Summarize(store *cache.Cache, dir string, calls []journal.Event) string {
 	compiles := slices.DeleteFunc(calls, func(e journal.Event) bool { return !isCompile(e) })
 	if len(compiles) == 0 {
 		return ""
@@ -78,12 +79,50 @@ func Summarize(store *cache.Cache, calls []journal.Event) string {
 	if shortage := memoryOf(compiles).shortage(); shortage != "" {
 		text += "warpcc: " + shortage + "\n"
 	}
-	if len(misses) > 0 {
+	if line := costOfPaths(misses, dir); line != "" {
+		text += "warpcc: " + line + "\n"
+	}
+	if misses = slices.DeleteFunc(misses, func(e journal.Event) bool { return e.Moved != nil }); len(misses) > 0 {
 		worst := costliest(store, misses)
 		text += fmt.Sprintf("warpcc: costliest reason for a miss (%s): %s\nwarpcc: %s\n", subject(worst.example), worst.lines[0], worst.remedy)
 	}
 	return roots.ForPeople(text)
 }
+
+// costOfPaths tells of the compiles that ran only because their code holds the path of a file, if there are any.
+func costOfPaths(misses []journal.Event, dir string) string {
+	var (
+		n       int
+		cost    time.Duration
+		example journal.Paths
+	)
+	for _, e := range misses {
+		if e.Moved != nil {
+			n, cost, example = n+1, cost+spentOnCode(e), *e.Moved
+		}
+	}
+	if n == 0 {
+		return ""
+	}
+	option := "`warpcc run --relative-paths` in each checkout"
+	if _, folder := places.Folders(example.Old, example.New); !strings.HasPrefix(example.New, dir+"/") {
+		option = "WARPCC_BASE_DIR=" + quoted(folder) + " here, and the old place in the other build,"
+	}
+	return fmt.Sprintf("__FILE__ cost %v in %s whose code was the same with other paths, as in %s; %s would have saved that",
+		cost.Round(100*time.Millisecond), Count(n, "compile", "compiles"), example.New, option)
+}
+
+// spentOnCode is spent without the preprocessor, and with the front ends that showed code generation to be needless.
+func spentOnCode(e journal.Event) (sum time.Duration) {
+	for _, step := range e.Steps {
+		if !step.Aside && step.Outcome != journal.Reused && step.Kind != string(plan.Preprocess) && step.Kind != string(plan.Link) {
+			sum += step.Took
+		}
+	}
+	return sum
+}
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // Count puts a number before a noun in the right form.
 func Count(n int, one, many string) string {

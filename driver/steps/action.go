@@ -9,6 +9,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/steps/memo"
 )
 
 // An Action is one step of a graph. The scheduler calls its methods in the order
@@ -68,8 +69,12 @@ type Record struct {
 	// Narrow says that the key covers all discovered facts but Facts.
 	Narrow bool
 	Facts  facts.Set
-	// Finish makes the action's own outputs of those, once they are restored. Its error is a miss. Optional.
-	Finish func() error
+	// Finish makes the action's own outputs and messages of those, once they are restored. Its error is a miss. Optional.
+	Finish func(*memo.Entry) error
+	// Bound takes the place of Key once Finish has refused that, so that each of two results keeps its record. Optional.
+	Bound cache.Key
+	// Start is the reverse of Finish, before the result is stored. After its error, the result is not. Optional.
+	Start func(*memo.Entry) error
 }
 
 // A Result is what running an action gave besides its outputs.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/slots"
@@ -34,6 +35,7 @@ type Job struct {
 	stored  bool
 	added   []*Added
 	claims  []func()
+	refused []cache.Key // by a record's Finish
 	// unstored waits for the end of the run, when no file in the folder is half written.
 	unstored []Record
 }
@@ -143,8 +145,8 @@ func (j *Job) AwaitEqual(ctx context.Context, work cache.Key) (waited bool) {
 
 // Reuse restores the outputs of a record, if it is known and they are whole.
 func (j *Job) Reuse(ctx context.Context, r Record) (memo.Entry, bool) {
-	c, paths := j.schedule.config, j.outputsOf(r)
-	return c.Memo.Find(ctx, r.Key, c.World, len(paths), func(e memo.Entry) error {
+	c, paths, key := j.schedule.config, j.outputsOf(r), j.keyOf(r)
+	entry, ok := c.Memo.Find(ctx, key, c.World, len(paths), func(e memo.Entry) error {
 		for _, a := range j.added {
 			a.Cancel() // it may be writing the same files
 		}
@@ -156,11 +158,22 @@ func (j *Job) Reuse(ctx context.Context, r Record) (memo.Entry, bool) {
 				return err
 			}
 		}
-		if r.Finish != nil {
-			return r.Finish()
-		}
 		return nil
 	})
+	if !ok || r.Finish == nil || r.Finish(&entry) == nil {
+		return entry, ok
+	}
+	if j.refused = append(j.refused, key); j.keyOf(r) != key {
+		return j.Reuse(ctx, r)
+	}
+	return memo.Entry{}, false
+}
+
+func (j *Job) keyOf(r Record) cache.Key {
+	if slices.Contains(j.refused, r.Key) {
+		return cmp.Or(r.Bound, r.Key)
+	}
+	return r.Key
 }
 
 func (j *Job) outputsOf(r Record) []string {
@@ -176,13 +189,16 @@ func (j *Job) store(records []Record) {
 	if len(records) == 0 || j.found.Doubt != nil {
 		return
 	}
-	if j.found.Doubt = c.World.Unchanged(slices.Concat(j.found.Declared, j.found.Discovered), c.Epoch); j.found.Doubt != nil {
+	if j.found.Doubt = j.Unchanged(slices.Concat(j.found.Declared, j.found.Discovered)); j.found.Doubt != nil {
 		return
 	}
 	for _, r := range records {
 		entry := memo.Entry{Stdout: j.result.Stdout, Stderr: j.result.Stderr, Took: j.result.CPU, Facts: j.found.Discovered}
 		if r.Narrow {
 			entry.Facts = r.Facts
+		}
+		if r.Start != nil && r.Start(&entry) != nil {
+			continue
 		}
 		for _, output := range j.outputsOf(r) {
 			digest, err := c.Memo.Local.PutFile(output)
@@ -191,9 +207,14 @@ func (j *Job) store(records []Record) {
 			}
 			entry.Outputs = append(entry.Outputs, digest)
 		}
-		_, _ = c.Memo.Save(r.Key, entry, c.World)
+		_, _ = c.Memo.Save(j.keyOf(r), entry, c.World)
 		j.stored = true
 	}
+}
+
+// Unchanged returns an error if a file of some facts has changed since the run began.
+func (j *Job) Unchanged(s facts.Set) error {
+	return j.schedule.config.World.Unchanged(s, j.schedule.config.Epoch)
 }
 
 // Await waits until other actions have handed on these files.

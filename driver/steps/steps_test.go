@@ -39,7 +39,7 @@ func newBench(t *testing.T, jobs int) *bench {
 
 func (b *bench) run(ctx context.Context, actions ...Action) (Outcome, error) {
 	require.NoError(b.t, errors.Join(os.RemoveAll("out"), os.Mkdir("out", 0o777)))
-	b.ran, b.world = nil, facts.NewObserver(b.store, process.Current(), roots.New(process.Current(), nil), nil)
+	b.ran, b.world = nil, facts.NewObserver(b.store, process.Current(), new(roots.Roots), nil)
 	return Run(ctx, actions, Config{
 		Memo: &memo.Memo{Local: b.store}, World: b.world, Epoch: facts.NewEpoch(time.Now()), Slots: slots.New(slots.Options{Jobs: b.jobs}), Folder: "out",
 	})

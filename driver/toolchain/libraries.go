@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"bufio"
+	"cmp"
 	"debug/elf"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -28,7 +30,7 @@ var systemLibraryDirs = []string{
 func (t *Tool) libraries(path string, binary *elf.File) {
 	resolved, _ := filepath.EvalSymlinks(path)
 	if filepath.Base(path) == "cicc" {
-		t.Math = t.mathLibrary()
+		t.Math = cmp.Or(OnLibraryPath(t.env, MathLibrary), new(Tool).firstOf(MathLibrary, systemLibraryDirs))
 	}
 	needed := slices.DeleteFunc(dynamicStrings(binary, elf.DT_NEEDED), func(library string) bool {
 		return flags.HasAnyPrefix(library, runtimeLibraries) && (!strings.HasPrefix(library, "libm.so") || !foldsWithLibm(resolved))
@@ -38,22 +40,42 @@ func (t *Tool) libraries(path string, binary *elf.File) {
 	}
 	rpath, runpath := dynamicStrings(binary, elf.DT_RPATH), dynamicStrings(binary, elf.DT_RUNPATH)
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(resolved), "$ORIGIN", filepath.Dir(resolved))
-	dirs := filepath.SplitList(origin.Replace(strings.Join(slices.Concat(rpath, []string{t.env.Get("LD_LIBRARY_PATH")}, runpath, systemLibraryDirs), ":")))
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
+	listed := func(lists ...string) []string { return filepath.SplitList(origin.Replace(strings.Join(lists, ":"))) }
+	added, _ := strings.CutSuffix(t.env.Get(libraryPath), t.user.Get(libraryPath)) // by the compiler
 	for _, library := range needed {
-		found := ""
-		for _, dir := range dirs {
-			if _, err := os.Stat(dir + "/" + library); err == nil {
-				found = dir + "/" + library
-				t.part(found, false)
-				break
-			}
-			t.Basis.Files = append(t.Basis.Files, dir+"/"+library)
+		found := t.firstOf(library, listed(append(rpath, added)...))
+		if found == "" {
+			t.Basis.Libraries, found = append(t.Basis.Libraries, library), OnLibraryPath(t.user, library)
+		}
+		if found == "" {
+			found = t.firstOf(library, listed(slices.Concat(runpath, systemLibraryDirs)...))
+		}
+		if found != "" {
+			t.part(found, false)
 		}
 		if found == "" || slices.Contains(systemLibraryDirs, filepath.Dir(found)) {
 			t.registered(library, found, binary)
 		}
 	}
+}
+
+const libraryPath = "LD_LIBRARY_PATH"
+
+// OnLibraryPath returns the library of a name to which LD_LIBRARY_PATH leads, or "".
+func OnLibraryPath(env process.Env, name string) string {
+	return new(Tool).firstOf(name, env.List(libraryPath))
+}
+
+// firstOf looks for a library in some folders, and notes where it is not.
+func (t *Tool) firstOf(library string, dirs []string) string {
+	for _, dir := range dirs {
+		if _, err := os.Stat(dir + "/" + library); dir != "" && err == nil {
+			return dir + "/" + library
+		} else if dir != "" {
+			t.Basis.Files = append(t.Basis.Files, dir+"/"+library)
+		}
+	}
+	return ""
 }
 
 // foldsWithLibm reports whether a program or library is LLVM's, which works out sin(0.3) by calling sin. gcc uses MPFR.
@@ -62,14 +84,8 @@ func foldsWithLibm(path string) bool {
 	return slices.ContainsFunc([]string{"clang", "llvm", "lld", "llc"}, func(mark string) bool { return strings.Contains(name, mark) })
 }
 
-func (t *Tool) mathLibrary() string {
-	for _, dir := range slices.Concat(t.env.List("LD_LIBRARY_PATH"), systemLibraryDirs) {
-		if _, err := os.Stat(dir + "/libm.so.6"); err == nil && dir != "" {
-			return dir + "/libm.so.6"
-		}
-	}
-	return ""
-}
+// MathLibrary is the name of [Tool.Math].
+const MathLibrary = "libm.so.6"
 
 // registered adds the copies of a library that ldconfig knows, other than found. The loader prefers them to its own folders.
 func (t *Tool) registered(library, found string, user *elf.File) {

@@ -33,7 +33,7 @@ var Compiler = compiler.Compiler{
 	Programs: []string{"clang", "clang++", "amdclang", "amdclang++", "hipcc"},
 	Style:    flags.Clang,
 	Variables: []string{
-		"LD_LIBRARY_PATH=", "CCC_", "CLANG_", "CUDA_PATH=", "ROCM_", "HSA_PATH=", "DEVICE_LIB_PATH=", "HCC_", "HIPCC_", "HIP_PATH=",
+		"CCC_", "CLANG_", "CUDA_PATH=", "ROCM_", "HSA_PATH=", "DEVICE_LIB_PATH=", "HCC_", "HIPCC_", "HIP_PATH=",
 		"HIP_PLATFORM=", "HIP_COMPILE", "HIP_RUNTIME=", "HIP_CLANG_", "HIP_ROCCLR_", "HIP_LIB_PATH=", "HIP_DEVICE_LIB_PATH=", "HIP_USE_",
 	},
 	DepfileEscapes: []string{" ", `\ `, "$", "$$", "#", `\#`},
@@ -130,7 +130,7 @@ func pass(cmd command.Command, common *action.Common, s *plan.Step, take compile
 	}
 	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys), NamesOutput: true}
 	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value("-x") == "hip" {
-		c.Naming = cuidOption
+		c.Naming = action.Naming{Option: cuidOption, Value: hostCUID, ID: hashOfCUID}
 	}
 	return c
 }

@@ -1,9 +1,13 @@
 package clang
 
 import (
+	"crypto/md5"
+	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
@@ -59,25 +63,42 @@ func cuidOf(cmd command.Command, ask dryrun.Func, world *facts.Observer, p *plan
 	h := cache.NewHasher("cuid").String("index", fmt.Sprint(n))
 	isShared := !slices.ContainsFunc(p.Steps, embedsDeviceCode)
 	for _, arg := range cmd.Inv.Args {
-		if isShared || arg.Name == "" || arg.Name == "o" {
-			h.String("argument", world.Roots.Portable(arg.String()))
+		if isShared {
+			h.String("argument", world.Roots.Within(arg.String()))
 		}
 	}
 	for _, s := range p.Steps {
 		if isShared && s.Kind == plan.Cc1 { // a variable or a configuration file may have added options
 			words := slices.DeleteFunc(action.WithoutDirectory(s.Args, cmd.Env.Dir), func(word string) bool { return strings.HasPrefix(word, cuidOption+"=") })
-			h.String("pass", world.Roots.Portable(strings.Join(words, facts.Separator)))
+			h.String("pass", world.Roots.Within(strings.Join(words, facts.Separator)))
 		}
 	}
 	for _, source := range cmd.Sources() {
 		switch {
+		case !isShared:
+			h.String("source", filepath.Base(source))
 		case !world.Roots.Moves(): // as clang does
 			h.String("source", world.Observe(facts.Physical, source).Value)
-		case isShared: // the files of two projects can then have the same names
+		default: // the files of two projects can then have the same names
 			h.String("source", world.Roots.Locate(source)).Digest("code", codeOf(ask, world, p))
 		}
 	}
 	return h.Key().String()[:16]
+}
+
+// hashOfCUID returns what clang puts into symbols for an id.
+func hashOfCUID(cuid string) string {
+	sum := md5.Sum([]byte(cuid))
+	return strconv.FormatUint(binary.LittleEndian.Uint64(sum[:]), 16)
+}
+
+// hostCUID returns an id for HIP's host pass. The hash of each has the same length, so that an object can be given another.
+func hostCUID(key cache.Key) string {
+	const length = 16
+	for len(hashOfCUID(key.String()[:length])) < length {
+		key = cache.Key(cache.Sum(key[:]))
+	}
+	return key.String()[:length]
 }
 
 // codeOf digests the preprocessed text of each pass. One that fails will fail again, and say why.
@@ -90,7 +111,7 @@ func codeOf(ask dryrun.Func, world *facts.Observer, p *plan.Plan) cache.Digest {
 			s.Set("-dependency-file", os.DevNull)
 			_, _ = ask(nil, s.Tool, append(s.Args, "-P")...)
 			text, _ := os.ReadFile(s.Outputs[0])
-			h.String("text", world.Roots.Portable(string(text)))
+			h.String("text", world.Roots.Within(string(text)))
 		}
 	}
 	return cache.Digest(h.Key())

@@ -30,7 +30,7 @@ var Compiler = compiler.Compiler{
 	Name:           "gcc",
 	Programs:       []string{"cc", "c++", "gcc", "g++"},
 	Style:          flags.Clang,
-	Variables:      []string{"LD_LIBRARY_PATH=", "CCC_", "CLANG_"},
+	Variables:      []string{"CCC_", "CLANG_"},
 	DepfileEscapes: []string{" ", `\ `, "$", "$$", "#", `\#`},
 	Plan:           planOf,
 	Rewrites:       []compiler.Rewrite{{Apply: preprocessFirst}},

@@ -17,7 +17,7 @@ import (
 // keepWarm declares that gcc may take a precompiled header for the includes of a C++ source: see package warm.
 func keepWarm(cmd command.Command, c *action.Compile) {
 	proper, depfiles := c.Expansion[0], cmd.Depfiles()
-	if !c.ByText || c.NamesOutput || filepath.Base(proper[0]) != "cc1plus" || !cmd.Inv.Has("c") || len(c.Placed) != 1+len(depfiles) || c.Effects.May(flags.IncludeOrder) {
+	if !c.ByText || c.Precompiles || c.NamesOutput || filepath.Base(proper[0]) != "cc1plus" || !cmd.Inv.Has("c") || len(c.Placed) != 1+len(depfiles) || c.Effects.May(flags.IncludeOrder) {
 		return
 	}
 	c.Declare = func(w *runner.Work) {

@@ -62,12 +62,12 @@ func startAhead(_ command.Command, p *plan.Plan) {
 
 func newCicc(t *translator, take compiler.Shortcuts) *cicc {
 	if t.Has("-g", "-generate-line-info", "--debug_mode") {
-		t.Keys.Revision = memo.LineTablesRecord
+		t.Keys.Revision, t.placed.Revision = memo.LineTablesRecord, memo.LineTablesRecord
 	}
 	if take.Has(compiler.Fingerprint) {
 		t.Common.Forgo(unchangedCode, obstacleOf(t.Common.Plan, t.Step))
 	}
-	c := &cicc{translator: t, broad: t.Keys.Broad()}
+	c := &cicc{translator: t, broad: t.placed.Broad()}
 	c.holds, t.module.cicc = sync.OnceValue(c.fingerprintHolds), c
 	c.source = sync.OnceValues(func() (*device.Input, error) {
 		text, err := os.ReadFile(t.preprocess.Outputs[0])
@@ -112,7 +112,7 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	if c.aheadID = c.module.last.id; c.aheadID == nil {
 		return nil
 	}
-	if _, seen := c.messageKey.noted(ctx); seen || j.Ready(c.Value(idFile)) {
+	if _, seen := c.messageKey.noted(ctx); seen || j.Ready(c.Value(idFile)) || c.isKnownButForPaths(ctx) {
 		return nil
 	}
 	if err := os.WriteFile(s.Value(idFile), c.aheadID, 0o600); err != nil {
@@ -133,14 +133,15 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if err != nil || found.Doubt != nil {
 		return found, err
 	}
-	if found.Work, err = c.keyWithID(j, c.messageKey, nil); err != nil {
+	work, err := c.byCode(ctx, j, nil)
+	if found.Work = work.Key; err != nil {
 		return found, err
 	}
 	if c.Has(generateID) && c.module.distinct { // that record may hold an id which was kept
 		found.Records = nil
 	}
 	if files, ok := c.messageKey.noted(ctx); ok {
-		record, err := c.byCode(j, files)
+		record, err := c.byCode(ctx, j, files)
 		found.Records = append([]steps.Record{record}, found.Records...)
 		return found, err
 	}
@@ -148,14 +149,14 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 }
 
 // byCode returns the record that serves wherever the code stands. It has the stub with ordinals for line numbers.
-func (c *cicc) byCode(j *steps.Job, files []string) (record steps.Record, err error) {
-	record.Key, err = c.keyWithID(j, c.messageKey, files)
+func (c *cicc) byCode(ctx context.Context, j *steps.Job, files []string) (steps.Record, error) {
+	record := steps.Record{Outputs: slices.Clone(c.Outputs)}
 	if i := slices.Index(c.Outputs, c.Value(stubFile)); i >= 0 {
-		record.Outputs = slices.Clone(c.Outputs)
 		record.Outputs[i] = c.portableStub()
-		record.Finish = func() error { return c.renumberStub(c.portableStub(), c.Value(stubFile), false) }
+		record.Finish = func(*memo.Entry) error { return c.renumberStub(c.portableStub(), c.Value(stubFile), false) }
 	}
-	return record, err
+	texts := slices.DeleteFunc(slices.Clone(record.Outputs), func(path string) bool { return c.fixed || path == c.Value(idFile) })
+	return c.record(ctx, j, c.messageKey, files, record, texts...)
 }
 
 func (c *cicc) portableStub() string { return action.Private(c.Value(stubFile), ".portable") }
@@ -181,6 +182,12 @@ func (c *cicc) startsWithProbe(ctx context.Context) bool {
 func (c *cicc) Run(ctx context.Context, j *steps.Job) (r steps.Result, err error) {
 	if c.Has(generateID) {
 		return c.translator.Run(ctx, j)
+	}
+	key, held := c.withoutPaths()
+	if c.DiffersByPaths(ctx, key, held); c.ahead == nil && c.isKnownButForPaths(ctx) {
+		if reused, ok := c.reuseButForPaths(ctx, j); ok {
+			return reused, nil
+		}
 	}
 	err = context.Canceled
 	if c.ahead != nil {
@@ -229,8 +236,8 @@ func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps
 	if math := c.Program.Math; math != "" {
 		found.Discovered = append(found.Discovered, c.Common.World.Observe(facts.File, math))
 	}
-	record, err := c.byCode(j, c.messageKey.noteFiles(r))
-	if err == nil && record.Finish != nil {
+	record, err := c.byCode(ctx, j, c.messageKey.noteFiles(r))
+	if err == nil && slices.Contains(c.Outputs, c.Value(stubFile)) {
 		err = c.renumberStub(c.Value(stubFile), c.portableStub(), true)
 	}
 	if err != nil {
@@ -239,8 +246,12 @@ func (c *cicc) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps
 	}
 	found.Records, found.Doubt = []steps.Record{record}, cmp.Or(found.Doubt, err)
 	found.Discovered = append(found.Discovered, c.reused...)
-	if !c.Has(generateID) && c.learn(r) && r.Outcome != journal.Fingerprint {
+	if c.Has(generateID) || r.Outcome == journal.Fingerprint && c.probe == nil {
+		return found
+	}
+	if c.learn(r) && r.Outcome != journal.Fingerprint {
 		found.Records = append(found.Records, c.fingerprintOf(j, r)...)
 	}
+	found.Records = append(found.Records, c.butForPathsOf()...)
 	return found
 }

@@ -1,14 +1,18 @@
 package nvcc
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -24,16 +28,32 @@ type cudafe struct {
 	output, summary string
 }
 
-// A summary is what the keys of a host step need of cudafe++'s text.
+// A summary is what the keys of a host step need of cudafe++'s text. It is the same in every place.
 type summary struct {
-	Exact, Loose cache.Digest // of the text, less the device code that is switched off in it
-	UsesLines    bool
+	Exact, Loose cache.Digest // of the text, less the device code that is switched off in it, and less the module id
 	Input        cache.Digest // the exact one of the text that it was made from
+	UsesLines    bool
+	UsesID       bool
+	// Files are those of its line markers.
+	Files []file
+	// Directives tell which headers it includes, and Idle holds the macros with a path that it does not name.
+	Directives []byte
+	Idle       []string
+	// SpellsTypes says that its code may work with the name of a type, and SpellsOwnTypes that such code is the user's.
+	SpellsTypes, SpellsOwnTypes bool
+}
+
+// A file is one of the input's, by its number, or else has a name.
+type file struct {
+	Number int    `json:"n,omitempty"`
+	Name   []byte `json:"name,omitempty"`
+	Seen   bool   `json:"seen,omitempty"`
 }
 
 func newCudafe(t *translator) *cudafe {
 	output := t.Value(frontEndText)
-	return &cudafe{t, output, output + ".summary"}
+	t.module.cudafe = &cudafe{t, output, output + ".summary"}
+	return t.module.cudafe
 }
 
 // summarized returns paths with the summary in the place of the text.
@@ -59,9 +79,9 @@ func (c *cudafe) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, erro
 		return found, nil
 	}
 	if files, ok := k.noted(ctx); ok {
-		var key cache.Key
-		key, err = c.keyWithID(j, k, files)
-		found = c.Keys.Under(key)
+		var record steps.Record
+		record, err = c.record(ctx, j, k, files, steps.Record{Outputs: c.Node().Outputs})
+		found.Records = []steps.Record{record}
 	}
 	found.Work = k.note
 	return found, err
@@ -75,20 +95,57 @@ func (c *cudafe) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if id := c.Value(idFile); slices.Contains(c.Outputs, id) {
 		j.Release(id) // cicc need not wait for the summary
 	}
+	s, err := c.summarize()
+	data, errJSON := json.Marshal(s)
+	return r, cmp.Or(err, errJSON, os.WriteFile(c.summary, data, 0o600))
+}
+
+func (c *cudafe) summarize() (s summary, _ error) {
 	input, err := c.input()
-	output, errOutput := preprocessed.Read(c.output, preprocessed.DropSwitchedOff)
-	if err := cmp.Or(err, errOutput); err != nil {
-		return r, err
+	data, errText := os.ReadFile(c.output)
+	id, errID := os.ReadFile(c.Value(idFile))
+	if err := cmp.Or(err, errText, errID); err != nil {
+		return s, err
 	}
-	data, err := json.Marshal(summary{output.Detail, output.Code, output.Obstacle != "", input.Detail})
-	return r, cmp.Or(err, os.WriteFile(c.summary, data, 0o600))
+	s.Input, s.UsesID = input.Detail, usesID(data, id)
+	for _, definition := range headers.PassOf(c.preprocess).Defines {
+		if name, value, _ := strings.Cut(definition, "="); strings.Contains(value, "/") && !bytes.Contains(data, []byte(name)) && !strings.Contains(name, "(") {
+			s.Idle = append(s.Idle, name)
+		}
+	}
+	text := preprocessed.Parse(places.WithoutIDs(data, partsOf(id)), preprocessed.DropSwitchedOff)
+	s.Exact, s.Loose, s.UsesLines, s.Directives = text.Detail, text.Code, text.Obstacle != "", text.Directives
+	s.SpellsTypes = text.SpellsTypes(true)
+	s.SpellsOwnTypes = s.UsesID && text.SpellsTypes(false, "typeid")
+	for _, name := range text.Files {
+		f := file{Number: max(0, slices.Index(input.Files, name)), Seen: slices.Contains(text.Seen, name)}
+		if f.Number == 0 {
+			f.Name = []byte(name)
+		}
+		s.Files = append(s.Files, f)
+	}
+	return s, nil
+}
+
+// filesOf returns the present names of a summary's files, and of those that code can see.
+func (c *cudafe) filesOf(s summary) (files, seen []string, _ error) {
+	input, err := c.input()
+	for _, f := range s.Files {
+		if err != nil || f.Number >= len(input.Files) {
+			return nil, nil, cmp.Or(err, errors.New("the summary is that of another text"))
+		}
+		if files = append(files, input.Files[f.Number]+string(f.Name)); f.Seen {
+			seen = append(seen, files[len(files)-1])
+		}
+	}
+	return files, seen, nil
 }
 
 func (c *cudafe) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
 	found := c.translator.Discover(ctx, j, r)
 	k, _ := c.messageKey(ctx, j) // Lookup has read the text
-	if key, err := c.keyWithID(j, k, k.noteFiles(r)); err == nil {
-		found.Records = []steps.Record{{Key: key}}
+	if record, err := c.record(ctx, j, k, k.noteFiles(r), steps.Record{Outputs: c.Node().Outputs}); err == nil {
+		found.Records = []steps.Record{record}
 	}
 	return found
 }

@@ -30,7 +30,7 @@ func depfile(cmd command.Command, r *roots.Roots, s *plan.Step) steps.Action {
 				return steps.Result{}, err
 			}
 		}
-		return steps.Result{}, os.WriteFile(s.Outputs[0], []byte(r.Portable(rule.String())), 0o600)
+		return steps.Result{}, os.WriteFile(s.Outputs[0], []byte(r.ForTool(rule.String())), 0o600)
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler/nvcc/device"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/places"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -41,6 +43,7 @@ func addProbes(_ command.Command, p *plan.Plan) {
 	for _, s := range p.Steps {
 		if s.Kind == plan.Cicc && !s.Has(generateID) && s.Value(deviceText) != "" && len(s.Outputs) == 2 && obstacleOf(p, s) == "" {
 			s.AddHelper(plan.Probe, probeOf(s, ".probe"))
+			s.AddHelper(plan.FrontEnd, frontEndOf(s))
 		}
 	}
 }
@@ -97,17 +100,42 @@ func (c *cicc) readCode(s *plan.Step) error {
 	text, err := os.ReadFile(s.Value(deviceText))
 	input, errInput := c.source()
 	if err = cmp.Or(err, errInput); err == nil {
-		code := device.Read(text, input)
+		code := device.Read(places.WithoutIDs(text, c.module.parts()), input)
 		c.device = &code
 	}
 	return err
 }
 
-// byText returns the record of the present device text. It has the PTX, and the input that it was made from.
-func (c *cicc) byText(j *steps.Job, input string) (steps.Record, error) {
-	id, err := j.Digest(c.Value(idFile))
-	key := memo.AddRevision(c.Keys.Hasher("fingerprint"), memo.FingerprintRecord).Digest("module id", id).Digest("code", c.device.Digest).Key()
-	return steps.Record{Key: key, Outputs: []string{c.Outputs[0], input}}, err
+// byText returns a record for the present device text, whose first output is the PTX. Its messages have no folders, and are only compared.
+func (c *cicc) byText(h *cache.Hasher, outputs ...string) (steps.Record, error) {
+	var files []string
+	if c.Has(lineTables) {
+		files = c.device.Files
+	}
+	here := c.placeOf(files, nil)
+	here.Dir, here.Files = "", nil // a path in the PTX is one in the device text
+	h, here, err := c.withID(memo.AddRevision(h, memo.FingerprintRecord).Digest("code", c.device.Digest), here)
+	record := steps.Record{Key: h.Key(), Outputs: append([]string{c.Outputs[0]}, outputs...), Start: func(e *memo.Entry) error {
+		e.Stderr = c.withoutFolders(e.Stderr)
+		return nil
+	}}
+	return c.Anywhere(record, here, action.Texts(c.Outputs[0])), err
+}
+
+// byFingerprint returns the record that also has the input from which the PTX was made.
+func (c *cicc) byFingerprint(input string) (steps.Record, error) {
+	return c.byText(c.Keys.Hasher("fingerprint"), input)
+}
+
+func (c *cicc) withoutFolders(messages []byte) []byte {
+	return places.WithoutFolders(messages, c.messageKey.text.Files)
+}
+
+// digestOfProbe returns that of a probe's PTX, which is the same in every place.
+func (c *cicc) digestOfProbe(s *plan.Step) (cache.Digest, error) {
+	ptx, err := os.ReadFile(s.Value("-o"))
+	here, digest := places.OfPTX(ptx, c.module.parts())
+	return cache.Digest(cache.NewHasher("probe").Digest("text", digest).Digest("shape", here.Shape()).Key()), err
 }
 
 // reuse restores the PTX of the fingerprint that a probe has taken. The stub and the diagnostics are the probe's.
@@ -115,18 +143,23 @@ func (c *cicc) reuse(ctx context.Context, j *steps.Job, probe steps.Result) (_ s
 	if c.readCode(c.Helper(plan.Probe)) != nil {
 		return probe, false
 	}
-	record, err := c.byText(j, action.Private(c.Outputs[0], ".stored.ii"))
-	ptx, errPTX := cache.SumFile(c.Helper(plan.Probe).Value("-o"))
+	record, err := c.byFingerprint(action.Private(c.Outputs[0], ".stored.ii"))
+	ptx, errPTX := c.digestOfProbe(c.Helper(plan.Probe))
 	if cmp.Or(err, errPTX) != nil {
 		return probe, false
 	}
 	entry, ok := j.Reuse(ctx, record)
-	if !ok || !sameButForLines(probe.Stderr, entry.Stderr) || c.earlierProbe(ctx, j, record, entry) != ptx {
+	if !ok || !sameButForLines(c.withoutFolders(probe.Stderr), entry.Stderr) || c.earlierProbe(ctx, j, record, entry) != ptx {
 		return probe, false
 	}
+	return c.asReused(j, probe, entry), true
+}
+
+// asReused returns the result of a front end whose PTX has been restored.
+func (c *cicc) asReused(j *steps.Job, r steps.Result, entry memo.Entry) steps.Result {
 	c.reused = append(slices.Clip(entry.Facts), c.Common.World.Observe(facts.Call, facts.Fingerprint))
-	probe.Outcome, probe.Saved, probe.CPU, probe.Memory = journal.Fingerprint, entry.Took-probe.CPU, entry.Took, j.Past().Memory
-	return probe, true
+	r.Outcome, r.Saved, r.CPU, r.Memory = journal.Fingerprint, entry.Took-r.CPU, entry.Took, j.Past().Memory
+	return r
 }
 
 // sameButForLines compares messages. A new one is left to a full run, since it may come of the probe's form of the input.
@@ -148,6 +181,13 @@ func (c *cicc) earlierProbe(ctx context.Context, j *steps.Job, record steps.Reco
 	if err != nil {
 		return cache.Digest{}
 	}
+	if len(probe.Stderr) > 0 {
+		earlier, err := preprocessed.Read(record.Outputs[1], preprocessed.KeepSwitchedOff)
+		if err != nil {
+			return cache.Digest{}
+		}
+		probe.Stderr = places.WithoutFolders(probe.Stderr, earlier.Files)
+	}
 	return c.noteProbe(probeKey(record.Key, entry.Outputs[1]), s, probe, entry.Stdout, entry.Stderr)
 }
 
@@ -157,7 +197,7 @@ func probeKey(text cache.Key, input cache.Digest) cache.Key {
 
 // noteProbe holds a probe against what the full run has printed. A message of the back end could not be repeated with the right lines.
 func (c *cicc) noteProbe(key cache.Key, s *plan.Step, probe steps.Result, stdout, stderr []byte) cache.Digest {
-	ptx, err := cache.SumFile(s.Value("-o"))
+	ptx, err := c.digestOfProbe(s)
 	if err != nil || !bytes.Equal(probe.Stdout, stdout) || !bytes.Equal(probe.Stderr, stderr) {
 		ptx = cache.Digest{}
 	}
@@ -168,7 +208,7 @@ func (c *cicc) noteProbe(key cache.Key, s *plan.Step, probe steps.Result, stdout
 // fingerprintOf returns the record under which to store the PTX of a full run, if a later probe may find it.
 func (c *cicc) fingerprintOf(j *steps.Job, full steps.Result) []steps.Record {
 	input := c.preprocess.Outputs[0]
-	record, err := c.byText(j, input)
+	record, err := c.byFingerprint(input)
 	digest, errDigest := j.Digest(input)
 	if cmp.Or(err, errDigest) != nil || !c.holds() {
 		return nil

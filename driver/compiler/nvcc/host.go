@@ -1,101 +1,71 @@
 package nvcc
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"slices"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/flags"
-	"github.com/warpcc/warpcc/linkwrap/embed"
 )
 
-// The fatbin is embedded last: see package embed for how. The three actions of that
-// shortcut are here. Where its guard refuses, the last gives way to nvcc's own host step.
+// A host compiles what cudafe++ wrote: to assembly, with a placeholder, if the fatbin is embedded last, and else to the object.
+//
+// Its keys leave out the device code that cudafe++ switched off. That text includes a few of the toolkit's headers,
+// and the keys hold those in the stead of the search path. So they serve in another checkout, and with another -I.
+type host struct {
+	*action.Source
+	cudafe *cudafe
+	whole  bool
 
-// assemblerOf returns the step of p that finishes the work of s, or nil.
-func assemblerOf(p *plan.Plan, s *plan.Step) *plan.Step {
-	if i := slices.IndexFunc(p.Steps, func(t *plan.Step) bool { return t.Kind == plan.Assemble && slices.Contains(t.Inputs, s.Outputs[0]) }); i >= 0 {
-		return p.Steps[i]
+	// These are set by Lookup.
+	here         places.Place
+	included     action.Included
+	exact, loose cache.Key // zero where that does not apply
+	messageKey   messageKey
+}
+
+// askForIncludes gives a host step that reads cudafe++'s text the helper that finds its headers.
+func askForIncludes(p *plan.Plan, s *plan.Step) {
+	pass := headers.PassOf(s)
+	// GNU's assembler may read files along the search path, and is asked only where it runs apart.
+	if s.Wrapped || p.Producer(s.Source) == nil || len(pass.Forced) > 0 || assemblerOf(p, s) == nil && headers.Assembler(s) != nil {
+		return
 	}
-	return nil
-}
-
-// useRealText puts the fatbin's own C text in the place of the placeholder.
-func useRealText(assemble *plan.Step) error {
-	data, err := os.ReadFile(assemble.Named[plan.FatbinText])
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(assemble.Named[plan.Placeholder], data, 0o600)
-}
-
-func refusal(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", steps.ErrRefused, err)
-}
-
-// A template makes the placeholder.
-type template struct {
-	*action.Tool
-	assemble *plan.Step
-}
-
-func newTemplate(common *action.Common, s *plan.Step) template {
-	t := template{action.New(common, s), assemblerOf(common.Plan, s)}
-	t.Kept = false
-	return t
-}
-
-func (t template) Node() steps.Node {
-	node := t.Tool.Node()
-	node.Plainer = steps.Func(steps.Node{Inputs: []string{t.assemble.Named[plan.FatbinText]}, Outputs: t.Outputs}, func(context.Context, *steps.Job) (steps.Result, error) {
-		return steps.Result{}, useRealText(t.assemble)
-	})
-	return node
-}
-
-func (t template) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	r, err := t.Tool.Run(ctx, j)
-	if err == nil {
-		err = embed.Placeholder(t.Outputs[0])
-	}
-	return r, refusal(err)
+	helper := s.Clone()
+	helper.Source = action.Private(s.Source, ".directives")
+	helper.Args[slices.Index(helper.Args, s.Source)] = helper.Source
+	helper.Drop("-c")
+	helper.Drop("-S")
+	helper.Set("-o", helper.Source+".ii")
+	helper.Args, helper.Outputs = slices.Concat(helper.Args, s.Listing, []string{"-E", "-w", "-iquote", plan.Scratch}), []string{helper.Source + ".ii"}
+	s.AddHelper(plan.ForIncludes, helper)
 }
 
 func newHost(common *action.Common, s *plan.Step, from *cudafe) steps.Action {
 	source := action.NewSource(common, s)
-	switch {
-	case from == nil:
+	if from == nil {
 		return source
-	case assemblerOf(common.Plan, s) == nil:
-		return wholeHost{source, from, nil}
-	case abilitiesOf(common.Plan).warm && !source.Effects.May(flags.IncludeOrder):
+	}
+	h := &host{Source: source, cudafe: from, whole: assemblerOf(common.Plan, s) == nil}
+	if !h.whole && abilitiesOf(common.Plan).warm && !source.Effects.May(flags.IncludeOrder) {
 		source.Declare = func(w *runner.Work) {
 			w.Resumable = action.Resumable(source.Tool, from.Value(sourcePath), s.Source)
 			w.Compile = &runner.Compile{Key: source.Keys.Hasher("header").Key(), Input: s.Source, Output: s.Outputs[0], Files: s.Inputs, Lean: w.Args}
 		}
 	}
-	return &host{Source: source, cudafe: from}
-}
-
-// A host compiles what cudafe++ wrote to assembly, with the placeholder for its fatbin.
-// Its keys leave out the device code that cudafe++ switched off.
-type host struct {
-	*action.Source
-	cudafe *cudafe
-
-	exact, loose []steps.Record // each with one key, or none where that does not apply
-	messageKey   messageKey
+	return h
 }
 
 func (h *host) Node() steps.Node {
@@ -107,41 +77,126 @@ func (h *host) Node() steps.Node {
 // Lookup tries three keys. The first is for a result without diagnostics, wherever its
 // code stands. The second holds every line number. The third is for a source whose lines
 // have only moved, outside the files that the diagnostics name.
-func (h *host) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error) {
-	s, isExact, err := h.cudafe.readSummary()
-	if err != nil {
-		return steps.Findings{}, err
+func (h *host) Lookup(ctx context.Context, j *steps.Job) (found steps.Findings, err error) {
+	if found = h.Keys.Under(); found.Doubt != nil {
+		return found, nil
 	}
-	exact, loose := h.Keys.Hasher("host").Digest("input", s.Exact), h.Keys.Hasher("host without lines").Digest("input", s.Loose)
-	for _, path := range h.Inputs[1:] {
-		included, err := preprocessed.Read(path, preprocessed.DropSwitchedOff)
-		if err != nil {
-			return steps.Findings{}, err
+	if h.here.Files == nil {
+		if err := h.makeKeys(ctx, j); err != nil {
+			return found, err
 		}
-		exact.Digest("input", included.Detail)
-		loose.Digest("input", included.Code)
-		s.UsesLines = s.UsesLines || included.Obstacle != ""
 	}
-	if isExact {
-		h.exact = []steps.Record{{Key: exact.Key()}}
-	}
-	found := h.Keys.Under()
-	if found.Doubt != nil {
+	found.Declared = slices.Concat(found.Declared, h.included.Facts)
+	if found.Records = h.records(nil, h.loose, h.exact); h.loose == (cache.Key{}) {
 		return found, nil
 	}
-	if found.Records = h.exact; s.UsesLines || h.Effects.May(flags.Lines) {
-		return found, nil
-	}
-	h.loose = []steps.Record{{Key: loose.Key()}}
-	found.Records = slices.Concat(h.loose, h.exact)
 	if h.messageKey, err = h.cudafe.messageKey(ctx, j); err != nil {
 		return found, err
 	}
-	h.messageKey.note = loose.Digest("source", cache.Digest(h.messageKey.note)).Key()
+	h.messageKey.note = cache.NewHasher("host's pins").Digest("host", cache.Digest(h.loose)).Digest("source", cache.Digest(h.messageKey.note)).Key()
 	if files, ok := h.messageKey.noted(ctx); ok {
-		found.Records = append(found.Records, steps.Record{Key: h.messageKey.key(cache.NewHasher("host with diagnostics"), files)})
+		found.Records = append(found.Records, h.records(nil, h.withDiagnostics(files))...)
 	}
 	return found, nil
+}
+
+func (h *host) withDiagnostics(files []string) cache.Key {
+	return h.messageKey.key(cache.NewHasher("host with diagnostics"), files)
+}
+
+func (h *host) makeKeys(ctx context.Context, j *steps.Job) error {
+	s, isExact, err := h.cudafe.readSummary()
+	if err != nil {
+		return err
+	}
+	files, seen, err := h.cudafe.filesOf(s)
+	if err != nil {
+		return err
+	}
+	ids := h.cudafe.module.parts()
+	hide := func(text []byte) []byte { return places.WithoutIDs(text, ids) }
+	exact, loose := cache.NewHasher("host").Digest("input", s.Exact), cache.NewHasher("host without lines").Digest("input", s.Loose)
+	add := func(text *preprocessed.Text) {
+		exact.Digest("input", text.Detail)
+		loose.Digest("input", text.Code)
+		files, seen, s.UsesLines = append(files, text.Files...), append(seen, text.Seen...), s.UsesLines || text.Obstacle != ""
+	}
+	for _, path := range h.Inputs[1:] {
+		if h.whole && path == h.Named[plan.FatbinText] { // which is long, and names no file
+			digest, err := j.Digest(path)
+			if exact.Digest("fatbin", digest); err != nil {
+				return err
+			}
+			continue
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		add(preprocessed.Parse(hide(data), preprocessed.DropSwitchedOff))
+	}
+	fixed := h.Helper(plan.ForIncludes) == nil || h.Effects.NamesFiles()
+	if !fixed {
+		if h.included, err = h.Include(ctx, j, s.Directives, func(text []byte) []byte { return h.withoutFolders(hide(text)) }); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if fixed = err != nil; !fixed { // else the compiler may say why
+			add(h.included.Text)
+		}
+	}
+	if headers.PassOf(h.Step).ByClang() && s.SpellsTypes { // it names a type that has no name after its file
+		seen = files
+	}
+	h.here = h.PlaceOf(append(files, h.Source.Source), seen)
+	if h.here.IDs, h.here.Fixed = ids, h.here.Fixed || fixed; s.SpellsOwnTypes { // an anonymous namespace is named after the id
+		h.here.Seen = append(h.here.Seen, ids...)
+	}
+	keys, rest := h.Keys, cache.NewHasher("rest")
+	if !h.here.Fixed {
+		keys = keys.For(headers.WithoutSearch(h.Step, s.Idle), h.here)
+		var contents []string
+		for _, path := range h.included.Read {
+			contents = append(contents, h.Common.World.Observe(facts.File, path).Value)
+		}
+		slices.Sort(contents)
+		rest.Strings("headers", slices.Compact(contents))
+	}
+	step := cache.Digest(rest.Digest("step", cache.Digest(keys.Hasher("host").Key())).Key())
+	if isExact {
+		h.exact = exact.Digest("step", step).Key()
+	}
+	if !h.whole && !s.UsesLines && !h.Effects.May(flags.Lines) {
+		h.loose = loose.Digest("step", step).Key()
+	}
+	return nil
+}
+
+// withoutFolders takes those out of the markers of the headers, unless debug records hold them. gcc spells a
+// system header by its shortest path, so with another name for the toolkit, one header may have two.
+func (h *host) withoutFolders(text []byte) (plain []byte) {
+	if h.Effects.May(flags.DebugFolder) {
+		return text
+	}
+	for line := range bytes.Lines(text) {
+		if m, ok := preprocessed.ReadMarker(line); ok && bytes.Contains(m.Name, []byte("/")) {
+			line = bytes.Replace(line, m.Name, m.Name[bytes.LastIndexByte(m.Name, '/')+1:], 1)
+		}
+		plain = append(plain, line...)
+	}
+	return plain
+}
+
+// records returns one for each of some keys that applies. found is all that a result depends on beyond those, unless its place is fixed.
+func (h *host) records(found facts.Set, keys ...cache.Key) []steps.Record {
+	records, carry := []steps.Record{}, action.Texts(h.Outputs...)
+	if h.whole {
+		carry = action.Objects(h.Outputs...)
+	}
+	for _, key := range keys {
+		if key != (cache.Key{}) {
+			records = append(records, h.Anywhere(steps.Record{Key: key, Outputs: h.Outputs, Narrow: !h.here.Fixed, Facts: found}, h.here, carry))
+		}
+	}
+	return records
 }
 
 func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
@@ -153,79 +208,14 @@ func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 
 func (h *host) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
 	found := h.Source.Discover(ctx, j, r)
+	own := append(h.Dress(r), h.Quoted(r.Stderr)...)
 	switch {
-	case h.loose == nil:
-		found.Records = append([]steps.Record{}, h.exact...)
-	case r.Printed():
-		found.Records = append(slices.Clip(h.exact), steps.Record{Key: h.messageKey.key(cache.NewHasher("host with diagnostics"), h.messageKey.noteFiles(r))})
+	case found.Doubt != nil, !h.here.Fixed && r.Outcome != journal.Resumed && !h.HasRead(h.included.Read):
+		found.Records = []steps.Record{}
+	case h.loose != (cache.Key{}) && r.Printed():
+		found.Records = h.records(own, h.exact, h.withDiagnostics(h.messageKey.noteFiles(r)))
 	default:
-		found.Records = h.loose
+		found.Records = h.records(own, cmp.Or(h.loose, h.exact))
 	}
 	return found
-}
-
-// An assembler makes the object of that assembly and the real fatbin.
-type assembler struct {
-	*action.Source
-	plain wholeHost
-}
-
-func newAssembler(common *action.Common, s *plan.Step, from *cudafe) assembler {
-	a := assembler{action.NewSource(common, s), wholeHost{action.NewSource(common, s.Helper(plan.Fallback)), from, s}}
-	a.Kept = false
-	return a
-}
-
-func (a assembler) Node() steps.Node {
-	node := a.Source.Node()
-	node.Plainer = a.plain
-	return node
-}
-
-func (a assembler) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if err := embed.Check(a.Step); err != nil {
-		return steps.Result{}, refusal(err)
-	}
-	r, err := a.Source.Run(ctx, j)
-	if r.Printed() {
-		err = refusal(errors.New("the assembler has a message, whose line may be that of an earlier source"))
-	}
-	return r, err
-}
-
-// A wholeHost is nvcc's own host step, which compiles the fatbin as C text.
-type wholeHost struct {
-	*action.Source
-	cudafe *cudafe
-	// refused is the Assemble step in whose place it runs, if any.
-	refused *plan.Step
-}
-
-func (h wholeHost) Node() steps.Node {
-	node := h.Source.Node()
-	if node.Inputs = h.cudafe.summarized(node.Inputs); h.refused != nil {
-		node.Supersedes = []string{h.refused.Named[plan.Assembly]}
-	}
-	return node
-}
-
-func (h wholeHost) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
-	// A summary names the input that it was made from, so with the present one it stands for the text.
-	inputs := append(h.cudafe.summarized(h.Inputs), h.cudafe.preprocess.Outputs[0])
-	if h.refused != nil {
-		inputs[slices.Index(inputs, h.refused.Named[plan.Placeholder])] = h.refused.Named[plan.FatbinText]
-	}
-	key, err := h.Keys.Of("step", inputs, j.Digest)
-	return h.Keys.Under(key), err
-}
-
-func (h wholeHost) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	err := h.cudafe.writeText(ctx, j)
-	if err == nil && h.refused != nil {
-		err = useRealText(h.refused)
-	}
-	if err != nil {
-		return steps.Result{}, err
-	}
-	return h.Source.Run(ctx, j)
 }

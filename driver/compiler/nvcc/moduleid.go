@@ -44,6 +44,7 @@ type module struct {
 	object string
 	passes []*translator
 	cicc   *cicc // one of those
+	cudafe *cudafe
 
 	noteKey cache.Key
 	last    note
@@ -100,15 +101,15 @@ func modulesOf(common *action.Common, mayKeep bool) map[string]*module {
 	return modules
 }
 
-// choose returns the id that takes the place of a random one. hostText is what maker wrote, if that is cudafe++.
-func (m *module) choose(ctx context.Context, j *steps.Job, maker *translator, random, hostText []byte) ([]byte, error) {
+// choose returns the id that takes the place of a random one. isUsed says that cudafe++'s text has it in a name.
+func (m *module) choose(ctx context.Context, j *steps.Job, maker *translator, random []byte, isUsed bool) ([]byte, error) {
 	stem := randomID().FindSubmatch(random)[1]
 	if last := randomID().FindSubmatch(m.last.id); last != nil && bytes.Equal(last[1], stem) && m.object != "" {
 		return last[0], nil
 	}
 	// An id that will not be exposed need not wait for the other passes. Stored results depend on how it is made.
 	text, err := j.Digest(maker.preprocess.Outputs[0])
-	id, isUsed := m.idOf(stem, text), bytes.Count(hostText, random) > 1 // every text has it once, in a macro
+	id := m.idOf(stem, text)
 	if err != nil || !m.distinct && m.object != "" && (!isUsed || m.cicc != nil && m.cicc.isStoredWith(ctx, j, id)) {
 		return id, err
 	}
@@ -116,10 +117,31 @@ func (m *module) choose(ctx context.Context, j *steps.Job, maker *translator, ra
 	return m.idOf(stem, code), err
 }
 
+// chooseAgain is choose for the id of a result that is reused. One that will not be exposed stays, so later steps that hold it are reused too.
+func (m *module) chooseAgain(ctx context.Context, j *steps.Job, maker *translator, id []byte) ([]byte, error) {
+	isUsed := false
+	if m.cudafe != nil && m.cudafe.translator == maker {
+		s, _, err := m.cudafe.readSummary()
+		if isUsed = s.UsesID; err != nil {
+			return nil, err
+		}
+	}
+	if !isUsed && !m.distinct && m.object != "" {
+		return id, nil
+	}
+	return m.choose(ctx, j, maker, id, isUsed)
+}
+
+// parts returns those of the id that follow from its place, once it is made.
+func (m *module) parts() []string {
+	id, _ := os.ReadFile(m.file) // with none, a key holds all of a text
+	return partsOf(id)
+}
+
 func (m *module) idOf(stem []byte, text cache.Digest) []byte {
 	world := m.common.World
 	key := cache.NewHasher("module id").String("outputs", world.Observe(facts.Call, facts.Outputs).Value).String("file", m.file).
-		String("directory", world.Observe(facts.Call, facts.Directory).Value).Digest("text", text).Key()
+		String("directory", world.Observe(facts.Call, facts.Site).Value).Digest("text", text).Key()
 	return fmt.Appendf(slices.Clip(stem), "_%x_%d", key[:4], 1e6+binary.LittleEndian.Uint32(key[4:])%3e6)
 }
 
@@ -131,15 +153,15 @@ func (m *module) code(ctx context.Context, j *steps.Job) (cache.Digest, error) {
 		if err := j.Await(ctx, pass.preprocess.Outputs[0]); err != nil {
 			return cache.Digest{}, err
 		}
-		_, code, err := pass.code()
+		text, code, err := pass.code()
 		if err != nil {
 			return cache.Digest{}, err
 		}
-		h.Digest("code", code)
+		h.Digest("code", code).String("seen", m.common.World.Roots.Within(strings.Join(text.Seen, facts.Separator)))
 	}
 	for _, s := range m.common.Plan.Steps {
 		if s.Kind != plan.Link && s.Kind != plan.CheckID && s.Kind != plan.Print {
-			h.String("arguments", m.common.World.Roots.Portable(strings.Join(s.Args, facts.Separator)))
+			h.String("arguments", m.common.World.Roots.Within(strings.Join(s.Args, facts.Separator)))
 		}
 	}
 	return cache.Digest(h.Key()), nil

@@ -31,7 +31,7 @@ var Compiler = compiler.Compiler{
 	Programs: []string{"nvcc"},
 	Style:    flags.NVCC,
 	Variables: []string{
-		"LD_LIBRARY_PATH=", "CCC_", "CLANG_", "NVCC_", "CUDAFE_FLAGS=", "NVVM_FLAGS=", "PTXAS_FLAGS=", "NVLINK_FLAGS=",
+		"CCC_", "CLANG_", "NVCC_", "CUDAFE_FLAGS=", "NVVM_FLAGS=", "PTXAS_FLAGS=", "NVLINK_FLAGS=",
 		"OCG_FLAGS=", "NVASM_FLAGS=", "INCLUDES=", "SYSTEM_INCLUDES=", "LIBRARIES=", "CICC_PATH=", "NVVMIR_LIBRARY_DIR=",
 		"LLVMC_FLAGS=", "LLVMDIS_FLAGS=", "NVDISASM_FLAGS=", "compiler-bindir=",
 	},
@@ -71,8 +71,11 @@ var rewrites = []compiler.Rewrite{
 func addHelpers(_ command.Command, p *plan.Plan) {
 	for _, s := range p.Steps {
 		switch s.Kind {
-		case plan.Preprocess, plan.Host:
+		case plan.Preprocess:
 			action.AskForHeaders(s)
+		case plan.Host:
+			action.AskForHeaders(s)
+			askForIncludes(p, s)
 		case plan.Assemble:
 			action.AskForHeaders(s.Helper(plan.Fallback))
 		case plan.Cudafe:
@@ -101,6 +104,8 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 			cudafes[c.output], a = c, c
 		case plan.Cicc:
 			a = newCicc(newTranslator(common, s, modules[s.Value(idFile)], linesFree), take)
+		case plan.Ptxas:
+			a = newPtxas(common, s, moduleBehind(p, s, modules))
 		case plan.Fatbinary:
 			a = fatbinary{action.New(common, s)}
 		case plan.Template:
@@ -119,11 +124,19 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	return all
 }
 
+// moduleBehind returns that of the cicc whose PTX a step reads, or nil.
+func moduleBehind(p *plan.Plan, s *plan.Step, modules map[string]*module) *module {
+	if len(s.Inputs) == 0 {
+		return nil
+	}
+	return modules[p.Producer(s.Inputs[0]).Value(idFile)]
+}
+
 // ToolAction returns the action of a step that clang's plans may have as well.
 func ToolAction(common *action.Common, s *plan.Step) steps.Action {
 	switch s.Kind {
 	case plan.Ptxas:
-		return ptxas{action.New(common, s)}
+		return newPtxas(common, s, nil)
 	case plan.Nvlink:
 		return nvlink{action.New(common, s)}
 	}

@@ -11,22 +11,64 @@ import (
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
+	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
+	"github.com/warpcc/warpcc/driver/steps/memo"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // smallPTX is the size below which ptxas is taken to be too quick for the executor.
 const smallPTX = 32 << 10
 
-type ptxas struct{ *action.Tool }
+// A ptxas assembles PTX. Its key leaves out the module id and the folders of the sources, and a cubin that is reused gets the present ones.
+type ptxas struct {
+	*action.Tool
+	module *module // nil unless cicc has made the PTX
+}
 
-// Lookup also tries the broad key, where that is another.
+func newPtxas(common *action.Common, s *plan.Step, m *module) ptxas {
+	return ptxas{action.New(common, s), m}
+}
+
+// Lookup tries the keys of the very text last.
 func (p ptxas) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
 	key, err := p.Keys.Of("step", p.Inputs, j.Digest)
 	broad, errBroad := p.Keys.Broad().Of("step", p.Inputs, j.Digest)
-	return p.Keys.Under(slices.Compact([]cache.Key{key, broad})...), cmp.Or(err, errBroad)
+	found := p.Keys.Under(slices.Compact([]cache.Key{key, broad})...)
+	if err := cmp.Or(err, errBroad); err != nil || found.Doubt != nil || len(p.Inputs) != 1 || len(p.Outputs) != 1 || p.Effects.NamesFiles() {
+		return found, err
+	}
+	ptx, err := os.ReadFile(p.Inputs[0])
+	var ids []string
+	if p.module != nil {
+		ids = p.module.parts()
+	}
+	here, digest := places.OfPTX(ptx, ids)
+	// Relocatable code with line tables has a section that is named after a checksum of the text.
+	if here.Fixed || p.Effects.May(flags.LineTables) && p.Has("-c", "--compile-only") {
+		return found, err
+	}
+	key = p.Keys.For(p.Step, here).Hasher("PTX").Digest("text", digest).Key()
+	record := steps.Record{Key: key, Outputs: p.Outputs, Start: func(e *memo.Entry) error {
+		e.Facts = slices.DeleteFunc(slices.Clone(e.Facts), func(f facts.Fact) bool { return f.Kind == facts.Size })
+		return nil
+	}, Finish: func(e *memo.Entry) error {
+		e.Facts = append(slices.Clip(e.Facts), p.sizesOf(here.Debug)...)
+		return nil
+	}}
+	found.Records = slices.Insert(found.Records, 0, p.Anywhere(record, here, action.Objects(p.Outputs...)))
+	return found, err
+}
+
+func (p ptxas) sizesOf(files []string) (set facts.Set) {
+	for _, file := range files {
+		set = append(set, p.Common.World.Observe(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/")))
+	}
+	return set
 }
 
 // Run keeps PTX with line tables here, where ptxas can find its sources.
@@ -52,9 +94,7 @@ func (p ptxas) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.F
 		if err != nil {
 			return p.Findings(r, found, err)
 		}
-		for _, file := range files {
-			found = append(found, p.Common.World.Observe(facts.Size, strings.TrimPrefix(file, roots.WorkingDirectory+"/")))
-		}
+		found = append(found, p.sizesOf(files)...)
 	}
 	return p.Findings(r, found, nil)
 }

@@ -114,13 +114,13 @@ template <> void run<1>() { k<<<1, 1>>>((S*)0); auto l = [] __device__() {}; k<<
 		execute(t, "sh", "-ec", line(`gcc .*cpp4.ii" `)+"\n"+strings.Replace(strings.Replace(cudafe, generateID, "", 1), idFile, generateID+" "+idFile, 1))
 		random := contentOf(t, "a.module_id")
 		id := append(slices.Clone(randomID().FindSubmatch(random)[1]), "_0123abcd_1234567"...)
-		renamed, ok := withID(contentOf(t, "a.cudafe1.cpp"), random, id)
+		renamed, ok := renameID(contentOf(t, "a.cudafe1.cpp"), random, id)
 		require.True(t, ok)
 
 		require.NoError(t, os.WriteFile("a.module_id", id, 0o666))
 		execute(t, "sh", "-ec", strings.Replace(cudafe, generateID, "", 1))
 		assert.Equal(t, string(contentOf(t, "a.cudafe1.cpp")), string(renamed))
 	})
-	_, ok := withID([]byte("/* __nv_static_31__id */"), []byte("_id"), []byte("_other"))
+	_, ok := renameID([]byte("/* __nv_static_31__id */"), []byte("_id"), []byte("_other"))
 	assert.False(t, ok)
 }

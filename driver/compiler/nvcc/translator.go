@@ -4,18 +4,22 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/lex"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
+	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -23,6 +27,7 @@ const (
 	generateID = "--gen_module_id_file"
 	stubFile   = "--stub_file_name"
 	idFile     = "--module_id_file_name"
+	sourceName = "--orig_src_file_name"
 	sourcePath = "--orig_src_path_name"
 )
 
@@ -32,8 +37,13 @@ type translator struct {
 	module     *module
 	preprocess *plan.Step // that makes the text
 	input      func() (*preprocessed.Text, error)
+	// withoutPaths is keyWithoutPaths, once.
+	withoutPaths func() (cache.Key, []string)
 	// linesFree says that no option makes line numbers matter.
 	linesFree bool
+	// placed are the keys that hold where the step is. Its own do only if fixed is set.
+	placed *action.Keys
+	fixed  bool
 
 	chose bool // warpcc chose the id, so the result is that of these outputs in this folder alone
 }
@@ -43,6 +53,13 @@ func newTranslator(common *action.Common, s *plan.Step, m *module, linesFree boo
 	if t.Keys.SeesDirectory = true; linesFree {
 		common.Forgo(movedLines, t.Effects.Cause(flags.Lines))
 		t.linesFree = !t.Effects.May(flags.Lines)
+	}
+	t.placed, t.fixed, t.withoutPaths = t.Keys, t.Effects.NamesFiles(), sync.OnceValues(t.keyWithoutPaths)
+	if !t.fixed {
+		unplaced := s.Clone()
+		unplaced.Set(sourceName, filepath.Base(s.Value(sourceName)))
+		unplaced.Set(sourcePath, "")
+		t.Keys = t.Keys.For(unplaced, places.Place{})
 	}
 	for _, input := range s.Inputs {
 		if input != s.Value(idFile) {
@@ -75,25 +92,97 @@ func (t *translator) code() (*preprocessed.Text, cache.Digest, error) {
 // messageKey returns how the step's results are found by the code of its input.
 func (t *translator) messageKey(ctx context.Context, j *steps.Job) (messageKey, error) {
 	text, code, err := t.code()
-	h := t.Keys.Hasher("pins").Digest("code", code)
-	if err == nil && t.Has(generateID) && t.module.distinct {
+	if err != nil {
+		return messageKey{}, err
+	}
+	h := t.Keys.Hasher("pins").Digest("code", code).Digest("shape", t.placeOf(text.Files, text.Seen).Shape())
+	if t.Has(generateID) && t.module.distinct && t.fixed {
 		code, err = t.module.code(ctx, j)
 		h.Digest("module", code)
 	}
 	return messageKey{t.Common.Memo, text, h.Key()}, err
 }
 
-// keyWithID adds the module id to a key, where that is an input.
-func (t *translator) keyWithID(j *steps.Job, k messageKey, files []string) (key cache.Key, err error) {
-	var id cache.Digest
-	if slices.Contains(t.Inputs, t.Value(idFile)) {
-		id, err = j.Digest(t.Value(idFile))
+// placeOf is that of some files of the step's input, less the module id.
+func (t *translator) placeOf(files, seen []string) places.Place {
+	here := t.PlaceOf(files, seen)
+	for _, file := range append(slices.Clip(files), lambdaHelpers) {
+		if !t.Has(lineTables) {
+			break
+		} else if !filepath.IsAbs(file) {
+			file = here.Dir + "/" + file
+		}
+		here.Debug = append(here.Debug, file)
 	}
-	return k.key(cache.NewHasher("front end").Digest("module id", id), files), err
+	return here
+}
+
+// lambdaHelpers is the file in which the front end says that its own code for extended lambdas stands.
+const lambdaHelpers = "nvcc_internal_extended_lambda_implementation"
+
+// withID returns a key and a place with the module id: that which the step is given, or as much as is known of the one that it makes.
+func (t *translator) withID(h *cache.Hasher, here places.Place) (*cache.Hasher, places.Place, error) {
+	if t.Has(generateID) {
+		here.IDs = []string{startOfID(t.Value(sourcePath))}
+		return h, here, nil
+	}
+	id, err := os.ReadFile(t.Value(idFile))
+	here.IDs = partsOf(id)
+	return h.String("module id", string(places.WithoutIDs(id, here.IDs))), here, err
+}
+
+// record returns where a result belongs whose diagnostics name some files. texts are those of its outputs that may tell of the place.
+func (t *translator) record(ctx context.Context, j *steps.Job, k messageKey, files []string, r steps.Record, texts ...string) (steps.Record, error) {
+	h, here, err := t.withID(cache.NewHasher("front end"), t.placeOf(k.text.Files, k.text.Seen))
+	r.Key = k.key(h, files)
+	if !t.Has(generateID) || t.fixed {
+		return t.Anywhere(r, here, action.Texts(texts...)), err
+	}
+	r.Start = func(e *memo.Entry) error { // whoever reuses the result chooses again
+		e.Facts = slices.DeleteFunc(slices.Clone(e.Facts), func(f facts.Fact) bool { return slices.Contains(t.ofChosenID(), f) })
+		return nil
+	}
+	return t.Anywhere(r, here, func(m *places.Move, e *memo.Entry) error {
+		old, err := os.ReadFile(t.Value(idFile))
+		id, errMove := m.Text(old)
+		if err := cmp.Or(err, errMove); err != nil {
+			return err
+		} else if m.Renames() && !bytes.HasPrefix(id, []byte(here.IDs[0])) {
+			return errors.New("its module id does not start with the checksum of its path")
+		}
+		if randomID().Match(id) {
+			if id, err = t.module.chooseAgain(ctx, j, t, id); err != nil {
+				return err
+			}
+			e.Facts = slices.Concat(e.Facts, t.ofChosenID())
+		}
+		*m = m.WithIDs(partsOf(old), partsOf(id))
+		return cmp.Or(os.WriteFile(t.Value(idFile), id, 0o600), action.Texts(texts...)(m, e))
+	}), err
+}
+
+// ofChosenID states that an id of warpcc's choosing holds only for these outputs in this folder.
+func (t *translator) ofChosenID() facts.Set {
+	return facts.Set{t.Common.World.Observe(facts.Call, facts.Outputs), t.Common.World.Observe(facts.Call, facts.Site)}
+}
+
+// keyWithoutPaths returns that of the step's code apart from the paths that it holds, and those.
+func (t *translator) keyWithoutPaths() (cache.Key, []string) {
+	text, code, err := t.code()
+	if err != nil {
+		return cache.Key{}, nil
+	}
+	id, held := text.Pathless()
+	if code != text.Code {
+		id.Code = id.Detail
+	}
+	return t.Keys.Hasher("paths").Digest("code", id.Code).Digest("shape", t.placeOf(text.Files, nil).Shape()).Key(), held
 }
 
 // Run runs the step, and leaves no random id in what it wrote.
 func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
+	key, held := t.withoutPaths()
+	t.DiffersByPaths(ctx, key, held)
 	s := t.Step
 	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
 		// Under -ptx there is no stub, and cicc writes the id only along with one.
@@ -114,12 +203,12 @@ func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error
 			return r, err
 		}
 	}
-	id, err := t.module.choose(ctx, j, t, random, output)
+	id, err := t.module.choose(ctx, j, t, random, usesID(output, random))
 	if err := cmp.Or(err, os.WriteFile(s.Value(idFile), id, 0o600)); err != nil {
 		return r, err
 	}
 	t.chose = true
-	if renamed, ok := withID(output, random, id); ok && !bytes.Contains(r.Stderr, random) {
+	if renamed, ok := renameID(output, random, id); ok && !bytes.Contains(r.Stderr, random) {
 		return r, os.WriteFile(s.Outputs[0], renamed, 0o600)
 	}
 	s = s.Clone()
@@ -130,9 +219,12 @@ func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error
 // anonymous starts the name that cudafe++ gives an anonymous namespace.
 const anonymous = "_GLOBAL__N_"
 
-// withID returns the text that cudafe++ would have written with another id. That is known where the
+// usesID reports whether cudafe++'s text does. Every one has it once, in a macro.
+func usesID(hostText, id []byte) bool { return bytes.Count(hostText, id) > 1 }
+
+// renameID returns the text that cudafe++ would have written with another id. That is known where the
 // id is only the name of a namespace. Elsewhere it is mangled with its length, or spelled in bytes.
-func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
+func renameID(hostText, old, id []byte) (renamed []byte, ok bool) {
 	parts := bytes.Split(hostText, old)
 	for _, before := range parts[:len(parts)-1] {
 		before, ok := bytes.CutSuffix(before, []byte(anonymous))
@@ -143,11 +235,10 @@ func withID(hostText, old, id []byte) (renamed []byte, ok bool) {
 	return bytes.Join(parts, id), hostText != nil
 }
 
-// Discover states that an id of warpcc's choosing holds only for these outputs.
+// Discover states what an id of warpcc's choosing depends on.
 func (t *translator) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
-	t.blameLineUses()
-	if world := t.Common.World; t.chose {
-		return t.Findings(r, facts.Set{world.Observe(facts.Call, facts.Outputs), world.Observe(facts.Call, facts.Directory)}, nil)
+	if t.blameLineUses(); t.chose {
+		return t.Findings(r, t.ofChosenID(), nil)
 	}
 	return t.Findings(r, nil, nil)
 }

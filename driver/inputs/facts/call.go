@@ -7,13 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/warpcc/warpcc/driver/inputs/roots"
 )
 
 // Words states an aspect of the call that is some words, wherever its base directories are.
 func (o *Observer) Words(name string, words ...string) Fact {
-	return Fact{Call, o.Roots.Portable(name), o.Roots.Portable(strings.Join(words, Separator))}
+	return Fact{Call, o.Roots.ForKey(name), o.Roots.ForKey(strings.Join(words, Separator))}
 }
 
 // Variables states those whose NAME=value starts with one of prefixes.
@@ -24,28 +22,27 @@ func (o *Observer) Variables(prefixes ...string) (set Set) {
 	return set.Normal()
 }
 
-// Leaks states the place of each base directory that a text or some files spell out. A result with those holds only there.
-func (o *Observer) Leaks(text []byte, files ...string) (set Set, _ error) {
-	aliases, err := o.Roots.LeaksOf(text, files)
-	for _, alias := range aliases {
-		set = append(set, o.Observe(Root, alias))
+// Environment is Variables, with the character set if that is a rare one.
+func (o *Observer) Environment(prefixes ...string) Set {
+	set := o.Variables(prefixes...)
+	if charset := o.Observe(Call, Charset); charset.Value != "" {
+		set = append(set, charset)
 	}
-	return set, err
-}
-
-// Names reports whether a text or some files may spell out the full path of a folder.
-func (o *Observer) Names(folder string, text []byte, files ...string) bool {
-	here := roots.New(o.Env, []string{folder})
-	found, err := here.LeaksOf(text, files)
-	return err != nil || found != nil || !here.InUse()
+	return set
 }
 
 func (o *Observer) aspect(name string) string {
 	switch name {
 	case Directory:
-		return o.Roots.Portable(o.Env.Dir)
+		return o.Roots.ForTool(o.Env.Dir)
+	case Site:
+		return o.Roots.Within(o.Env.Dir)
 	case Outputs:
-		return o.Roots.Portable(strings.Join(o.outputs, Separator))
+		return o.Roots.Within(strings.Join(o.outputs, Separator))
+	case Charset:
+		return o.Env.RareCharset()
+	case Locale:
+		return o.Env.Locale()
 	case Fingerprint:
 		return strconv.FormatBool(o.Fingerprint)
 	case Display:

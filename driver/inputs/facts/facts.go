@@ -33,9 +33,10 @@ const (
 	Modified Kind = 'm' // a path: its mtime in seconds, or None
 	Physical Kind = 'r' // a path: the same with links resolved
 	Program  Kind = 'p' // a name: where PATH leads, past a compiler cache's link
+	Library  Kind = 'y' // a name: where LD_LIBRARY_PATH leads, or None
 	Variable Kind = 'v' // a name: "=" and its value in the environment, or None
 	Private  Kind = 'h' // a name: the digest of that, for it may be a secret
-	Root     Kind = 'b' // the alias of a base directory: its location
+	Root     Kind = 'b' // the alias of a root: its location
 	Call     Kind = 'c' // one of the names below: that aspect of the call
 )
 
@@ -53,7 +54,10 @@ const (
 	Toolkit   = "toolkit"
 	Directory = "working directory"
 	Place     = "place under base_dir"
+	Site      = "working directory, for a module id or an include" // less the location of its base directory
 	Outputs   = "outputs"
+	Locale    = "locale"
+	Charset   = "character set"
 	Display   = "display"
 	Processor = "processor"
 	Date      = "the date"

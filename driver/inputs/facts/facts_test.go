@@ -16,7 +16,7 @@ import (
 )
 
 func observer(store *cache.Cache) *Observer {
-	return NewObserver(store, process.Current(), roots.New(process.Current(), nil), nil)
+	return NewObserver(store, process.Current(), new(roots.Roots), nil)
 }
 
 func TestNormalMergesAbsences(t *testing.T) {

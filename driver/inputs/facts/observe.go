@@ -114,7 +114,7 @@ func (o *Observer) Read(path string, buffer []byte) ([]byte, error) {
 
 // Observe states the present fact of a kind about name. It is not for Absent.
 func (o *Observer) Observe(kind Kind, name string) Fact {
-	name = o.Roots.Portable(name)
+	name = o.Roots.ForTool(name)
 	return Fact{kind, name, o.value(kind, name)}
 }
 
@@ -132,7 +132,7 @@ func (o *Observer) ObserveAll(basis plan.Basis) Set {
 	for _, list := range []struct {
 		kind  Kind
 		names []string
-	}{{Listing, basis.Listings}, {Program, basis.Programs}, {Private, basis.Variables}} {
+	}{{Listing, basis.Listings}, {Program, basis.Programs}, {Library, basis.Libraries}, {Private, basis.Variables}} {
 		for _, name := range list.names {
 			set = append(set, o.Observe(list.kind, name))
 		}
@@ -142,7 +142,7 @@ func (o *Observer) ObserveAll(basis plan.Basis) Set {
 
 // Lacks states that a folder has no entry of these names, which the caller has seen.
 func (o *Observer) Lacks(folder string, names ...string) Fact {
-	return Fact{Absent, o.Roots.Portable(folder), strings.Join(names, Separator)}
+	return Fact{Absent, o.Roots.ForTool(folder), strings.Join(names, Separator)}
 }
 
 // listingPays reports whether listing a folder costs less than asking it for so many
@@ -155,7 +155,10 @@ func (o *Observer) listingPays(folder string, names int) bool {
 // Again returns what can be observed now in place of f.
 func (o *Observer) Again(f Fact) Fact {
 	if f.Kind != Absent {
-		return Fact{f.Kind, f.Name, o.value(f.Kind, f.Name)}
+		if now := o.value(f.Kind, f.Name); now != f.Value && (!f.Kind.holdsPaths() || o.Roots.Actual(now) != o.Roots.Actual(f.Value)) {
+			f.Value = now
+		}
+		return f
 	}
 	folder, names := o.Roots.Actual(f.Name)+"/", strings.Split(f.Value, Separator)
 	var listed Names
@@ -214,12 +217,14 @@ func (o *Observer) value(kind Kind, name string) string {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(o.Env.PhysicalDir, path)
 		}
-		return o.Roots.Portable(path)
+		return o.Roots.ForTool(path)
 	case Program:
-		return o.Roots.Portable(toolchain.Reached(o.Env, name))
+		return o.Roots.ForTool(toolchain.Reached(o.Env, name))
+	case Library:
+		return o.Roots.ForTool(toolchain.OnLibraryPath(o.Env, name))
 	case Variable:
 		if value, ok := o.Env.Lookup(name); ok {
-			return "=" + o.Roots.Portable(value)
+			return "=" + o.Roots.ForTool(value)
 		}
 	case Private:
 		if value, ok := o.Env.Lookup(name); ok {

@@ -34,6 +34,7 @@ func (t *Tracker) TrackAssembly(a Assembly) (facts.Set, error) {
 			return nil, fmt.Errorf("the assembler lists %s, which is not there", path)
 		}
 		r.state(facts.File, strings.TrimPrefix(path, "./"))
+		r.stateAll(r.world.Given(path))
 		// The list does not say by which name a file was asked for, so each counts.
 		for i, dir := range dirs {
 			if name, ok := strings.CutPrefix(path, dir+"/"); ok {

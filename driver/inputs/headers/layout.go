@@ -31,32 +31,47 @@ import (
 type layout struct {
 	*Tracker
 	*Outline
-	hash      *cache.Hasher
-	checksums bool
-	macros    map[string][]string // the definitions that are not yet known to be used
-	code      [][]byte            // that may use them
-	blanked   []byte
+	hash       *cache.Hasher
+	whole      bool
+	checksums  bool
+	listsFiles bool                // debug records name files that gave no code
+	macros     map[string][]string // the definitions that are not yet known to be used
+	code       [][]byte            // that may use them
+	blanked    []byte
 }
 
-// TextID identifies the text of a pass that has been tracked, with its layout.
-func (t *Tracker) TextID(p Pass, o *Outline) (preprocessed.ID, error) {
+// A TextID identifies the text of a pass with its layout, apart from the names of its files.
+type TextID struct {
+	preprocessed.ID
+	Text *preprocessed.Text
+	// Layout is the part of Code that is not the text's.
+	Layout cache.Digest
+	// Whole names the construct or option, if any, for which every byte of the files and every macro counts.
+	Whole string
+}
+
+// TextID identifies the text of a pass that has been tracked. With whole, nothing of its sources is left out.
+func (t *Tracker) TextID(p Pass, o *Outline, whole bool) (id TextID, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if cause := cmp.Or(o.Hides, p.Effects.Cause(flags.Source), o.warning, t.macroInPragma(p, o)); cause != "" {
-		return preprocessed.ID{Obstacle: cause}, nil
+	if id.Obstacle = cmp.Or(o.Hides, p.Effects.Cause(flags.CommandLine)); id.Obstacle != "" {
+		return id, nil
 	}
 	text, err := os.ReadFile(p.Text)
 	switch option := p.Effects.Cause(flags.Offsets); {
 	case err != nil:
-		return preprocessed.ID{}, err
+		return id, err
 	case !p.AssemblesUnseen && p.refuseAssemblerInputs(text) != nil: // Track has seen to the other case
-		return preprocessed.ID{Obstacle: "assembly that may read a file"}, nil
+		id.Obstacle = "assembly that may read a file"
+		return id, nil
 	case option != "" && recordsOffset(text):
-		return preprocessed.ID{Obstacle: "inline assembly or a warning attribute under " + option}, nil
+		id.Obstacle = "inline assembly or a warning attribute under " + option
+		return id, nil
 	}
+	id.Whole = cmp.Or(p.Effects.Cause(flags.Source), o.warning, t.macroInPragma(p, o))
 	l := layout{
-		Tracker: t, Outline: o, hash: cache.NewHasher("text").Digest("text", cache.Sum(text)),
-		macros: map[string][]string{}, checksums: p.Effects.May(flags.Checksums),
+		Tracker: t, Outline: o, hash: cache.NewHasher("text"), whole: whole || id.Whole != "",
+		macros: map[string][]string{}, checksums: p.Effects.May(flags.Checksums), listsFiles: slices.Contains(p.Args, "-debug-info-macro"),
 	}
 	options := macroOptions(p.Args)
 	for _, option := range options {
@@ -65,15 +80,20 @@ func (t *Tracker) TextID(p Pass, o *Outline) (preprocessed.ID, error) {
 	}
 	for i, path := range append([]string{p.Source}, p.Read...) {
 		if err := l.addFile(path, i == 0); err != nil {
-			return preprocessed.ID{}, err
+			return id, err
 		}
+	}
+	if l.whole {
+		l.hash.Strings("options", options)
 	}
 	l.addUsedMacros()
 	unused := cache.NewHasher("unused").Strings("options", options)
 	for _, name := range slices.Sorted(maps.Keys(l.macros)) {
 		unused.Strings("macro", l.macros[name])
 	}
-	return preprocessed.ID{Code: cache.Digest(l.hash.Key()), Detail: cache.Digest(unused.Key())}, nil
+	id.Text, id.Layout, id.Detail = preprocessed.Parse(text, preprocessed.KeepSwitchedOff), cache.Digest(l.hash.Key()), cache.Digest(unused.Key())
+	id.Code = cache.Digest(cache.NewHasher("text").Digest("text", id.Text.Detail).Digest("layout", id.Layout).Key())
+	return id, nil
 }
 
 // macroOptions returns each -D and -U, in order, and joined to its value.
@@ -122,7 +142,7 @@ func (t *Tracker) macroInPragma(p Pass, o *Outline) string {
 
 func (l *layout) addFile(path string, isSource bool) (err error) {
 	live := l.files[l.world.Stat(path).ID]
-	whole := live == nil || live.installed
+	whole := l.whole || live == nil || live.installed
 	if !whole {
 		if l.buffer, err = l.world.Read(path, l.buffer); err != nil {
 			return err
@@ -137,10 +157,38 @@ func (l *layout) addFile(path string, isSource bool) (err error) {
 		l.code = append(l.code, s.code)
 	}
 	if whole {
-		l.hash.String("file", l.world.Observe(facts.File, path).Value)
+		l.hash.String("file", l.content(path, live, isSource))
 	}
 	return nil
 }
+
+// content returns the digest of a file. That of a list of includes, as CMake writes for a precompiled header, leaves out their folders.
+func (l *layout) content(path string, live *liveFile, isSource bool) string {
+	const shortList = 64 << 10
+	exact := l.world.Observe(facts.File, path).Value
+	if live != nil && live.installed || l.world.Stat(path).Size > shortList || l.checksums && (isSource || l.listsFiles) {
+		return exact
+	}
+	text, err := l.world.Read(path, l.buffer)
+	if l.buffer = text; err != nil || !bytes.Contains(text, []byte(fullInclude)) {
+		return exact
+	}
+	for line := range bytes.Lines(blankComments(append(l.blanked[:0], text...))) {
+		if line = bytes.TrimLeft(line, blanks); len(line) > 0 && line[0] != '#' {
+			return exact
+		}
+	}
+	var list []byte
+	for line := range bytes.Lines(text) {
+		if name, _, ok := bytes.Cut(bytes.TrimPrefix(line, []byte(fullInclude)), []byte(`"`)); ok && bytes.HasPrefix(line, []byte(fullInclude)) {
+			list, line = append(list, fullInclude...), line[len(fullInclude)+bytes.LastIndexByte(name, '/')+1:]
+		}
+		list = append(list, line...)
+	}
+	return cache.Sum(list).String()
+}
+
+const fullInclude = `#include "/`
 
 // addUsedMacros digests the definitions that the code names or may paste together, and those that these lead to in turn.
 func (l *layout) addUsedMacros() {

@@ -16,6 +16,8 @@ import (
 type Outline struct {
 	// Hides names what may make the compile see other code than that text, if anything does.
 	Hides string
+	// Again says that the text is clang's, which has read the header of a precompiled one again, with the macros of this command.
+	Again bool
 	// Prelude holds the user's files that were read before the source's own first line.
 	Prelude []string
 
@@ -52,9 +54,7 @@ func (t *Tracker) Outline(p Pass) (*Outline, error) {
 		Outline: Outline{files: map[facts.FileID]*liveFile{}, named: map[string]string{}},
 		Tracker: t, pass: p, byName: map[string]*liveFile{}, file: new(liveFile),
 	}
-	if slices.Contains(p.Args, "-include-pch") {
-		o.Hides = "-include-pch" // to preprocess, clang reads the header again, with the macros of this command
-	}
+	o.Again = slices.Contains(p.Args, "-include-pch")
 	return &o.Outline, t.inPieces(p.Text, o.read)
 }
 

@@ -76,7 +76,6 @@ func (r *replay) include(q request) {
 			}
 			// With #pragma once, gcc skips a file that equals one it has read. Nor does it list those of a precompiled header.
 			if r.read[info.ID] != "" || r.sizes[info.Size] || r.precompiled {
-				r.climbed = r.climbed || strings.Trim(dir, "./") == "" && dir != "" && slices.Contains(strings.Split(q.name, "/"), "..")
 				r.found(path)
 				r.passOver(passed, q.name)
 				passed = passed[:0]
@@ -183,7 +182,13 @@ func (r *replay) found(path string) {
 // has reports whether a folder holds a header of this name.
 func (r *replay) has(dir, name string) bool {
 	first, _, _ := strings.Cut(name, "/")
-	return r.mayHold(dir, first) && r.world.Stat(dir+"/"+name).What == facts.Present
+	if !r.mayHold(dir, first) {
+		return false
+	}
+	if r.world.Roots.InUse() && !slices.Contains(r.Forced, name) {
+		r.stateAll(r.world.Reached(dir+"/"+strings.TrimPrefix(name, "/"), dir))
+	}
+	return r.world.Stat(dir+"/"+name).What == facts.Present
 }
 
 // stateAbsent states that a header is not in a folder, by the first part of its

@@ -55,47 +55,6 @@ func Preprocessing(s *plan.Step, path string) *plan.Step {
 	return s
 }
 
-// The options that only a preprocessor heeds, and those that name the output. Each has a value.
-var (
-	preprocessorOptions = []string{
-		"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-MF", "-MT", "-MQ", "-dependency-file", "-source-date-epoch",
-	}
-	outputOptions = []string{"-o", "-dumpdir", "-dumpbase"}
-)
-
-// AfterPreprocessor returns s less its source and the options whose effect shows in the
-// preprocessed text. The name of its output goes too, unless that is to be kept.
-func AfterPreprocessor(s *plan.Step, isSource func(string) bool, keepsOutput bool) *plan.Step {
-	valued := preprocessorOptions
-	if !keepsOutput {
-		valued = slices.Concat(valued, outputOptions)
-	}
-	strip := func(words, valued []string) (kept []string) {
-		for i := 0; i < len(words); i++ {
-			switch word := words[i]; {
-			case slices.Contains(valued, word):
-				i++
-			case word == "-mllvm" && i+1 < len(words), word == "-Xassembler" && i+1 < len(words):
-				kept = append(kept, word, words[i+1])
-				i++
-			case slices.Contains([]string{"-MD", "-MMD", "-MP", "-sys-header-deps", "-Xclang"}, word), isSource(word):
-			case flags.HasAnyPrefix(word, []string{"-D", "-U", "-I", "-isystem/", "-Wp,-MD,", "-Wp,-MMD,"}):
-			case !keepsOutput && strings.HasPrefix(word, "-object-file-name="):
-			default:
-				kept = append(kept, word)
-			}
-		}
-		return kept
-	}
-	rest := s.Clone()
-	rest.Args, rest.Expansion = strip(s.Args, valued), nil
-	for _, words := range s.Expansion {
-		// To gcc's compiler proper, -MD and -MMD name the depfile.
-		rest.Expansion = append(rest.Expansion, strip(words, append([]string{"-MD", "-MMD"}, valued...)))
-	}
-	return rest
-}
-
 // PassOf returns what a step's arguments tell of its preprocessor, if its assembler is asked nothing.
 func PassOf(s *plan.Step) Pass {
 	// What -Wp, or a wrapper script adds shows only in the expansion.

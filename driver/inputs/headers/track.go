@@ -63,7 +63,6 @@ type Tracker struct {
 	start     time.Time
 	buffer    []byte
 	constants map[string]bool // whether a source holds a string that looks like a time
-	climbed   bool
 }
 
 // NewTracker returns a tracker for passes that run after epoch. busy are the
@@ -74,14 +73,6 @@ func NewTracker(world *facts.Observer, epoch facts.Epoch, busy []string) *Tracke
 		world: world, epoch: epoch, start: time.Now(),
 		summaries: map[facts.FileID]*summary{}, folders: map[string]listing{}, constants: map[string]bool{},
 	}
-}
-
-// Climbed reports whether an include has led up from the working directory, or from a folder above it that is
-// spelled by dots alone. In a depfile, that header looks as if it had been found through another folder.
-func (t *Tracker) Climbed() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.climbed
 }
 
 type sourceFile struct {
@@ -220,16 +211,8 @@ func (r *replay) replayIncludes() error {
 			}
 		}
 	}
-	// Computed names are only guessed, and none goes up unless a macro spells that.
-	climbed := r.climbed
 	r.replayComputed(computers)
-	r.climbed = climbed || r.climbed && slices.ContainsFunc(r.files, sourceFile.spellsWayUp)
 	return nil
-}
-
-func (f sourceFile) spellsWayUp() bool {
-	goesUp := func(text string) bool { return strings.Contains(text, "../") }
-	return slices.ContainsFunc(f.computed, goesUp) || slices.ContainsFunc(f.macros, func(m macro) bool { return goesUp(m.body) })
 }
 
 // alwaysAngled reports whether a computed include can only expand to <name>.
@@ -290,6 +273,9 @@ func (r *replay) checkExplained() error {
 
 // stateSearchPath states why the compiler left folders out of its search path.
 func (r *replay) stateSearchPath() {
+	for _, dir := range slices.Concat(r.Search.Quoted, r.Search.Angled, r.Search.Missing, r.Forced) {
+		r.stateAll(r.world.Given(dir))
+	}
 	for _, dir := range r.Search.Missing {
 		r.state(facts.Entry, dir)
 		if r.world.Stat(dir).What == facts.Folder {
@@ -329,6 +315,12 @@ func (r *replay) stateOfAll(kind facts.Kind, paths []string) {
 	slices.Sort(paths)
 	if paths = slices.Compact(paths); len(paths) > 1 {
 		r.state(kind, strings.Join(paths, facts.Separator))
+	}
+}
+
+func (r *replay) stateAll(set facts.Set) {
+	for _, f := range set {
+		r.stated[f] = true
 	}
 }
 

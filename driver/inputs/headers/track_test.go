@@ -43,7 +43,7 @@ func (f files) write(t *testing.T) {
 }
 
 func world() *facts.Observer {
-	return facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), roots.New(process.Current(), nil), nil)
+	return facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), new(roots.Roots), nil)
 }
 
 // preprocess runs the real gcc on src/a.c, and tracks the pass.

@@ -17,10 +17,10 @@ import (
 //   - a default argument of a static function named current, as in <source_location> and PyTorch. A call of that spells
 //     its name, and must stand where it is no part of a default argument or a member's initializer.
 //
-// The last two give the line on which they stand, so the lines of their own file count.
+// The last two give the place at which they stand, so the lines and the name of their own file count.
 
-// lineBuiltins bring a line number into the program itself.
-var lineBuiltins = []string{"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location", "__LINE__"}
+// lineBuiltins bring a line number, or the name of a file, into the program itself. The macros come last.
+var lineBuiltins = []string{"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location", "__LINE__", "__FILE__", "__BASE_FILE__"}
 
 // A scope is an open bracket, and what has been seen in it.
 type scope struct {
@@ -52,16 +52,16 @@ type askerScan struct {
 }
 
 // lineAskers returns the files whose line numbers can reach the program, or else the mention by which
-// any line can. In code, a line that starts with #" names the file of the lines after it.
-func lineAskers(code []byte) (files map[string]bool, unknown string) {
+// any line can. In code, a [fileLine] says which of names the lines after it belong to.
+func lineAskers(code []byte, names []string) (files map[string]bool, unknown string) {
 	if !hasLineBuiltin(code) {
 		return nil, ""
 	}
 	s := askerScan{stack: []scope{{mayHold: true}}, files: map[string]bool{}}
 	for token := range lex.Tokens(code) {
 		if token[0] == '#' {
-			if end := bytes.LastIndexByte(token, '"'); end > 1 && token[1] == '"' {
-				s.file = string(token[2:end])
+			if file, _, ok := fileOf(token, names); ok {
+				s.file = file
 			}
 			continue
 		}
@@ -86,9 +86,9 @@ func hasLineBuiltin(code []byte) bool {
 	for rest := code; ; {
 		_, after, found := bytes.Cut(rest, []byte(start))
 		if !found {
-			return bytes.Contains(code, []byte("__LINE__"))
+			return bytes.Contains(code, []byte("LINE__")) || bytes.Contains(code, []byte("FILE__"))
 		}
-		if slices.ContainsFunc(lineBuiltins[:3], func(word string) bool { return bytes.HasPrefix(after, []byte(word[len("__"+start):])) }) {
+		if slices.ContainsFunc(lineBuiltins[:4], func(word string) bool { return bytes.HasPrefix(after, []byte(word[len("__"+start):])) }) {
 			return true
 		}
 		rest = after

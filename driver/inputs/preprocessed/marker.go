@@ -46,10 +46,23 @@ func Markers(text []byte) iter.Seq2[int, Marker] {
 	}
 }
 
-// File returns the name without its escapes, or "" if those cannot be read.
-func (m Marker) File() string {
-	file, _ := strconv.Unquote(`"` + string(m.Name) + `"`)
-	return file
+// File returns the name without its escapes.
+func (m Marker) File() string { return Unescape(m.Name) }
+
+// Unescape returns the bytes of a file's name that a tool has put between quotes.
+func Unescape(quoted []byte) string {
+	var name []byte
+	for {
+		plain, rest, escaped := bytes.Cut(quoted, []byte(`\`))
+		if !escaped || len(rest) == 0 {
+			return string(name) + string(quoted)
+		}
+		c, _, tail, err := strconv.UnquoteChar(`\`+string(rest), '"')
+		if err != nil {
+			c, tail = '\\', string(rest)
+		}
+		name, quoted = append(append(name, plain...), byte(c)), []byte(tail)
+	}
 }
 
 // Enters reports whether an included file starts here.

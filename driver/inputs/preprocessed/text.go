@@ -7,7 +7,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
@@ -18,10 +20,17 @@ import (
 // starts a line. It sets the code apart from the line numbers that the code stands at.
 type Text struct {
 	// Its Code leaves out blank lines, and the line numbers of each file whose code does not ask for them. Its Detail is of all.
+	// Neither holds the names in line markers, but only their numbers in Files.
 	ID
+	// Files are those that line markers name, in order. Seen are those whose names code can ask for.
+	Files, Seen []string
 
-	files []string // as line markers spell them
-	runs  []run
+	// Directives holds those that are no markers or pragmas.
+	Directives []byte
+
+	code   []byte
+	runs   []run
+	askers map[string]bool
 }
 
 // A run is lines of code that follow each other in a file. It ends where the next one starts.
@@ -48,15 +57,16 @@ func Read(path string, drop bool) (*Text, error) {
 
 // Parse reads a text. It uses data as its buffer, since the code is never longer than the text so far.
 func Parse(data []byte, drop bool) *Text {
-	t := &Text{files: []string{""}}
+	t := &Text{Files: []string{""}}
 	var (
 		code    = data[:0]
 		index   = map[string]int32{"": 0}
 		raw     lex.RawStrings
 		at      run    // the next line
-		flags   []byte // of the marker that last named a file
-		depth   int    // of conditions, inside an "#if 0"
-		follows bool   // the next line continues a run
+		name    []byte // and flags, of the marker that last named a file
+		flags   []byte
+		depth   int  // of conditions, inside an "#if 0"
+		follows bool // the next line continues a run
 	)
 	hasRaw := bytes.Contains(data, []byte(`R"`))
 	for line := range bytes.Lines(data) {
@@ -75,25 +85,30 @@ func Parse(data []byte, drop bool) *Text {
 			depth = 1
 		case directive && isMarker:
 			// Whether a gap is bridged by blank lines or by a marker depends on its size.
-			if m.Name != nil && (string(m.Name) != t.files[at.file] || !bytes.Equal(m.Flags, flags)) {
-				file, known := index[string(m.Name)]
+			if m.Name != nil && (!bytes.Equal(m.Name, name) || !bytes.Equal(m.Flags, flags)) {
+				file, known := index[m.File()]
 				if !known {
-					file = int32(len(t.files))
-					t.files = append(t.files, string(m.Name))
-					index[t.files[file]] = file
+					file = int32(len(t.Files))
+					index[m.File()], t.Files = file, append(t.Files, m.File())
 				}
 				// Of the flags, 1 and 2 tell of this marker alone, and 3 and 4 of the lines after it.
-				at.file, flags = file, append(flags[:0], bytes.TrimLeft(m.Flags, "12 ")...)
-				code = append(append(code, '#'), line[bytes.IndexByte(line, '"'):]...)
+				at.file, name, flags = file, append(name[:0], m.Name...), append(flags[:0], bytes.TrimLeft(m.Flags, "12 ")...)
+				code = append(code, fileLine(file, m.Flags)...)
 			}
 			at.line, follows = m.Line, false
 			continue
 		case drop && directive && depth == 0 && string(line) == "#pragma GCC diagnostic pop\n":
 			// cudafe++ puts it behind a kernel's body with no marker, so its line, which means nothing, follows the size of that.
 			code = append(code, line...)
+		case directive && bytes.HasPrefix(line, []byte(precompiledPragma)): // whoever hashes the header says which it is
+			code = append(code, precompiledPragma+"\n"...)
 		case inString || len(bytes.TrimSpace(line)) > 0:
 			if directive && t.Obstacle == "" {
 				t.Obstacle = UnknownPragma(line)
+			}
+			if directive && !bytes.HasPrefix(line, []byte("#pragma")) {
+				// What a system header includes is one too.
+				t.Directives = fmt.Appendf(t.Directives, "%s# 1 \"<directive>\" %s\n%s", strings.Repeat("#if 0\n", depth), flags, line)
 			}
 			if !follows {
 				t.runs = append(t.runs, at)
@@ -107,22 +122,47 @@ func Parse(data []byte, drop bool) *Text {
 	}
 	t.runs = append(t.runs, run{ordinal: at.ordinal})
 
-	askers, unknown := lineAskers(code)
+	askers, unknown := lineAskers(code, t.Files)
 	if t.Obstacle = cmp.Or(t.Obstacle, unknown); t.Obstacle == "" && HasOpenMPAttribute(code) {
 		t.Obstacle = "an attribute of OpenMP"
 	}
-	digest := func(files func(string) bool, code cache.Digest) cache.Digest {
+	t.Seen = slices.DeleteFunc(slices.Clone(t.Files), func(file string) bool { return unknown == "" && !askers[file] })
+	t.code, t.askers = code, askers
+	t.ID = t.identify(cache.Sum(code))
+	return t
+}
+
+// precompiledPragma starts the line by which gcc's preprocessor says that it has read a precompiled header.
+const precompiledPragma = "#pragma GCC pch_preprocess"
+
+// fileLine stands for a marker in the code. It is never longer, since each has a line number and a name.
+func fileLine(file int32, flags []byte) string {
+	return "#\"" + strconv.FormatInt(int64(file), 36) + "\"" + string(flags) + "\n"
+}
+
+// fileOf reads such a line.
+func fileOf(line []byte, files []string) (file string, flags []byte, ok bool) {
+	rest, isMarker := bytes.CutPrefix(line, []byte(`#"`))
+	number, flags, _ := bytes.Cut(rest, []byte(`"`))
+	n, err := strconv.ParseUint(string(number), 36, 32)
+	if !isMarker || err != nil || int(n) >= len(files) {
+		return "", nil, false
+	}
+	return files[n], flags, true
+}
+
+// identify adds the layout to a digest of the code.
+func (t *Text) identify(code cache.Digest) ID {
+	digest := func(files func(string) bool) cache.Digest {
 		return cache.Digest(cache.NewHasher("text").Digest("code", code).Digest("layout", t.Layout(files)).Key())
 	}
-	sum := cache.Sum(code)
-	t.Detail, t.Code = digest(func(string) bool { return true }, sum), digest(func(file string) bool { return askers[file] }, sum)
-	return t
+	return ID{Code: digest(func(file string) bool { return t.askers[file] }), Detail: digest(func(string) bool { return true }), Obstacle: t.Obstacle}
 }
 
 // Layout returns the digest of where the code of some files stands.
 func (t *Text) Layout(chosen func(file string) bool) cache.Digest {
-	isChosen := make([]bool, len(t.files))
-	for i, file := range t.files {
+	isChosen := make([]bool, len(t.Files))
+	for i, file := range t.Files {
 		isChosen[i] = chosen(file)
 	}
 	var places []byte
@@ -134,12 +174,17 @@ func (t *Text) Layout(chosen func(file string) bool) cache.Digest {
 	return cache.Sum(places)
 }
 
-// NamedIn returns the files whose line numbers some diagnostics may hold. Tools tidy
-// a file's folder, so its last part decides. A marker's escapes may hide even that.
-func (t *Text) NamedIn(diagnostics []byte) []string {
-	return slices.DeleteFunc(slices.Clone(t.files), func(file string) bool {
-		return len(diagnostics) == 0 || !strings.Contains(file, `\`) && !bytes.Contains(diagnostics, []byte(file[strings.LastIndexByte(file, '/')+1:]))
-	})
+// NamedIn returns the last part of the name of each file whose line numbers some diagnostics may hold, since tools tidy the rest.
+// A name that needs escapes may hide even that.
+func (t *Text) NamedIn(diagnostics []byte) (names []string) {
+	for _, file := range t.Files {
+		name := filepath.Base(file)
+		isEscaped := strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
+		if len(diagnostics) > 0 && (isEscaped || bytes.Contains(diagnostics, []byte(name))) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Renumber rewrites the line markers of other C++ that point into t's files: by
@@ -147,11 +192,11 @@ func (t *Text) NamedIn(diagnostics []byte) []string {
 func (t *Text) Renumber(other []byte, toOrdinals bool) (renumbered []byte, ok bool) {
 	for line := range bytes.Lines(other) {
 		m, isMarker := ReadMarker(line)
-		file := int32(slices.Index(t.files, string(m.Name)))
+		file := int32(slices.Index(t.Files, m.File()))
 		if isMarker && m.Name == nil {
 			return nil, false
 		}
-		if !isMarker || file < 0 {
+		if !isMarker || file <= 0 {
 			renumbered = append(renumbered, line...)
 			continue
 		}

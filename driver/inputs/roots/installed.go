@@ -53,12 +53,12 @@ type link struct {
 // One that holds the working directory is where the project itself is built, and is left as it is.
 func Installed(env process.Env, words ...string) *Roots {
 	const shortest = 2 // digits of a link's number
-	r := &Roots{env: env}
+	r := &Roots{env: env, given: true}
 	folders := foldersIn(words, nil)
 	for _, installer := range installers(env.Abs(env.TempDir())) {
 		for _, dir := range matching(installer.pattern, folders) {
 			folder, length := installer.random(dir)
-			if _, claimed := r.AliasOf(dir); claimed || length < shortest || within(env.Dir, dir) || len(r.links) == maxRoots {
+			if r.AliasOf(dir) != "" || length < shortest || within(env.Dir, dir) || len(r.links) == maxRoots {
 				continue
 			}
 			n := slices.IndexFunc(r.links, func(l *link) bool { return l.folder == folder })
@@ -66,13 +66,17 @@ func Installed(env process.Env, words ...string) *Roots {
 				n = len(r.links)
 				r.links = append(r.links, &link{path: fmt.Sprintf("%s%0*d", folder[:len(folder)-length], length, n), folder: folder, fd: firstDescriptor + n})
 			}
-			r.list = append(r.list, root{spellings: []string{dir}, alias: r.links[n].path + dir[len(folder):], fd: r.links[n].fd})
+			r.list = append(r.list, root{path: dir, alias: r.links[n].path + dir[len(folder):]})
 		}
+	}
+	for _, word := range words {
+		r.words = append(r.words, r.Within(word))
 	}
 	return r
 }
 
-func (r *Roots) openLinks(hold func(dir string, fd int) error) error {
+// Open makes the aliases of installers' folders real for this process and those that it starts, until Close.
+func (r *Roots) Open(hold func(dir string, fd int) error) error {
 	for _, l := range r.links {
 		if err := errors.Join(hold(l.folder, l.fd), l.open()); err != nil {
 			return err
@@ -98,7 +102,7 @@ func (l *link) open() (err error) {
 	return nil
 }
 
-func (l *link) target() string { return fmt.Sprint("/proc/self/fd/", l.fd) }
+func (l *link) target() string { return fmt.Sprint(descriptors, l.fd) }
 
 // isOurs is false for the link of another user, who could point it elsewhere.
 func (l *link) isOurs() bool {

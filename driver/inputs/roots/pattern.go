@@ -64,15 +64,15 @@ type folder struct {
 
 // foldersIn lists the folders that words lead through, in order and outer ones first.
 // A path below one of named counts only from there on, since that root claims it.
-func foldersIn(words []string, named []root) []folder {
+func foldersIn(words []string, named []base) []folder {
 	var folders []folder
 	seen := map[string]bool{}
 	for _, word := range words {
 		for start := range Starts(word) {
 			path, end := word[start:], 1
 			for _, x := range named {
-				for _, spelling := range x.spellings {
-					if strings.HasPrefix(path, spelling) && endsPath(path[len(spelling):]) {
+				for _, spelling := range []string{x.path, x.physical} {
+					if spelling != "/" && strings.HasPrefix(path, spelling) && endsPath(path[len(spelling):]) {
 						end = max(end, len(spelling)+1)
 					}
 				}

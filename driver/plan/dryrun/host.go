@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func ExpandHost(ask Func, env process.Env, p *plan.Plan) error {
 		args := append(withoutInput(s), "-c", "/dev/null", "-o", plan.ProbeObject, "-###")
 		question := s.Tool + "\x00" + strings.Join(args, "\x00")
 		if like := answered[question]; like != nil {
-			s.Programs, s.Files, s.Expansion = like.Programs, like.Files, like.Expansion
+			s.Programs, s.Files, s.Expansion, s.GCC = like.Programs, like.Files, like.Expansion, like.GCC
 		} else if err := expand(ask, env, p.Env, args, s, &p.Basis); err != nil {
 			return err
 		}
@@ -64,6 +65,8 @@ func expand(ask Func, env process.Env, added, args []string, s *plan.Step, basis
 		if driver, ok := strings.CutPrefix(line, "COLLECT_GCC="); ok {
 			s.Programs = append(s.Programs, driver)
 			basis.Add(builtInSpecs(toolchain.Find(env, driver)))
+		} else if version, ok := strings.CutPrefix(line, "gcc version "); ok {
+			_, _ = fmt.Sscanf(version, "%d.", &s.GCC) // it stays 0
 		} else if specs, ok := strings.CutPrefix(line, "Reading specs from "); ok {
 			consulted, included := specsFile(specs)
 			s.Files, sought = append(s.Files, specs), append(append(sought, specs), included...)

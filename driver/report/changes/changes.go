@@ -22,11 +22,8 @@ type Build struct {
 	Dir               string // where it ran
 }
 
-// HasBaseDir goes by the sources, which are known by their physical paths without that setting.
-func (b Build) HasBaseDir() bool {
-	return b.Asked.Has(facts.Call, facts.Place) ||
-		b.Asked.Has(facts.Call, facts.Directory) && !slices.ContainsFunc(b.Asked, func(f facts.Fact) bool { return f.Kind == facts.Physical })
-}
+// HasBaseDir reports whether that setting applied.
+func (b Build) HasBaseDir() bool { return b.Asked.Has(facts.Call, facts.Place) }
 
 // maxLines keeps the upgrade of a toolkit readable.
 const maxLines = 20
@@ -143,6 +140,8 @@ func describe(old facts.Fact, value string, noun func(path string) string) []str
 		return []string{"variable " + old.Name + " changed (its value is not kept)"}
 	case facts.Program:
 		what = "tool " + old.Name + " on PATH"
+	case facts.Library:
+		what = "library " + old.Name + " on LD_LIBRARY_PATH"
 	case facts.Physical:
 		what = "the real path of " + old.Name
 	case facts.Root:

@@ -40,19 +40,9 @@ func Moves(before, after Build) []Move {
 	for i, m := range moves {
 		name := "/\x01" + strconv.Itoa(i)
 		a, b = append(a, m.Old, name), append(b, m.New, name)
-		if !strings.HasPrefix(m.Old, "/proc/") && !strings.HasPrefix(m.New, "/proc/") {
-			continue
-		}
-		// Within a base directory, tools were given relative paths, and the setting needs full ones.
-		up, _, _ := strings.Cut(index(after.Asked)[topic{facts.Call, facts.Place}], facts.Separator)
-		oldAlias, oldBelow := roots.CutAlias(m.Old)
-		newAlias, newBelow := roots.CutAlias(m.New)
-		root := filepath.Join(after.Dir, up)
-		if oldAlias != newAlias || oldBelow == "" || newBelow == "" || !strings.HasPrefix(after.Dir+"/", root+"/"+newBelow+"/") {
+		if strings.HasPrefix(m.Old, "/proc/") || strings.HasPrefix(m.New, "/proc/") { // an alias
 			return nil
 		}
-		a, b = append(a, up+oldBelow, name), append(b, up+newBelow, name)
-		moves[i] = Move{root + "/" + oldBelow, root + "/" + newBelow}
 	}
 	if len(Between(before.renamed(a), after.renamed(b))) > 0 {
 		return nil

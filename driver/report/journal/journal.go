@@ -55,6 +55,8 @@ type Event struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Causes say why steps ran, and what switched a shortcut off.
 	Causes []string `json:"causes,omitempty"`
+	// Moved is set if steps ran only because their code holds another path than it did elsewhere.
+	Moved *Paths `json:"moved,omitempty"`
 	// Request and Facts are the digests, in hexadecimal, of two blobs of facts:
 	// those in the result's key, and those that the compile discovered.
 	Request string `json:"request,omitempty"`
@@ -64,6 +66,12 @@ type Event struct {
 	Host    bool   `json:"host,omitempty"`   // plain C, C++ or assembler
 	Warm    bool   `json:"warm,omitempty"`   // the setting was on
 	Steps   []Step `json:"steps,omitempty"`
+}
+
+// Paths are those of one file in two builds.
+type Paths struct {
+	Old string `json:"old"`
+	New string `json:"new"`
 }
 
 // Output returns the call's first, or "".

@@ -2,8 +2,10 @@ package process
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -70,4 +72,21 @@ func openPeer(fd int, size *unix.Winsize) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_WRONLY|unix.O_NOCTTY, 0)
+}
+
+// Width returns the least number of columns that gcc may take its terminal to have. A pipe has no limit.
+func (e Env) Width() int {
+	if !OnTerminal() {
+		return math.MaxInt
+	}
+	if columns, err := strconv.Atoi(e.Get("COLUMNS")); err == nil && columns > 0 {
+		return columns
+	}
+	width := math.MaxInt
+	for _, fd := range []int{unix.Stdin, unix.Stderr} {
+		if size, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ); err == nil && size.Col > 0 {
+			width = min(width, int(size.Col))
+		}
+	}
+	return width
 }

@@ -47,7 +47,7 @@ var frontEndVariables = []string{
 }
 
 func forFrontEnd(env process.Env) process.Env {
-	prefixes := slices.Concat(toolchain.Variables, frontEndVariables)
+	prefixes := slices.Concat(toolchain.Inherited, frontEndVariables)
 	env.Vars = slices.DeleteFunc(slices.Clone(env.Vars), func(variable string) bool { return !flags.HasAnyPrefix(variable, prefixes) })
 	return env
 }

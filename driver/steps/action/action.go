@@ -130,22 +130,34 @@ func (t *Tool) Findings(r steps.Result, found facts.Set, doubt error) steps.Find
 		return steps.Findings{}
 	}
 	world, printed, outputs := t.Common.World, slices.Concat(r.Stdout, r.Stderr), t.Outputs
-	if r.Printed() {
-		found = append(found, world.Observe(facts.Call, facts.Display))
-	}
-	if t.Keys.SeesDirectory && !t.Keys.holdDirectory() && world.Names(".", printed, outputs...) {
+	if t.Keys.SeesDirectory && !t.Keys.holdDirectory() && world.NamesDirectory(printed, outputs...) {
 		found = append(found, world.Observe(facts.Call, facts.Directory))
 	}
 	if t.Kind == plan.Preprocess { // its text matters only through the steps that read it
 		outputs = nil
 	}
-	leaks, errLeaks := world.Leaks(printed, outputs...)
+	if world.Roots.AreGiven() && world.Roots.Leaks(printed, outputs...) {
+		found = append(found, world.Tied()...)
+	}
 	id, errIdentity := t.Keys.identify()
 	operands, errOperands := unlistedOperands(world, t.Effects)
 	return steps.Findings{
-		Declared: id.declared, Discovered: slices.Concat(found, leaks, operands),
-		Doubt: cmp.Or(errIdentity, id.doubt, doubt, errLeaks, errOperands, t.stray),
+		Declared: id.declared, Discovered: slices.Concat(found, t.Dress(r), operands),
+		Doubt: cmp.Or(errIdentity, id.doubt, doubt, errOperands, t.stray),
 	}
+}
+
+// Dress states what decides the look of a result's messages, if it has any.
+func (t *Tool) Dress(r steps.Result) (set facts.Set) {
+	if !r.Printed() {
+		return nil
+	}
+	// NVIDIA's tools and LLVM's speak English everywhere.
+	isGNU := func(words []string) bool { return flags.IsGCCProper(words[0]) || flags.IsAssembler(words[0]) }
+	if t.Kind == plan.Assemble || t.Wrapped || slices.ContainsFunc(t.Expansion, isGNU) {
+		set = append(set, t.Common.World.Observe(facts.Call, facts.Locale))
+	}
+	return append(set, t.Common.World.Observe(facts.Call, facts.Display))
 }
 
 // Private returns a path for a file that belongs with another but is no step's output.

@@ -3,12 +3,14 @@ package action
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -24,11 +26,14 @@ type Common struct {
 	Runners []runner.Runner
 	// Call is the same for every build of this command.
 	Call cache.Key
+	// Moved is set by [Tool.DiffersByPaths].
+	Moved atomic.Pointer[journal.Paths]
 
 	programs   once[*toolchain.Tool]
 	paths      once[dryrun.SearchPath]
 	assemblers once[bool] // whether each is GNU's
 	causes     sync.Map
+	seen       sync.Map // names of files
 }
 
 // Blame notes, for explain, why a call costs more than it might. The first word on a subject stands.
@@ -42,12 +47,17 @@ func (c *Common) Forgo(shortcut, cause string) {
 }
 
 // Causes returns a line for each subject.
-func (c *Common) Causes() (lines []string) {
-	for _, line := range c.causes.Range {
-		lines = append(lines, line.(string))
+func (c *Common) Causes() []string { return sorted(&c.causes) }
+
+// Seen returns the names of files that code has asked for.
+func (c *Common) Seen() []string { return sorted(&c.seen) }
+
+func sorted(m *sync.Map) (texts []string) {
+	for _, text := range m.Range {
+		texts = append(texts, text.(string))
 	}
-	slices.Sort(lines)
-	return lines
+	slices.Sort(texts)
+	return texts
 }
 
 func (c *Common) program(name string) (*toolchain.Tool, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/report/journal"
@@ -30,37 +31,49 @@ import (
 // It also writes the step's [plan.Rules], unless [plan.ForDepfile] does.
 type Compile struct {
 	*Source
-	// Naming is the option, if any, whose value must differ between objects that are not the same. It is made of the text and the inputs.
-	Naming string
+	Naming Naming
 	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
 	ByText, NamesOutput bool
+	// Precompiles says that the result is a precompiled header, of which only the origin is known by the text.
+	Precompiles bool
 
 	pass     headers.Pass
 	read     []string
 	included facts.Set
 	doubt    error
 	text     *textKey // nil if no text stands for the result
+	rich     []byte   // its messages, if they have a form that serves other calls
+	hasLinks bool
+}
+
+// A Naming is an option, if there is one, whose value must differ between objects that are not the same.
+type Naming struct {
+	Option string
+	// Value makes one of a digest of the arguments, the text and the inputs. ID returns what symbols hold of a value.
+	Value func(cache.Key) string
+	ID    func(value string) string
 }
 
 // Run reuses the result of the same text, or compiles.
 func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	if memo := c.Common.Memo; !memo.ReadOnly || !memo.NoReuse && c.ByText || c.Common.World.Roots.Shortens() || c.Naming != "" {
+	if memo := c.Common.Memo; !memo.ReadOnly || !memo.NoReuse && c.ByText || c.Naming.Option != "" {
 		c.doubt = c.preprocess(ctx, j) // if it fails, the compiler will say why
 	}
-	if c.text != nil {
+	if c.text != nil && !c.Precompiles {
 		r, ok := c.reuse(ctx, j)
-		if !ok && j.AwaitEqual(ctx, c.text.Key) {
+		if !ok && j.AwaitEqual(ctx, c.record().Key) {
 			r, ok = c.reuse(ctx, j)
 		}
 		if ok {
 			return r, nil
 		}
+		c.blamePaths(ctx)
 	}
 	s := c.askingAssembler()
-	if c.Naming != "" {
-		s.Set(c.Naming, c.name(j))
+	if c.Naming.Option != "" {
+		s.Set(c.Naming.Option, c.name(j))
 	}
-	return c.Execute(ctx, j, s)
+	return c.executeRich(ctx, j, s)
 }
 
 // name digests what the object is made of. Without a text the compile fails, whatever its name.
@@ -71,7 +84,7 @@ func (c *Compile) name(j *steps.Job) string {
 		digest, _ := j.Digest(input)
 		h.Digest("input", digest)
 	}
-	return h.Key().String()[:16]
+	return c.Naming.Value(h.Key())
 }
 
 func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
@@ -92,7 +105,9 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 		return err
 	}
 	if c.Named[plan.CompiledHeaders] != "" {
-		c.pass.Hides = outline.Hides
+		if c.pass.Hides = outline.Hides; outline.Again {
+			c.pass.Hides = "-include-pch"
+		}
 	}
 	if c.included, err = c.track(&c.pass); err != nil {
 		return err
@@ -102,31 +117,39 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 		c.included = append(c.included, c.Common.World.Observe(facts.Modified, path))
 	}
 	if c.ByText {
-		c.text, err = c.keyByText(j, outline, dryrun.WithoutSearchPath(string(r.Stderr)))
+		c.text, err = c.keyByText(ctx, j, outline, dryrun.WithoutSearchPath(string(r.Stderr)))
 	}
 	return err
 }
 
 // Surroundings returns a key for all that the compile depends on but the content of its source and headers, if that is known.
 func (c *Compile) Surroundings() (key cache.Key, known bool) {
-	if c.doubt != nil || c.text == nil {
+	if c.doubt != nil || c.text == nil || c.text.Whole != "" {
 		return key, false
 	}
 	others := slices.DeleteFunc(slices.Clone(c.included), func(f facts.Fact) bool { return f.Kind == facts.File && f.Value != facts.None })
 	return cache.NewHasher("surroundings").Digest("step", cache.Digest(c.text.withoutText)).Strings("expansion", slices.Concat(c.Expansion...)).
-		Digest("found", others.Normal().Digest()).Key(), true
+		String("maps", fmt.Sprint(places.MapsIn(c.Args))).String("directory", c.text.here.Dir).Digest("found", others.Normal().Digest()).Key(), true
 }
 
 // aside runs a preprocessor beside the graph.
-func (c *Compile) aside(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
+func (c *Compile) aside(ctx context.Context, j *steps.Job, helper *plan.Step) (steps.Result, error) {
 	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
-		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, c.Tool, s) })
+		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, c.Tool, helper) })
 	}).Wait()
 }
 
 func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
 	start := time.Now()
-	entry, ok := c.text.reuse(ctx, j)
+	entry, ok := j.Reuse(ctx, c.record())
+	for _, hasLinks := range []bool{true, false} {
+		if !ok && c.sharesMessages() && (!hasLinks || c.GCC >= 10) {
+			entry, ok = j.Reuse(ctx, c.richRecord(ctx, hasLinks, nil))
+		}
+	}
+	if !ok {
+		entry, ok = j.Reuse(ctx, c.recordWithMessages(c.text.colours, steps.Record{}))
+	}
 	if depend := c.Helper(plan.ForDepfile); ok && depend != nil {
 		_, err := c.aside(ctx, j, depend)
 		ok = err == nil
@@ -146,16 +169,15 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 		err = cmp.Or(err, c.confirmHeaders(ctx, j, r))
 		c.noteUndated()
 	}
-	printed := slices.Concat(r.Stdout, r.Stderr)
-	found := c.Findings(r, slices.Concat(c.quoted(r.Stderr), c.named(printed)), errors.Join(c.doubt, err, c.stillHolds()))
-	if c.text != nil && r.Outcome != journal.Reused {
+	quoted := slices.Concat(c.Quoted(r.Stderr), c.named(slices.Concat(r.Stdout, r.Stderr)))
+	found := c.Findings(r, quoted, errors.Join(c.doubt, err, c.stillHolds()))
+	switch {
+	case c.text == nil || r.Outcome == journal.Reused || found.Doubt != nil:
+	case !c.Precompiles:
 		own, _ := c.Lookup(ctx, j) // which succeeded before
-		record := c.text.record(r.Printed())
-		record.Facts = slices.Clone(found.Discovered)
-		if c.text.renamed != "" && c.Common.World.Names(c.text.renamed, printed, c.Outputs...) {
-			record.Facts = append(record.Facts, c.Common.World.Observe(facts.Call, facts.Directory))
-		}
-		found.Records = slices.Concat(own.Records, []steps.Record{record})
+		found.Records = slices.Concat(own.Records, c.records(ctx, r, quoted))
+	case j.Unchanged(c.included) == nil:
+		c.noteOrigin()
 	}
 	found.Discovered = slices.Concat(found.Discovered, c.included, assembled)
 	return found

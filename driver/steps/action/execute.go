@@ -77,7 +77,7 @@ func hermetic(t *Tool, needs *runner.Hermetic) *runner.Hermetic {
 		return nil
 	}
 	needs.Name = string(t.Kind)
-	for _, variable := range t.Common.World.Variables(toolchain.Variables...) {
+	for _, variable := range t.Common.World.Variables(toolchain.Inherited...) {
 		needs.Vars = append(needs.Vars, variable.Name+t.Common.World.Roots.Actual(variable.Value))
 	}
 	return needs

@@ -10,6 +10,7 @@ import (
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -37,6 +38,7 @@ type Keys struct {
 	placed       []plan.Product
 	preprocessed bool // the step's input is, so it looks for no header
 	broad        bool
+	unplaced     bool
 	identify     func() (identity, error)
 }
 
@@ -46,10 +48,31 @@ func (k Keys) anew() *Keys {
 	return &k
 }
 
-// Broad returns keys that also hold the working directory and the search path. Caches hold device code under those.
+// Broad returns keys that also hold the working directory, the search path and the locale. Caches hold device code under those.
 func (k Keys) Broad() *Keys {
 	k.broad, k.preprocessed = true, false
 	return k.anew()
+}
+
+// For returns the keys of s, which is the step less the options whose effect the caller adds to each key.
+// Unless the place is fixed, they hold nothing of where the step, its tools or its files are.
+func (k Keys) For(s *plan.Step, here places.Place) *Keys {
+	k.step, k.preprocessed = s, true
+	if !here.Fixed {
+		k.step, k.unplaced, k.SeesDirectory = headers.WithoutPlace(s), true, false
+	}
+	return k.anew()
+}
+
+// withoutFolders leaves the last part of each word that is the full path of a program, or of a file whose content is in the key.
+func withoutFolders(words, files []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if filepath.IsAbs(word) && slices.Contains(files, word) {
+			words[i] = filepath.Base(word)
+		}
+	}
+	return words
 }
 
 // An identity is all of a step's key that does not wait for other steps.
@@ -82,21 +105,24 @@ func (k *Keys) identity() (identity, error) {
 		}
 		id.declared = append(id.declared, world.ObserveAll(tool.Basis)...)
 		if answer, answered := k.common.Plan.Wrappers[name]; answered {
-			h.String("answer", world.Roots.Portable(answer))
+			h.String("answer", world.Roots.ForTool(answer))
 		} else if tool.Opaque {
 			id.doubt = fmt.Errorf("%s is a wrapper, and runs for its steps", tool.Path)
 		}
 	}
-	// A base directory that is still spelled out in an argument is meant to reach the result.
+	// A root that is still spelled out in an argument is meant to reach the result.
 	byDirectory, kept := k.holdDirectory(), slices.Clip[[]string]
-	if !byDirectory && (k.SeesDirectory || k.preprocessed) {
+	named := k.NamedFiles()
+	if k.unplaced {
+		kept = func(words []string) []string { return withoutFolders(words, slices.Concat(named, k.step.Programs)) }
+	} else if !byDirectory && (k.SeesDirectory || k.preprocessed) {
 		kept = func(words []string) []string { return WithoutDirectory(words, world.Env.Dir) }
 	}
 	h.Strings("arguments", kept(k.step.Args))
 	for _, words := range k.step.Expansion {
-		h.String("expansion", world.Roots.Portable(strings.Join(kept(words), facts.Separator)))
+		h.String("expansion", world.Roots.ForTool(strings.Join(kept(words), facts.Separator)))
 	}
-	for _, path := range slices.Concat(k.step.Files, k.NamedFiles()) {
+	for _, path := range slices.Concat(k.step.Files, named) {
 		declare("file", world.Observe(facts.File, path))
 	}
 	if byDirectory {
@@ -107,16 +133,15 @@ func (k *Keys) identity() (identity, error) {
 }
 
 // environment returns the variables of the key. cicc and ptxas do not read
-// SOURCE_DATE_EPOCH, but the keys of their stored results hold it.
+// SOURCE_DATE_EPOCH, but the broad keys of their stored results hold it.
 func (k *Keys) environment() facts.Set {
-	variables := slices.DeleteFunc(k.common.World.Variables(toolchain.Variables...), func(f facts.Fact) bool {
-		return k.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
-	})
-	date := k.common.World.Observe(facts.Variable, headers.TimeVariable)
-	if date.Value == facts.None || k.step.Kind != plan.Cicc && k.step.Kind != plan.Ptxas {
-		return variables
+	world := k.common.World
+	if !k.broad {
+		return slices.DeleteFunc(world.Environment(toolchain.Variables...), func(f facts.Fact) bool {
+			return k.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
+		})
 	}
-	return append(variables, date).Normal()
+	return world.Variables(append(slices.Clip(toolchain.Inherited), headers.TimeVariable+"=")...)
 }
 
 // Hasher starts a key of some kind for the step. Prepare must have succeeded.

@@ -1,14 +1,17 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/runner/process"
@@ -124,7 +127,7 @@ func (s *Source) Discover(ctx context.Context, j *steps.Job, r steps.Result) ste
 	}
 	included, err := s.included(ctx, j)
 	assembled, errAssembled := s.assembled()
-	return s.Findings(r, slices.Concat(included, assembled, s.quoted(r.Stderr)), errors.Join(err, errAssembled))
+	return s.Findings(r, slices.Concat(included, assembled, s.Quoted(r.Stderr)), errors.Join(err, errAssembled))
 }
 
 // assembled states what the step's assembler read, if it has one that tells.
@@ -143,8 +146,7 @@ func (s *Source) assembled() (facts.Set, error) {
 		return nil, err
 	}
 	read := headers.ReadDepfile(string(list))
-	found, err := s.Common.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
-	return append(found, s.absoluteHeaders(read)...), err
+	return s.Common.Tracker.TrackAssembly(headers.Assembly{Source: source, Args: args, Read: read})
 }
 
 func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) {
@@ -172,8 +174,45 @@ func (s *Source) track(pass *headers.Pass) (_ facts.Set, err error) {
 	if pass.Read, err = s.headersIn(s.Named[plan.Headers], pass.Forced); err != nil {
 		return nil, err
 	}
-	found, err := s.Common.Tracker.Track(*pass)
-	return append(found, s.absoluteHeaders(pass.Read)...), err
+	return s.Common.Tracker.Track(*pass)
+}
+
+// Included is what the directives of a generated source bring in.
+type Included struct {
+	Text  *preprocessed.Text
+	Read  []string
+	Facts facts.Set
+}
+
+// Include preprocesses the directives of the step's source without its code, which need not be there yet. The step's helper [plan.ForIncludes] does that.
+func (s *Source) Include(ctx context.Context, j *steps.Job, directives []byte, edit func([]byte) []byte) (in Included, err error) {
+	helper := s.Helper(plan.ForIncludes)
+	pass := s.pass()
+	pass.Source, pass.Text, pass.AssemblesUnseen = helper.Source, "", false
+	if err := os.WriteFile(helper.Source, directives, 0o600); err != nil {
+		return in, err
+	}
+	if pass.Search, err = s.searchPath(ctx, j); err != nil {
+		return in, err
+	}
+	// It is too quick for a slot, and the step must not give up its turn for one.
+	if _, err := j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, _ *steps.Job) (steps.Result, error) {
+		start := time.Now()
+		r, err := inEnglish(ctx, s.Tool, helper)
+		return steps.Result{Result: r, Start: start, Took: time.Since(start)}, err
+	}).Wait(); err != nil {
+		return in, err
+	}
+	text, errText := os.ReadFile(helper.Outputs[0])
+	in.Facts, err = s.track(&pass)
+	in.Text, in.Read = preprocessed.Parse(edit(text), preprocessed.KeepSwitchedOff), slices.DeleteFunc(pass.Read, plan.InScratch)
+	return in, cmp.Or(errText, err)
+}
+
+// HasRead reports whether the step, which has run, has read just some files besides intermediate ones.
+func (s *Source) HasRead(files []string) bool {
+	read, err := s.headersIn(s.Named[plan.Headers], nil)
+	return err == nil && slices.Equal(slices.DeleteFunc(read, plan.InScratch), files)
 }
 
 // headersIn reads a list of files, less those that are in the key: clang lists its ignore lists too.
@@ -200,27 +239,9 @@ func (s *Source) searchPath(ctx context.Context, j *steps.Job) (dryrun.SearchPat
 	})
 }
 
-// absoluteHeaders states each base directory in which a header was read by its full
-// path, as an #include or a variable can give it. In another checkout that path
-// need not lead to the checkout's own header. Only gcc's own move with gcc.
-func (s *Source) absoluteHeaders(read []string) (found facts.Set) {
-	var gcc string
-	if len(s.Expansion) > 0 {
-		if prefix, _, relocatable := strings.Cut(s.Expansion[0][0], "/bin/../lib"); relocatable {
-			gcc = prefix + "/"
-		}
-	}
-	for _, path := range read {
-		if alias, ok := s.Common.World.Roots.AliasOf(path); ok && (gcc == "" || !strings.HasPrefix(path, gcc)) {
-			found = append(found, s.Common.World.Observe(facts.Root, alias))
-		}
-	}
-	return found
-}
-
-// quoted states the files that diagnostics name: the host compiler quotes lines from the user's
+// Quoted states the files that diagnostics name: the host compiler quotes lines from the user's
 // source, though it compiles generated text, and from a file that #line names, if that is there.
-func (s *Source) quoted(diagnostics []byte) (found facts.Set) {
+func (s *Source) Quoted(diagnostics []byte) (found facts.Set) {
 	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
 		path, rest, _ := strings.Cut(line, ":")
 		isPlace := rest != "" && '0' <= rest[0] && rest[0] <= '9' && !strings.HasPrefix(path, " ")

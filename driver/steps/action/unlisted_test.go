@@ -27,7 +27,7 @@ func TestFilesOfAnUnlistedOptionAreNoticed(t *testing.T) {
 	} {
 		t.Chdir(t.TempDir())
 		require.NoError(t, os.Mkdir("out", 0o777))
-		common := &Common{Plan: &plan.Plan{}, World: facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), roots.New(process.Current(), nil), nil)}
+		common := &Common{Plan: &plan.Plan{}, World: facts.NewObserver(cache.Open("", cache.Options{}), process.Current(), new(roots.Roots), nil)}
 		tool := New(common, &plan.Step{Kind: plan.Host, Source: "src/a.c", Expansion: [][]string{{"cc1", c.option}}})
 		tool.Placed = []plan.Product{{To: "out/b.o"}}
 		tool.Keys.NamedFiles() // as its key does

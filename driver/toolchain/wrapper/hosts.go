@@ -153,7 +153,7 @@ func runAsTheyAre(p *plan.Plan, steps []*plan.Step) {
 
 func changeOf(question process.Command, call Call) string {
 	var words []string
-	for _, pair := range matching(slices.Concat(question.Env.Vars, call.Env.Vars), append(slices.Clip(toolchain.Variables), "LD_LIBRARY_PATH=")) {
+	for _, pair := range matching(slices.Concat(question.Env.Vars, call.Env.Vars), append(slices.Clip(toolchain.Inherited), "LD_LIBRARY_PATH=")) {
 		name, _, _ := strings.Cut(pair, "=")
 		before, wasSet := question.Env.Lookup(name)
 		if after, isSet := call.Env.Lookup(name); !isSet {

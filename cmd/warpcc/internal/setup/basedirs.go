@@ -12,7 +12,6 @@ import (
 // movingFolders are those that package builders name anew for each build. A base directory
 // is known by its place in the list, so a new one goes at the end.
 var movingFolders = []string{
-	"/",                     // keeps a place
 	"**/pip-build-env-*",    // pip's isolated environment
 	"**/pip-req-build-*",    // its copy of a repository or an archive
 	"**/pip-install-*/*",    // a source distribution, unpacked by pip install
@@ -47,11 +46,11 @@ func baseDirs(own []string) []string {
 	return slices.Concat(own, slices.DeleteFunc(dirs, isOwn))
 }
 
-// literally returns the entry for one folder. The root keeps the place of one that is missing, and is never a base directory.
+// literally returns the entry for one folder. One that is missing keeps its place.
 func literally(dir string) string {
 	switch {
 	case dir == "":
-		return "/"
+		return os.DevNull + "/none"
 	case strings.Contains(dir, ":"):
 		return roots.QuotePattern(dir)
 	}

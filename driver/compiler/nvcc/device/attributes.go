@@ -34,6 +34,13 @@ var Pragmas = []string{
 // The source of a function that holds the word is therefore part of the digest.
 const onlyInSource = "likely"
 
+// hasUnshownOperands reports whether the input may have an attribute whose numbers the device text lacks.
+func (in *Input) hasUnshownOperands() bool {
+	return slices.ContainsFunc([]string{"cluster_dims", "block_size"}, func(name string) bool {
+		return bytes.Contains(in.text, []byte("(("+name)) || bytes.Contains(in.text, []byte("__"+name+"__"))
+	})
+}
+
 // Obstacle names the first attribute or pragma for which a fingerprint is not known to hold, if there is one.
 func (in *Input) Obstacle() string {
 	if bytes.Contains(in.text, []byte(standIn)) { // even in a string, which a probe could not tell from one that it has changed

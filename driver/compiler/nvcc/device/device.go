@@ -19,6 +19,11 @@ type Code struct {
 	// Digest is the same wherever the code stands, unless the input has line tables, and whatever else is declared.
 	Digest    cache.Digest
 	Functions []Function
+	// Files are those that it stands in, and Texts what Digest is made of.
+	Files []string
+	Texts [][]byte
+	// ShowsConstants says that the text holds each constant of the code. It lacks the payload of a NaN, and the operands of some attributes.
+	ShowsConstants bool
 }
 
 // Read returns the code in the device text that cicc wrote of an input.
@@ -32,8 +37,25 @@ func Read(text []byte, in *Input) Code {
 		text, forced := cutInlining(d.text)
 		canonical = numbers.append(strconv.AppendBool(append(canonical, d.pack...), forced), text)
 	}
-	functions, unshown := in.functions(slices.DeleteFunc(declarations, func(d *declaration) bool { return d.head.file == "" }))
-	return Code{cache.Digest(cache.NewHasher("device code").Digest("text", cache.Sum(canonical)).Digest("source", unshown).Key()), functions}
+	code := Code{Texts: [][]byte{canonical}, ShowsConstants: !bytes.Contains(canonical, []byte("__builtin_nan")) && !in.hasUnshownOperands()}
+	for _, d := range declarations {
+		code.addFile(d.head.file)
+		for _, m := range preprocessed.Markers(d.text) {
+			code.addFile(m.File())
+		}
+	}
+	functions, unshown := in.functions(&code, slices.DeleteFunc(declarations, func(d *declaration) bool { return d.head.file == "" }))
+	code.Digest, code.Functions = cache.Digest(cache.NewHasher("device code").Digest("text", cache.Sum(canonical)).Digest("source", unshown).Key()), functions
+	return code
+}
+
+// addFile returns the number of one among the code's files.
+func (c *Code) addFile(file string) int {
+	if i := slices.Index(c.Files, file); i >= 0 {
+		return i
+	}
+	c.Files = append(c.Files, file)
+	return len(c.Files) - 1
 }
 
 // reached returns the declarations that count. Types come in the order of their first use, which host code has no say in.

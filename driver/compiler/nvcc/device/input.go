@@ -95,7 +95,7 @@ func sum(lines []line) (sum uint32) {
 type span struct{ first, last int }
 
 // functions returns the sources of some definitions, and a digest of those that say more than the device text shows.
-func (in *Input) functions(definitions []*declaration) (functions []Function, unshown cache.Digest) {
+func (in *Input) functions(code *Code, definitions []*declaration) (functions []Function, unshown cache.Digest) {
 	spans, seen, h := in.locate(definitions), map[[2]place]bool{}, cache.NewHasher("unshown")
 	for _, d := range definitions {
 		if seen[[2]place{d.head, d.end}] { // one more instance of a template
@@ -114,7 +114,7 @@ func (in *Input) functions(definitions []*declaration) (functions []Function, un
 			continue
 		}
 		if len(source) > 0 && (in.lineTables || bytes.Contains(in.text[source[0].start:source[len(source)-1].end], []byte(onlyInSource))) {
-			h.Digest("function", in.digest(source))
+			h.Digest("function", in.digest(code, source))
 		}
 	}
 	return functions, cache.Digest(h.Key())
@@ -145,14 +145,20 @@ func (in *Input) locate(definitions []*declaration) map[place]*span {
 	return spans
 }
 
-func (in *Input) digest(lines []line) cache.Digest {
+// digest takes some lines into the code.
+func (in *Input) digest(code *Code, lines []line) cache.Digest {
 	var source []byte
-	for _, l := range lines {
+	for i, file := 0, 0; i < len(lines); i++ {
+		l := lines[i]
 		if in.lineTables {
-			source = binary.LittleEndian.AppendUint32(append(source, in.files[l.file]...), uint32(l.number))
+			if i == 0 || l.file != lines[i-1].file {
+				file = code.addFile(in.files[l.file])
+			}
+			source = binary.LittleEndian.AppendUint64(source, uint64(file)<<32|uint64(uint32(l.number)))
 		}
 		source = append(source, in.text[l.start:l.end]...)
 	}
+	code.Texts = append(code.Texts, source)
 	return cache.Sum(source)
 }
 

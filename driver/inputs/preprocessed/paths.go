@@ -1,0 +1,97 @@
+package preprocessed
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/inputs/lex"
+)
+
+// paths yields each of files whose full path starts a string in code, as one of __FILE__ does, with its offset.
+func paths(code []byte, files []string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for at := lex.IndexOrEnd(code, 0, `"/`, 1); at < len(code); at = lex.IndexOrEnd(code, at, `"/`, 1) {
+			quoted := code[at : at-1+lex.QuotedLength(code[at-1:])]
+			// A macro may have made a string of that string.
+			name := Unescape(quoted[:max(0, bytes.IndexByte(quoted, '"'))])
+			if i := slices.Index(files, strings.TrimSuffix(name, `\`)); i > 0 && !yield(at, files[i]) {
+				return
+			}
+		}
+	}
+}
+
+// PathIn returns the first of the text's files whose full path a string of some code holds, or "".
+func (t *Text) PathIn(code []byte) string {
+	for at, file := range paths(code, t.Files) {
+		if _, isMarker := ReadMarker(code[bytes.LastIndexByte(code[:at], '\n')+1 : lex.IndexOrEnd(code, at, "\n", 0)]); !isMarker {
+			return file
+		}
+	}
+	return ""
+}
+
+// Pathless identifies the text apart from the full paths of its own files that its code holds or can ask for, and returns those.
+func (t *Text) Pathless() (id ID, held []string) {
+	h, kept := cache.NewHasher("pathless"), 0
+	for at, file := range paths(t.code, t.Files) {
+		if !slices.Contains(held, file) {
+			held = append(held, file)
+		}
+		h.Digest("code", cache.Sum(t.code[kept:at])).String("file", fileLine(int32(slices.Index(t.Files, file)), nil))
+		kept = at + bytes.IndexByte(t.code[at:], '"')
+	}
+	for _, file := range t.Seen {
+		if strings.HasPrefix(file, "/") && !slices.Contains(held, file) {
+			held = append(held, file)
+		}
+	}
+	if held == nil {
+		return t.ID, nil
+	}
+	return t.identify(cache.Digest(h.Digest("code", cache.Sum(t.code[kept:])).Key())), held
+}
+
+// printers take a string as it is, and nothing is worked out of it before the program runs.
+var printers = []string{"__assert_fail", "__glibcxx_assert_fail", "printf", "fprintf", "snprintf"}
+
+// SpellsTypes reports whether code may work with a string that names the types around it, or with what one of some more words makes.
+// System headers count only if asked for.
+func (t *Text) SpellsTypes(inSystem bool, more ...string) bool {
+	for _, word := range append(more, "__PRETTY_FUNCTION__", "function_name") { // the last is source_location's
+		for before := range lex.Occurrences(t.code, word, strings.IndexAny(word, "Yyf"), bytes.IndexByte) {
+			if word == "function_name" && !bytes.HasSuffix(before, []byte(".")) {
+				continue
+			}
+			marker := before[bytes.LastIndex(before, []byte("\n#\""))+1:]
+			_, flags, _ := fileOf(marker[:lex.IndexOrEnd(marker, 0, "\n", 0)], t.Files)
+			if (inSystem || !slices.Contains(flags, '3')) && !slices.Contains(printers, callee(before)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// callee returns the word before the parenthesis that is open at the end of some code, as far as its statement shows.
+func callee(code []byte) string {
+	open, previous := []string{""}, ""
+	for token := range lex.Tokens(code[bytes.LastIndexAny(code, ";{}")+1:]) {
+		switch {
+		case token[0] == '#':
+			continue
+		case token[0] == '(':
+			open = append(open, previous)
+		case token[0] == ')' && len(open) > 1:
+			open = open[:len(open)-1]
+		}
+		previous = string(token)
+	}
+	if previous != "," && previous != "__extension__" {
+		return ""
+	}
+	return open[len(open)-1]
+}
