@@ -25,6 +25,7 @@ func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	config := steps.Config{Memo: c.memo, Slots: c.limits().slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
 	run, err := c.Run(c.work.ctx, p, config, c.runners)
 	c.event.Steps, c.event.Causes, c.event.Moved, c.event.Warm = append(c.event.Steps, run.Steps...), run.Causes, run.Moved, c.warms
+	c.event.Placed = relocate.RecordsPlace(p.Plan)
 	named := slices.IndexFunc(p.Products, func(product plan.Product) bool { return bytes.Contains(run.Stderr, []byte(product.From)) })
 	switch {
 	case run.Refuted != 0:

@@ -46,10 +46,10 @@ func TestEffects(t *testing.T) {
 		"clang -cc1 -dwarf-version=5":          Checksums,
 		"clang -cc1 -dwarf-version=6":          Unlisted,
 		"clang -cc1 -mllvm -opt-bisect-limit":  Unlisted,
-		"clang -cc1 -module-file-deps":         Unlisted,
+		"clang -cc1 -module-file-info":         Unlisted,
 		"x86_64-linux-gnu-as --64 --gdwarf-5":  Lines | DebugFolder,
 		"cicc --c++17 -arch compute_80 -ftz=0": 0,
-		"cicc -generate-line-info":             Lines | Folder,
+		"cicc -generate-line-info":             Lines | Folder | LineTables,
 		"gfortran":                             Unlisted,
 	} {
 		var got Effect

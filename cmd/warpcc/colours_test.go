@@ -2,10 +2,13 @@ package main
 
 import (
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
 // inTerminal runs a command in a terminal, and returns what it shows there.
@@ -38,6 +41,29 @@ func TestColoursAreTheCompilers(t *testing.T) {
 			assert.Equal(t, plain, s.run(s.wrapped(argv...)...), "a pipe after a terminal")
 			assert.Equal(t, coloured, s.inTerminal(t, s.wrapped(argv...)...), "a terminal after a pipe")
 			assert.Empty(t, s.stats().Passthrough)
+		})
+	}
+}
+
+func TestOneCompileServesEveryTerminal(t *testing.T) {
+	t.Parallel()
+	for _, c := range toolbox.HostCompilers() {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, "TERM=xterm-256color")
+			s.write("a.c", "#pragma message \"hello\"\nint f(int a, unsigned b) { int unused; return a < b; }\n")
+			s.write("wide.c", "int f(void) {"+strings.Repeat(" ", 200)+"int unused; return 0; }\n")
+			for _, args := range []string{"-Wall -Wextra -c a.c", "-Wall -c wide.c", "-g -Wall -c a.c"} {
+				argv := append([]string{c.Program}, strings.Fields(args)...)
+				assert.Equal(t, s.run(argv...), s.run(s.wrapped(argv...)...), "a pipe")
+				before := s.stats().Host.Misses
+				for _, env := range []string{"TERM=xterm-256color", "TERM=dumb", "TERM=vt100", "GCC_COLORS=", "COLUMNS=100"} {
+					assert.Equal(t, s.inTerminal(t, append([]string{"env", env}, argv...)...), s.inTerminal(t, append([]string{"env", env}, s.wrapped(argv...)...)...), "%s %s", env, args)
+					if env == "GCC_COLORS=" && args == "-Wall -Wextra -c a.c" {
+						assert.Equal(t, before, s.stats().Host.Misses)
+					}
+				}
+			}
 		})
 	}
 }

@@ -148,12 +148,14 @@ type difference struct {
 // editProject edits a new project. It stops at a difference, since a stale result would spoil the later steps too.
 func (e *editor) editProject(t *testing.T, random *rand.Rand, edits int) *difference {
 	project, pair := grammar.New(e.compiler, e.focus, random), newPair(t, e.site, e.isPlain())
-	last, precompiled, compiled := &grammar.State{}, &grammar.State{}, false
+	top, written, precompiled, compiled := pair.dir, map[string]*grammar.State{}, &grammar.State{}, false
 	settles := random.IntN(20) == 0
 	var history, differences []string
 	for step := 1; step <= edits; step++ {
 		state, edit := project.Next(compiled)
-		require.NoError(t, state.Write(pair.dir, last))
+		pair.dir = filepath.Join(top, state.Checkout)
+		require.NoError(t, state.Write(pair.dir, cmp.Or(written[state.Checkout], &grammar.State{})))
+		written[state.Checkout] = state
 		// Now and then the precompiled header is left out of date.
 		if forget := random.IntN(6) == 0; state.Precompile != nil && (!compiled || !forget && !state.SamePrecompiled(precompiled)) {
 			pair.precompile(state)
@@ -162,7 +164,7 @@ func (e *editor) editProject(t *testing.T, random *rand.Rand, edits int) *differ
 		if settles && step == 2 {
 			time.Sleep(2 * time.Second) // only then are files remembered by stat
 		}
-		last, history = state, append(history, fmt.Sprintf("# %s\n%s", edit, state))
+		history = append(history, fmt.Sprintf("# %s\n%s", edit, state))
 		compiled, differences = pair.compare(state, random.IntN(2) == 0)
 		if e.edits++; !compiled {
 			e.failing++

@@ -40,7 +40,7 @@ type outcome struct {
 }
 
 func (p *pair) precompile(state *grammar.State) {
-	cmd := p.command(state.Precompile...)
+	cmd := p.command(grammar.In(p.dir, state.Precompile)...)
 	cmd.Env = slices.Concat(cmd.Env, state.Env)
 	_ = cmd.Run() // after a failure, both compiles meet the same header
 	p.move(p.dir, p.t.TempDir(), state)
@@ -72,7 +72,7 @@ func (p *pair) compare(state *grammar.State, clean bool) (compiles bool, differe
 }
 
 func (p *pair) compile(state *grammar.State, argv []string, shelf string) *outcome {
-	o, cmd := &outcome{shelf: shelf}, p.command(argv...)
+	o, cmd := &outcome{shelf: shelf}, p.command(grammar.In(p.dir, argv)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(cmd.Env, state.Env), &o.stdout, &o.stderr
 	p.move(shelf, p.dir, state)
 	err := cmd.Run()
@@ -122,7 +122,7 @@ func (p *pair) sameFile(got, want string) error {
 	if bytes.Equal(a, b) {
 		return nil
 	}
-	if err := compare.Files(got, want); err != nil || !p.exact {
+	if err := compare.Files(got, want); err != nil || !p.exact || bytes.Contains(b, []byte("debug_line")) { // whose strings gcc orders by their hashes
 		return err
 	}
 	return errors.New("the same result in other bytes")

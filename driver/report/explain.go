@@ -220,7 +220,9 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 		if err == nil && errAfter == nil && old.Detail == "" {
 			if moves := changes.Moves(before, after); len(moves) > 0 {
 				c = causeOfMoves(moves)
-				if len(moves) == 1 && !after.HasBaseDir() && strings.HasPrefix(e.Dir+"/", moves[0].New+"/") {
+				if e.Placed { // no setting makes that a hit
+					c.remedy, c.expected = "", true
+				} else if len(moves) == 1 && !after.HasBaseDir() && strings.HasPrefix(e.Dir+"/", moves[0].New+"/") {
 					c.remedy += "; or build each checkout from that folder with `warpcc run --relative-paths`, which makes __FILE__ relative"
 				}
 				return c, true

@@ -106,7 +106,7 @@ func (c *cicc) readCode(s *plan.Step) error {
 	return err
 }
 
-// byText returns a record for the present device text, whose first output is the PTX. Its messages have no folders, and are only compared.
+// byText completes a key of the present device text to a record, whose first output is the PTX. Its messages have no folders, and are only compared.
 func (c *cicc) byText(h *cache.Hasher, outputs ...string) (steps.Record, error) {
 	var files []string
 	if c.Has(lineTables) {
@@ -114,7 +114,7 @@ func (c *cicc) byText(h *cache.Hasher, outputs ...string) (steps.Record, error) 
 	}
 	here := c.placeOf(files, nil)
 	here.Dir, here.Files = "", nil // a path in the PTX is one in the device text
-	h, here, err := c.withID(memo.AddRevision(h, memo.FingerprintRecord).Digest("code", c.device.Digest), here)
+	h, here, err := c.withID(memo.AddRevision(h, memo.FingerprintRecord), here)
 	record := steps.Record{Key: h.Key(), Outputs: append([]string{c.Outputs[0]}, outputs...), Start: func(e *memo.Entry) error {
 		e.Stderr = c.withoutFolders(e.Stderr)
 		return nil
@@ -124,7 +124,7 @@ func (c *cicc) byText(h *cache.Hasher, outputs ...string) (steps.Record, error) 
 
 // byFingerprint returns the record that also has the input from which the PTX was made.
 func (c *cicc) byFingerprint(input string) (steps.Record, error) {
-	return c.byText(c.Keys.Hasher("fingerprint"), input)
+	return c.byText(c.Keys.Hasher("fingerprint").Digest("code", c.device.Digest), input)
 }
 
 func (c *cicc) withoutFolders(messages []byte) []byte {

@@ -137,9 +137,9 @@ func (h *host) makeKeys(ctx context.Context, j *steps.Job) error {
 	}
 	fixed := h.Helper(plan.ForIncludes) == nil || h.Effects.NamesFiles()
 	if !fixed {
-		if h.included, err = h.Include(ctx, j, s.Directives, func(text []byte) []byte { return h.withoutFolders(hide(text)) }); ctx.Err() != nil {
+		if h.included, err = h.Include(ctx, j, s.Directives, func(text []byte) []byte { return h.withoutMarkers(hide(text)) }); ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if fixed = err != nil; !fixed { // else the compiler may say why
+		} else if fixed = err != nil || len(h.included.Text.Seen) > 0; !fixed { // after an error, the compiler says why
 			add(h.included.Text)
 		}
 	}
@@ -170,19 +170,18 @@ func (h *host) makeKeys(ctx context.Context, j *steps.Job) error {
 	return nil
 }
 
-// withoutFolders takes those out of the markers of the headers, unless debug records hold them. gcc spells a
-// system header by its shortest path, so with another name for the toolkit, one header may have two.
-func (h *host) withoutFolders(text []byte) (plain []byte) {
+// withoutMarkers takes those out of the text of the headers, unless debug records hold their names. gcc spells a
+// system header by its shortest path, so with another name for the toolkit, it may enter one header twice.
+func (h *host) withoutMarkers(text []byte) (code []byte) {
 	if h.Effects.May(flags.DebugFolder) {
 		return text
 	}
 	for line := range bytes.Lines(text) {
-		if m, ok := preprocessed.ReadMarker(line); ok && bytes.Contains(m.Name, []byte("/")) {
-			line = bytes.Replace(line, m.Name, m.Name[bytes.LastIndexByte(m.Name, '/')+1:], 1)
+		if _, isMarker := preprocessed.ReadMarker(line); !isMarker && len(bytes.TrimSpace(line)) > 0 {
+			code = append(code, line...)
 		}
-		plain = append(plain, line...)
 	}
-	return plain
+	return code
 }
 
 // records returns one for each of some keys that applies. found is all that a result depends on beyond those, unless its place is fixed.

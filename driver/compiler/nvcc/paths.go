@@ -43,7 +43,7 @@ func (c *cicc) isKnownButForPaths(ctx context.Context) (known bool) {
 }
 
 func (c *cicc) butForPaths() (steps.Record, error) {
-	return c.byText(cache.NewHasher("but for paths").Digest("code", cache.Digest(c.knownKey())))
+	return c.byText(cache.NewHasher("but for paths").Digest("code", cache.Digest(c.knownKey())).Digest("text", c.device.Shown))
 }
 
 // reuseButForPaths runs the front end, and restores the PTX of its device text. The stub and the diagnostics are its own.

@@ -43,7 +43,7 @@ func textKey(t *testing.T, side, source, header, options string) (_ cache.Digest
 	require.NoError(t, err)
 	_, err = tracker.Track(pass)
 	require.NoError(t, err)
-	id, err := tracker.TextID(pass, outline)
+	id, err := tracker.TextID(pass, outline, false)
 	require.NoError(t, err)
 	return id.Code, id.Obstacle
 }

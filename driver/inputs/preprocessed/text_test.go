@@ -42,7 +42,7 @@ func TestGeneratedText(t *testing.T) {
 
 func TestLineAskers(t *testing.T) {
 	const (
-		current = "struct L { int n; static L current(int n = __builtin_LINE()); };\n#\"b.h\"\n"
+		current = "struct L { int n; static L current(int n = __builtin_LINE()); };\n#\"2\"\n"
 		fails   = `(x ? void(0) : __assert_fail("x", __builtin_FILE(), __builtin_LINE(), __PRETTY_FUNCTION__))`
 	)
 	for want, codes := range map[string][]string{
@@ -87,7 +87,7 @@ func TestLineAskers(t *testing.T) {
 		},
 	} {
 		for _, code := range codes {
-			files, unknown := lineAskers([]byte("#\"a.h\"\n" + code + "\n"))
+			files, unknown := lineAskers([]byte(fileLine(1, nil)+code+"\n"), []string{"", "a.h", "b.h"})
 			got := cmp.Or(strings.Join(slices.Sorted(maps.Keys(files)), " "), "none")
 			if unknown != "" {
 				got = "any"

@@ -74,18 +74,18 @@ func New(env process.Env, dirs []string, maps []places.Map, words ...string) *Ro
 			home = b
 		}
 	}
+	isInHome := func(b base) bool { return home.path != "" && within(b.physical, home.physical) }
 	for _, b := range bases {
-		if b != home && (home.path == "" || !within(b.physical, home.physical) || b.matched && !within(env.PhysicalDir, b.physical)) {
-			alias := fmt.Sprint(descriptors, firstDescriptor+b.number)
-			r.bases = append(r.bases, root{path: b.path, alias: alias}, root{path: b.physical, alias: alias})
-			r.add(b.path, b.physical, root{alias: alias, inFile: "./"}, words)
+		if isInHome(b) && b.matched && !within(env.PhysicalDir, b.physical) {
+			r.addBase(b, words)
 		}
 	}
 	if home.path != "" {
-		r.bases = append(r.bases, root{path: home.path, alias: hereAlias}, root{path: home.physical, alias: hereAlias})
-		for dir, up := env.PhysicalDir, 0; within(dir, home.physical) && dir != "/"; dir, up = filepath.Dir(dir), up+1 {
-			spelled := filepath.Join(home.path, strings.TrimPrefix(dir, home.physical))
-			r.add(spelled, dir, root{alias: hereAlias + strings.Repeat(above, up), inFile: strings.Repeat("../", up)}, words)
+		r.addHome(home, words)
+	}
+	for _, b := range bases {
+		if !isInHome(b) {
+			r.addBase(b, words)
 		}
 	}
 	r.respect(maps)
@@ -126,6 +126,21 @@ func basesOf(env process.Env, dirs, words []string) (bases []base) {
 	}
 	slices.SortStableFunc(bases, func(a, b base) int { return cmp.Compare(len(b.physical), len(a.physical)) })
 	return bases
+}
+
+func (r *Roots) addBase(b base, words []string) {
+	alias := fmt.Sprint(descriptors, firstDescriptor+b.number)
+	r.bases = append(r.bases, root{path: b.path, alias: alias}, root{path: b.physical, alias: alias})
+	r.add(b.path, b.physical, root{alias: alias, inFile: "./"}, words)
+}
+
+// addHome makes each path in it count by the shortest way from the working directory, as it does for ccache.
+func (r *Roots) addHome(home base, words []string) {
+	r.bases = append(r.bases, root{path: home.path, alias: hereAlias}, root{path: home.physical, alias: hereAlias})
+	for dir, up := r.env.PhysicalDir, 0; within(dir, home.physical) && dir != "/"; dir, up = filepath.Dir(dir), up+1 {
+		spelled := filepath.Join(home.path, strings.TrimPrefix(dir, home.physical))
+		r.add(spelled, dir, root{alias: hereAlias + strings.Repeat(above, up), inFile: strings.Repeat("../", up)}, words)
+	}
 }
 
 // add adds a root under both its spellings. The one that words use gets the plain alias.

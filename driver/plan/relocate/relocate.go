@@ -76,7 +76,7 @@ func (m Move) Apply(p *plan.Plan, expand func() error) error {
 	if err := expand(); err != nil {
 		return err
 	}
-	hidesSource := m.Moves() && (m.AreGiven() || !slices.ContainsFunc(p.Steps, seesPlace))
+	hidesSource := m.Moves() && (m.AreGiven() || !RecordsPlace(p))
 	for _, s := range p.Steps {
 		// nvcc makes the module id of this name, and resolves links for it, which in a sandbox lead out of the root.
 		if hidesSource {
@@ -91,8 +91,10 @@ func (m Move) Apply(p *plan.Plan, expand func() error) error {
 	return nil
 }
 
-// seesPlace reports whether a step's options let the true paths reach its outputs.
-func seesPlace(s *plan.Step) bool { return s.Effects().RecordsDirectory() || s.Effects().NamesFiles() }
+// RecordsPlace reports whether options let the true paths reach the outputs of a plan, so that no base directory makes it a hit elsewhere.
+func RecordsPlace(p *plan.Plan) bool {
+	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Effects().RecordsDirectory() || s.Effects().NamesFiles() })
+}
 
 // ownMaps returns the options that make __FILE__ relative where the user has no map of that folder, and that name the scratch folder as a temporary one.
 func (m Move) ownMaps(s *plan.Step) (words []string) {

@@ -41,12 +41,9 @@ func (m Move) Facts(world *facts.Observer, found facts.Set, r Result) facts.Set 
 func (m Move) isTied(r Result) bool {
 	words := slices.Clone(r.Seen)
 	for _, s := range r.Plan.Steps {
-		if !m.AreGiven() && seesPlace(s) {
-			return true
-		}
 		words = append(words, headers.Verbatim(s)...)
 	}
-	return m.Leaks(append([]byte(strings.Join(words, " ")), r.Printed...), r.Files...)
+	return !m.AreGiven() && RecordsPlace(r.Plan) || m.Leaks(append([]byte(strings.Join(words, " ")), r.Printed...), r.Files...)
 }
 
 // Messages returns some for storing. They get aliases if each true path in them is the location of a file, and none is quoted code.

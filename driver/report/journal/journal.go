@@ -65,6 +65,7 @@ type Event struct {
 	Links   bool   `json:"links,omitempty"`  // the call ends in the host linker, so only its steps are stored
 	Host    bool   `json:"host,omitempty"`   // plain C, C++ or assembler
 	Warm    bool   `json:"warm,omitempty"`   // the setting was on
+	Placed  bool   `json:"placed,omitempty"` // its options put the paths of files into the result, as -g does
 	Steps   []Step `json:"steps,omitempty"`
 }
 

@@ -60,6 +60,10 @@ func (k Keys) For(s *plan.Step, here places.Place) *Keys {
 	k.step, k.preprocessed = s, true
 	if !here.Fixed {
 		k.step, k.unplaced, k.SeesDirectory = headers.WithoutPlace(s), true, false
+		k.step.Args = flags.WithoutCancelled(k.step.Args)
+		for i, words := range k.step.Expansion {
+			k.step.Expansion[i] = flags.WithoutCancelled(words)
+		}
 	}
 	return k.anew()
 }

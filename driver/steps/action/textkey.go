@@ -122,7 +122,7 @@ func dropIdle(s *plan.Step, effects flags.Effects) (colours []string) {
 	}
 	proper, isColourOption := slices.Concat(s.Expansion...), func(word string) bool { return choosesLook(word, effects) }
 	colours = slices.DeleteFunc(wordsOf(s), func(word string) bool { return !isColourOption(word) })
-	s.Args = slices.DeleteFunc(flags.WithoutCancelled(s.Args), func(word string) bool {
+	s.Args = slices.DeleteFunc(s.Args, func(word string) bool {
 		switch {
 		case strings.HasPrefix(word, "-frandom-seed="): // clang's driver drops it
 			return s.Expansion != nil && !slices.Contains(proper, word)
@@ -132,7 +132,7 @@ func dropIdle(s *plan.Step, effects flags.Effects) (colours []string) {
 		return isColourOption(word)
 	})
 	for i, words := range s.Expansion {
-		s.Expansion[i] = slices.DeleteFunc(flags.WithoutCancelled(words), isColourOption)
+		s.Expansion[i] = slices.DeleteFunc(words, isColourOption)
 	}
 	return colours
 }

@@ -145,6 +145,21 @@ var constructs = []construct{
 		declarations: "template <class T> const char* spelled¤(T) { return __PRETTY_FUNCTION__; }",
 		before:       "‹above›const char* name¤() {‹gap›«return spelled¤([] {});|struct { int n; } s{}; return spelled¤(s);|enum { e }; return spelled¤(e);» }",
 	},
+	{
+		name: "path", declarations: "static inline ‹callable›int named¤(int i) { return ‹path›; }", body: "  *p = «named¤(*p)|1» + ‹path›;",
+		rules: map[string]rule{"path": oneOf(Code, "§", "§", "sizeof __FILE__", "__FILE__[sizeof __FILE__ - 8]", "__builtin_strlen(__builtin_FILE())", `"é"[1]`)},
+	},
+	{
+		name: "path on the host", hostOnly: true, declarations: `static inline const char* where¤(void) { __asm__("nop"); return «__FILE__|__builtin_FILE()|"nowhere"»; }`,
+		body: "  *p = where¤()[*p];",
+	},
+	{
+		name: "[c++] anonymous namespace", hostOnly: true, body: "  *p = «hidden¤(*p)|sizeof Hidden¤::name()|Hidden¤::name()[*p]»;",
+		declarations: `namespace {
+struct Hidden¤ { static const char* name() { return «__PRETTY_FUNCTION__|__func__»; } };
+template <class T> __attribute__((noinline)) int hidden¤(T x) { «|int unused;» return x + «§|sizeof __PRETTY_FUNCTION__»; }
+}`,
+	},
 	{name: "[c++] lambda", body: "‹above›  auto add =‹gap›[&](auto x) { return x + *p + __PRETTY_FUNCTION__[p[1]]; };\n  *p = add(§);"},
 	{
 		name: "#line", before: "#line «3|7|500»«| \"parser.y\"| \"own/common.h\"»", body: "  *p +=‹gap›«__LINE__|*p / 0|1 << 40»;",

@@ -52,7 +52,8 @@ func (p *Project) derive(edited map[string]int) *State {
 	}
 	d.addOptions(scope{derivation: d.derivation}, "option", pick(d.derivation, "options", 3, options, func(o string) string { return o }))
 	state.Argv, state.Precompile = d.commands(p.compiler)
-	state.Env, state.Files = d.env, d.files()
+	state.Checkout = d.choose("checkout", Move, checkouts...)
+	state.Env, state.Files = append(strings.Fields(d.choose("user", Move, users...)), d.env...), d.files()
 	state.choices = d.choices
 	return state
 }
@@ -152,8 +153,12 @@ func (d *draft) commands(c Compiler) (compile, precompile []string) {
 	if d.is("gpu") && d.random("toolkit").IntN(50) == 0 { // it takes several times as long
 		start = c.Full
 	}
-	shared := slices.Concat(start, words("shared", sharedOptions), d.options)
-	compile = slices.Concat(shared, words("compile", compileOptions), []string{d.source})
+	top := Top + "/" // most projects are spelled as by CMake
+	if d.random("paths").IntN(4) == 0 {
+		top = ""
+	}
+	shared := slices.Concat(start, words("shared", strings.ReplaceAll(sharedOptions, Top+"/", top)), d.options)
+	compile = slices.Concat(shared, words("compile", compileOptions), []string{top + d.source})
 	if d.places[0] != precompiledHeader {
 		return compile, nil
 	}

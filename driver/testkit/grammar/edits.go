@@ -34,6 +34,7 @@ const (
 	Variable Kind = "variable"
 	Time     Kind = "mtime"
 	Inode    Kind = "inode"
+	Move     Kind = "checkout or user"
 )
 
 // kinds favours edits that leave the preprocessed text alone, since the shortcuts apply to those.
@@ -44,7 +45,7 @@ var kinds = map[Kind]struct {
 	Nothing: {weight: 4}, Back: {weight: 8},
 	Code: {weight: 10}, Shape: {weight: 2}, Macro: {weight: 10}, Presence: {weight: 4},
 	Blanks: {4, 98}, Comment: {6, 97}, Lines: {4, 98}, Filler: {8, 60}, Spot: {20, 70},
-	Option: {6, 60}, Define: {8, 20}, Variable: {6, 30}, Time: {6, 90}, Inode: {4, 100},
+	Option: {6, 60}, Define: {8, 20}, Variable: {6, 30}, Time: {6, 90}, Inode: {4, 100}, Move: {14, 0},
 }
 
 // An Edit tells how a state came about.

@@ -14,6 +14,7 @@ import (
 // A State is a project between two edits.
 type State struct {
 	Constructs []string // their names
+	Checkout   string   // the folder that it lies in, below some other
 	Files      map[string]File
 	Env        []string
 	Argv       []string
@@ -21,6 +22,18 @@ type State struct {
 
 	edited  map[string]int
 	choices []choice
+}
+
+// Top stands in a command for the full path of the checkout.
+const Top = "%"
+
+// In returns the words of a command for a checkout in a folder.
+func In(dir string, words []string) []string {
+	words = slices.Clone(words)
+	for i := range words {
+		words[i] = strings.ReplaceAll(words[i], Top, dir)
+	}
+	return words
 }
 
 // A File is a source or another input.
@@ -61,11 +74,13 @@ func (f File) write(path string, old File) error {
 
 // SamePrecompiled reports whether the precompiled header of other is up to date for s.
 func (s *State) SamePrecompiled(other *State) bool {
-	return slices.Equal(s.Precompile, other.Precompile) && s.Files[precompiledHeader] == other.Files[precompiledHeader]
+	return s.Checkout == other.Checkout && slices.Equal(s.Precompile, other.Precompile) && s.Files[precompiledHeader] == other.Files[precompiledHeader]
 }
 
 // Command returns the compile with its variables.
-func (s *State) Command() string { return strings.Join(slices.Concat(s.Env, s.Argv), " ") }
+func (s *State) Command() string {
+	return "cd " + s.Checkout + "; " + strings.Join(slices.Concat(s.Env, s.Argv), " ")
+}
 
 // String returns the commands and the files as a txtar archive.
 func (s *State) String() string {

@@ -25,9 +25,9 @@ type declaration struct {
 	text  []byte
 	names []string // that it declares; a function's is its first
 	pack  []byte   // the pragma in force
-	// head and end are where the definition of a function stands in the source.
-	head, end place
-	hasBody   bool
+	// A function is first declared at head in the source, and defined from start to end.
+	head, start, end place
+	hasBody          bool
 }
 
 // A place is a line of the source.
@@ -95,7 +95,11 @@ func declarationsOf(text []byte) (all []*declaration) {
 		if hasBody := depth == 0 && token[0] == '}' && endsFunction(top); hasBody || depth == 0 && token[0] == ';' {
 			d := &declaration{text: text[start : at+1], pack: pack, hasBody: hasBody}
 			if hasBody && head.file != "" {
-				d.head, d.end = head, here(at)
+				d.head, d.start, d.end = head, head, here(at)
+				for _, m := range preprocessed.Markers(d.text) {
+					d.start = place{m.File(), m.Line}
+					break
+				}
 			}
 			if d.classify(top, typedefs) {
 				all = append(all, d)

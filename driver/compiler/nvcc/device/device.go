@@ -19,8 +19,10 @@ type Code struct {
 	// Digest is the same wherever the code stands, unless the input has line tables, and whatever else is declared.
 	Digest    cache.Digest
 	Functions []Function
-	// Files are those that it stands in, and Texts what Digest is made of.
+	// Files are those that it stands in.
 	Files []string
+	// Shown is the digest of the device text alone. Texts holds that, and with line tables the source of each function.
+	Shown cache.Digest
 	Texts [][]byte
 	// ShowsConstants says that the text holds each constant of the code. It lacks the payload of a NaN, and the operands of some attributes.
 	ShowsConstants bool
@@ -37,7 +39,7 @@ func Read(text []byte, in *Input) Code {
 		text, forced := cutInlining(d.text)
 		canonical = numbers.append(strconv.AppendBool(append(canonical, d.pack...), forced), text)
 	}
-	code := Code{Texts: [][]byte{canonical}, ShowsConstants: !bytes.Contains(canonical, []byte("__builtin_nan")) && !in.hasUnshownOperands()}
+	code := Code{Shown: cache.Sum(canonical), Texts: [][]byte{canonical}, ShowsConstants: !bytes.Contains(canonical, []byte("__builtin_nan")) && !in.hasUnshownOperands()}
 	for _, d := range declarations {
 		code.addFile(d.head.file)
 		for _, m := range preprocessed.Markers(d.text) {
@@ -45,7 +47,7 @@ func Read(text []byte, in *Input) Code {
 		}
 	}
 	functions, unshown := in.functions(&code, slices.DeleteFunc(declarations, func(d *declaration) bool { return d.head.file == "" }))
-	code.Digest, code.Functions = cache.Digest(cache.NewHasher("device code").Digest("text", cache.Sum(canonical)).Digest("source", unshown).Key()), functions
+	code.Digest, code.Functions = cache.Digest(cache.NewHasher("device code").Digest("text", code.Shown).Digest("source", unshown).Key()), functions
 	return code
 }
 

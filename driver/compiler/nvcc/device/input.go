@@ -116,6 +116,12 @@ func (in *Input) functions(code *Code, definitions []*declaration) (functions []
 		if len(source) > 0 && (in.lineTables || bytes.Contains(in.text[source[0].start:source[len(source)-1].end], []byte(onlyInSource))) {
 			h.Digest("function", in.digest(code, source))
 		}
+		if start := spans[d.start]; start != nil && end != nil && start.first <= end.last {
+			source = in.lines[start.first : end.last+1]
+		}
+		if len(source) > 0 && in.lineTables {
+			code.Texts = append(code.Texts, in.text[source[0].start:source[len(source)-1].end])
+		}
 	}
 	return functions, cache.Digest(h.Key())
 }
@@ -123,7 +129,7 @@ func (in *Input) functions(code *Code, definitions []*declaration) (functions []
 func (in *Input) locate(definitions []*declaration) map[place]*span {
 	wanted, spans := map[string]map[int32]bool{}, map[place]*span{}
 	for _, d := range definitions {
-		for _, p := range [...]place{d.head, d.end} {
+		for _, p := range [...]place{d.head, d.start, d.end} {
 			if wanted[p.file] == nil {
 				wanted[p.file] = map[int32]bool{}
 			}
@@ -158,7 +164,6 @@ func (in *Input) digest(code *Code, lines []line) cache.Digest {
 		}
 		source = append(source, in.text[l.start:l.end]...)
 	}
-	code.Texts = append(code.Texts, source)
 	return cache.Sum(source)
 }
 
