@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/testkit/servers"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
+	"github.com/warpcc/warpcc/driver/verify/compare"
 )
 
 const sharedSource = "int host() { return 1; }\n"
@@ -78,6 +79,25 @@ func TestASecondMachineCompilesNothing(t *testing.T) {
 			second.run(append([]string{"env", "WARPCC_VERIFY=1"}, second.wrapped(append(second.nvcc, "-c", "k.cu")...)...)...)
 		})
 	}
+}
+
+// With no setting, but for the server.
+func TestAnotherUserGeneratesNoCode(t *testing.T) {
+	t.Parallel()
+	remote := "WARPCC_REMOTE=redis://" + servers.Valkey(t)
+	ci, laptop := newMachine(t, remote), newMachine(t, remote, "HOME="+t.TempDir(), "LANG=C.UTF-8", "LD_LIBRARY_PATH=/opt/lib", "TERM=xterm")
+	for _, s := range []*site{ci, laptop} {
+		s.env, s.nvcc = append(s.env, "WARPCC_BASE_DIR="), append(s.nvcc, "-g", "-lineinfo", "-I"+s.path("include"))
+	}
+	text := "namespace { static __attribute__((device)) int hidden; }\n" + prelude + "__global__ void k(int* p) { int unused; *p = hidden++; }\n"
+	require.Contains(t, ci.compileTraced(text), "cicc")
+	ci.run(ci.wrapped("flush")...)
+	ran := laptop.compileTraced(text)
+	for _, tool := range []string{"cudafe++", "cicc", "ptxas"} {
+		assert.NotContains(t, ran, tool)
+	}
+	laptop.run(append(laptop.nvcc, "-c", "k.cu", "-o", "bare.o")...)
+	assert.NoError(t, compare.Files(laptop.path("k.o"), laptop.path("bare.o")))
 }
 
 func TestVariantsOfTwoMachinesBothSurvive(t *testing.T) {

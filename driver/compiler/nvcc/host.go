@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
@@ -44,12 +45,12 @@ func askForIncludes(p *plan.Plan, s *plan.Step) {
 		return
 	}
 	helper := s.Clone()
-	helper.Source = action.Private(s.Source, ".directives")
+	helper.Source = action.Private(strings.TrimSuffix(s.Source, ".cudafe1.cpp"), ".includes")
 	helper.Args[slices.Index(helper.Args, s.Source)] = helper.Source
 	helper.Drop("-c")
 	helper.Drop("-S")
 	helper.Set("-o", helper.Source+".ii")
-	helper.Args, helper.Outputs = slices.Concat(helper.Args, s.Listing, []string{"-E", "-w", "-iquote", plan.Scratch}), []string{helper.Source + ".ii"}
+	helper.Args, helper.Outputs = slices.Concat(helper.Args, headers.ListOptions(helper.Source+".read"), []string{"-E", "-w", "-iquote", plan.Scratch}), []string{helper.Source + ".ii"}
 	s.AddHelper(plan.ForIncludes, helper)
 }
 

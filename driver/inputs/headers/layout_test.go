@@ -1,6 +1,7 @@
 package headers
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"regexp"
@@ -45,7 +46,7 @@ func textKey(t *testing.T, side, source, header, options string) (_ cache.Digest
 	require.NoError(t, err)
 	id, err := tracker.TextID(pass, outline, false)
 	require.NoError(t, err)
-	return id.Code, id.Obstacle
+	return id.Code, cmp.Or(id.Obstacle, id.Whole)
 }
 
 func TestTextKeyFollowsAllThatCanReachTheResult(t *testing.T) {
@@ -116,4 +117,17 @@ func TestNoTextKeyBeyondWhatIsKnown(t *testing.T) {
 		_, cause := textKey(t, "", c.source, "", c.options)
 		assert.Equal(t, c.cause, cause, c.source)
 	}
+}
+
+func TestWholeFilesCountWhereTheTextIsNotEnough(t *testing.T) {
+	toolbox.SkipIfShort(t)
+	t.Chdir(t.TempDir())
+	key := func(source, options string) cache.Digest {
+		key, _ := textKey(t, "", source, "", options)
+		return key
+	}
+	assert.NotEqual(t, key("int a; // one", "-g3"), key("int a; // two", "-g3"))
+	assert.NotEqual(t, key("int a;", "-g3 -DUNUSED=1"), key("int a;", "-g3 -DUNUSED=2"))
+	assert.NotEqual(t, key("#define N 1\n#pragma pack(N)", ""), key("#define N 2\n#pragma pack(N)", ""))
+	assert.Zero(t, key("#define HERE __FILE__\n#define N sizeof HERE\n#pragma unroll N", ""), "the text does not show that path")
 }

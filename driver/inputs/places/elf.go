@@ -17,6 +17,9 @@ var (
 	errMalformed = errors.New("it is no ELF file of a known form")
 )
 
+// mostAlignment bounds the padding that a damaged file can ask for.
+const mostAlignment = 1 << 16
+
 // An object is a 64-bit, little-endian ELF file, taken apart as far as changing the size of a section needs.
 type object struct {
 	header   elf.Header64
@@ -49,7 +52,7 @@ func decodeAll[T elf.Section64 | elf.Prog64](data []byte, at uint64, n uint16) (
 // readObject shares data with what it returns.
 func readObject(data []byte) (*object, error) {
 	o := new(object)
-	if _, err := binary.Decode(data, le, &o.header); err != nil || !bytes.HasPrefix(data, []byte(elf.ELFMAG+"\x02\x01")) || o.header.Shstrndx >= o.header.Shnum {
+	if _, err := binary.Decode(data, le, &o.header); err != nil || !bytes.HasPrefix(data, []byte(elf.ELFMAG+"\x02\x01")) || o.header.Shstrndx >= o.header.Shnum || o.header.Ehsize != 64 {
 		return nil, errMalformed
 	}
 	headers, err := decodeAll[elf.Section64](data, o.header.Shoff, o.header.Shnum)
@@ -61,7 +64,9 @@ func readObject(data []byte) (*object, error) {
 	for _, h := range headers {
 		name, _, _ := bytes.Cut(names[min(int(h.Name), len(names)):], []byte{0})
 		s := &section{Section64: h, name: string(name)}
-		if s.hasData() {
+		if h.Off > uint64(len(data)) || h.Addralign > mostAlignment {
+			return nil, errMalformed
+		} else if s.hasData() {
 			if s.data, err = span(data, h.Off, h.Size); err != nil {
 				return nil, err
 			}

@@ -162,7 +162,9 @@ func (r *Roots) add(path, physical string, x root, words []string) {
 // respect leaves the user's prefix maps as they are. One of a folder above a root would put the root's name into the program.
 func (r *Roots) respect(maps []places.Map) {
 	for i, x := range r.list {
-		isAbove := func(m places.Map) bool { return len(m.Old) < len(x.path) && strings.HasPrefix(x.path, m.Old) }
+		isAbove := func(m places.Map) bool {
+			return m.Macro && len(m.Old) < len(x.path) && strings.HasPrefix(x.path, m.Old)
+		}
 		// Compilers would also part a map of that path at different places.
 		r.list[i].idle = x.idle || slices.ContainsFunc(maps, isAbove) || strings.Contains(x.path, "=")
 	}

@@ -48,7 +48,7 @@ func TestMapsMakeEachPathThatIsSpelledRelative(t *testing.T) {
 	expand := tree(t)
 	dirs, words := []string{expand("TOP/pip env"), expand("TOP/tree")}, []string{expand("-ITOP/tree/build/gen"), expand("TOP/tree/a.cu")}
 	assert.Equal(t, []places.Map{{Old: expand("TOP/tree/"), New: "../../"}, {Old: expand("TOP/tree/build/"), New: "../"}}, New(process.Current(), dirs, nil, words...).Maps())
-	assert.Empty(t, New(process.Current(), dirs, []places.Map{{Old: expand("TOP"), New: "/above"}}, words...).Maps(), "the user's own map keeps the folder's name")
+	assert.Empty(t, New(process.Current(), dirs, []places.Map{{Old: expand("TOP"), New: "/above", Macro: true}}, words...).Maps(), "the user's own map keeps the folder's name")
 }
 
 func TestOnlyWhatTheCallLeadsToFollowsItsRoot(t *testing.T) {

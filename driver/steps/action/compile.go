@@ -109,7 +109,7 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 			c.pass.Hides = "-include-pch"
 		}
 	}
-	if c.included, err = c.track(&c.pass); err != nil {
+	if c.included, err = c.track(&c.pass, c.Named[plan.Headers]); err != nil {
 		return err
 	}
 	c.read = append([]string{c.pass.Source}, c.pass.Read...)

@@ -166,12 +166,12 @@ func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) 
 			return nil, err
 		}
 	}
-	return s.track(&pass)
+	return s.track(&pass, s.Named[plan.Headers])
 }
 
 // track completes a pass by the preprocessor's list of files, and states what it depends on.
-func (s *Source) track(pass *headers.Pass) (_ facts.Set, err error) {
-	if pass.Read, err = s.headersIn(s.Named[plan.Headers], pass.Forced); err != nil {
+func (s *Source) track(pass *headers.Pass, list string) (_ facts.Set, err error) {
+	if pass.Read, err = s.headersIn(list, pass.Forced); err != nil {
 		return nil, err
 	}
 	return s.Common.Tracker.Track(*pass)
@@ -204,7 +204,7 @@ func (s *Source) Include(ctx context.Context, j *steps.Job, directives []byte, e
 		return in, err
 	}
 	text, errText := os.ReadFile(helper.Outputs[0])
-	in.Facts, err = s.track(&pass)
+	in.Facts, err = s.track(&pass, helper.Value("-MF"))
 	in.Text, in.Read = preprocessed.Parse(edit(text), preprocessed.KeepSwitchedOff), slices.DeleteFunc(pass.Read, plan.InScratch)
 	return in, cmp.Or(errText, err)
 }
