@@ -124,7 +124,8 @@ func (s *site) assertSparedAfter(release string) {
 		{text: kernel(1)},
 		{text: prelude + "template <class T> __global__ void k(T* p) { *p = 1; }\ntemplate __global__ void k(int*);\n"},
 		{text: prelude + "namespace { enum { one = 1 }; }\ntemplate <class T> __global__ void k(T* p) { *p = one; }\ntemplate __global__ void k(int*);\n"},
-		{kernel(2), []string{"env", "CPATH=/nowhere"}},
+		{kernel(2), []string{"env", "CPATH=/nowhere", "LANG=C.UTF-8"}},
+		{text: prelude + "__global__ void k() { int unused; }\n"},
 	} {
 		u, behind := s.unit(fmt.Sprint("k", i), c.text, s.nvcc), c.behind
 		s.buildWith(release, u, behind...)

@@ -21,7 +21,9 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	if !headers.Preprocesses(s) {
 		return []steps.Action{source}
 	}
-	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys) && !cmd.OnlyPreprocesses(), NamesOutput: cmd.NamesObject(), Precompiles: makesPrecompiled(cmd, s)}
+	c := &action.Compile{
+		Source: source, ByText: take.Has(compiler.LooseKeys) && !cmd.OnlyPreprocesses(), NamesOutput: cmd.NamesObject(), IsWholeCall: true, Precompiles: makesPrecompiled(cmd, s),
+	}
 	keepWarm(cmd, c)
 	return []steps.Action{c}
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/compiler/nvcc/device"
@@ -33,6 +32,7 @@ type cicc struct {
 	broad *action.Keys
 
 	messageKey messageKey
+	stored     func() messageKey // storedKey, once
 	ahead      *steps.Added
 	aheadID    []byte
 
@@ -68,29 +68,12 @@ func newCicc(t *translator, take compiler.Shortcuts) *cicc {
 		t.Common.Forgo(unchangedCode, obstacleOf(t.Common.Plan, t.Step))
 	}
 	c := &cicc{translator: t, broad: t.placed.Broad()}
-	c.holds, t.module.cicc = sync.OnceValue(c.fingerprintHolds), c
+	c.holds, c.stored, t.module.cicc = sync.OnceValue(c.fingerprintHolds), sync.OnceValue(c.storedKey), c
 	c.source = sync.OnceValues(func() (*device.Input, error) {
 		text, err := os.ReadFile(t.preprocess.Outputs[0])
 		return device.NewInput(text, t.Has(lineTables)), err
 	})
 	return c
-}
-
-// isStoredWith reports whether the step's result for an id is stored under its broad key, of which there is no note.
-func (c *cicc) isStoredWith(ctx context.Context, j *steps.Job, id []byte) bool {
-	if j.Await(ctx, c.preprocess.Outputs[0]) != nil {
-		return false
-	}
-	key, err := c.broad.Of("step", c.Inputs, func(path string) (cache.Digest, error) {
-		if path == c.Value(idFile) {
-			return cache.Sum(id), nil
-		}
-		return j.Digest(path)
-	})
-	if err == nil {
-		_, err = c.Common.Memo.Local.Get(key)
-	}
-	return err == nil
 }
 
 func (c *cicc) Node() steps.Node {
@@ -112,7 +95,7 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	if c.aheadID = c.module.last.id; c.aheadID == nil {
 		return nil
 	}
-	if _, seen := c.messageKey.noted(ctx); seen || j.Ready(c.Value(idFile)) || c.isKnownButForPaths(ctx) {
+	if j.Ready(c.Value(idFile)) || c.isKnown(ctx) || c.isKnownButForPaths(ctx) {
 		return nil
 	}
 	if err := os.WriteFile(s.Value(idFile), c.aheadID, 0o600); err != nil {
@@ -137,26 +120,33 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if found.Work = work.Key; err != nil {
 		return found, err
 	}
-	if c.Has(generateID) && c.module.distinct { // that record may hold an id which was kept
+	stored, err := c.storedRecord(ctx, j, c.withPortableStub())
+	if found.Records = append(stored, found.Records...); c.Has(generateID) && c.module.distinct { // those may hold an id which was kept
 		found.Records = nil
 	}
-	if files, ok := c.messageKey.noted(ctx); ok {
-		record, err := c.byCode(ctx, j, files)
-		found.Records = append([]steps.Record{record}, found.Records...)
-		return found, err
+	if files, ok := c.messageKey.noted(ctx); ok && err == nil {
+		var record steps.Record
+		record, err = c.byCode(ctx, j, files)
+		found.Records = slices.Insert(found.Records, 0, record)
 	}
-	return found, nil
+	return found, err
 }
 
-// byCode returns the record that serves wherever the code stands. It has the stub with ordinals for line numbers.
+// byCode returns the record that serves wherever the code stands.
 func (c *cicc) byCode(ctx context.Context, j *steps.Job, files []string) (steps.Record, error) {
+	record := c.withPortableStub()
+	texts := slices.DeleteFunc(slices.Clone(record.Outputs), func(path string) bool { return c.fixed || path == c.Value(idFile) })
+	return c.record(ctx, j, c.messageKey, files, record, texts...)
+}
+
+// withPortableStub returns a record, less its key, that has the stub with ordinals for line numbers.
+func (c *cicc) withPortableStub() steps.Record {
 	record := steps.Record{Outputs: slices.Clone(c.Outputs)}
 	if i := slices.Index(c.Outputs, c.Value(stubFile)); i >= 0 {
 		record.Outputs[i] = c.portableStub()
 		record.Finish = func(*memo.Entry) error { return c.renumberStub(c.portableStub(), c.Value(stubFile), false) }
 	}
-	texts := slices.DeleteFunc(slices.Clone(record.Outputs), func(path string) bool { return c.fixed || path == c.Value(idFile) })
-	return c.record(ctx, j, c.messageKey, files, record, texts...)
+	return record
 }
 
 func (c *cicc) portableStub() string { return action.Private(c.Value(stubFile), ".portable") }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
 	"github.com/warpcc/warpcc/driver/inputs/places"
@@ -54,9 +55,25 @@ func askForIncludes(p *plan.Plan, s *plan.Step) {
 	s.AddHelper(plan.ForIncludes, helper)
 }
 
-func newHost(common *action.Common, s *plan.Step, from *cudafe) steps.Action {
+// preprocessFirst gives the host step of a C or C++ source the helper of an [action.Compile].
+func preprocessFirst(s *plan.Step) {
+	helper := s.Helper(plan.ForText)
+	if helper == nil {
+		return
+	}
+	helper.Drop("-w") // its warnings are part of the key
+	if helper.Args = slices.Concat(helper.Args, s.Listing, []string{"-Xpreprocessor", "-v"}); !headers.PassOf(s).ByClang() {
+		helper.Args = append(helper.Args, "-fpch-preprocess", "-fno-working-directory")
+	}
+	s.Name(plan.CompiledHeaders, action.PrivateTo(s, ".compiled"))
+	s.Listing = headers.ListOptions(s.Named[plan.CompiledHeaders])
+}
+
+func newHost(common *action.Common, s *plan.Step, from *cudafe, take compiler.Shortcuts) steps.Action {
 	source := action.NewSource(common, s)
-	if from == nil {
+	if s.Named[plan.CompiledHeaders] != "" {
+		return &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys), NamesOutput: true}
+	} else if from == nil {
 		return source
 	}
 	h := &host{Source: source, cudafe: from, whole: assemblerOf(common.Plan, s) == nil}

@@ -71,7 +71,9 @@ func (k messageKey) noteFiles(r steps.Result) []string {
 // key finishes a key with the present layout of some files. Since their names are in
 // it too, a note that is wrong or out of date can only cause a miss.
 func (k messageKey) key(h *cache.Hasher, files []string) cache.Key {
-	layout := k.text.Layout(func(file string) bool { return slices.Contains(files, filepath.Base(file)) })
+	layout := k.text.Layout(func(file string) bool {
+		return slices.ContainsFunc(files, func(name string) bool { return filepath.Base(name) == filepath.Base(file) })
+	})
 	return h.Digest("note", cache.Digest(k.note)).Strings("pinned", files).Digest("layout", layout).Key()
 }
 

@@ -74,8 +74,11 @@ func addHelpers(_ command.Command, p *plan.Plan) {
 		case plan.Preprocess:
 			action.AskForHeaders(s)
 		case plan.Host:
-			action.AskForHeaders(s)
-			askForIncludes(p, s)
+			if action.AskForHeaders(s); plan.InScratch(s.Source) {
+				askForIncludes(p, s)
+			} else {
+				preprocessFirst(s)
+			}
 		case plan.Assemble:
 			action.AskForHeaders(s.Helper(plan.Fallback))
 		case plan.Cudafe:
@@ -111,7 +114,7 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 		case plan.Template:
 			a = newTemplate(common, s)
 		case plan.Host:
-			a = newHost(common, s, cudafes[s.Source])
+			a = newHost(common, s, cudafes[s.Source], take)
 		case plan.Assemble:
 			a = newAssembler(common, s, cudafes[s.Helper(plan.Fallback).Source])
 		case plan.CheckID:

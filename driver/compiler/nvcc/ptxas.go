@@ -3,7 +3,6 @@ package nvcc
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -37,9 +36,10 @@ func newPtxas(common *action.Common, s *plan.Step, m *module) ptxas {
 // Lookup tries the keys of the very text last.
 func (p ptxas) Lookup(_ context.Context, j *steps.Job) (steps.Findings, error) {
 	key, err := p.Keys.Of("step", p.Inputs, j.Digest)
-	broad, errBroad := p.Keys.Broad().Of("step", p.Inputs, j.Digest)
-	found := p.Keys.Under(slices.Compact([]cache.Key{key, broad})...)
-	if err := cmp.Or(err, errBroad); err != nil || found.Doubt != nil || len(p.Inputs) != 1 || len(p.Outputs) != 1 || p.Effects.NamesFiles() {
+	local, _ := p.Keys.Local().Of("step", p.Inputs, j.Digest) // these fail as that does
+	broad, _ := p.Keys.Broad().Of("step", p.Inputs, j.Digest)
+	found := p.Keys.Under(slices.Compact([]cache.Key{key, local, broad})...)
+	if err != nil || found.Doubt != nil || len(p.Inputs) != 1 || len(p.Outputs) != 1 || p.Effects.NamesFiles() {
 		return found, err
 	}
 	ptx, err := os.ReadFile(p.Inputs[0])

@@ -69,11 +69,10 @@ func (set optionSet) without(s *plan.Step, chosen func(word string) bool) *plan.
 // AfterPreprocessor returns s less its source and the options whose effect shows in the
 // preprocessed text. The name of its output goes too, unless that is to be kept.
 func AfterPreprocessor(s *plan.Step, isSource func(string) bool, keepsOutput bool) *plan.Step {
-	s = ruleOptions.without(macroSettings.without(searchOptions.without(s, nil), nil), isSource)
-	if keepsOutput {
-		return s
+	if !keepsOutput {
+		s = outputOptions.without(s, nil)
 	}
-	return outputOptions.without(s, nil)
+	return ruleOptions.without(macroSettings.without(searchOptions.without(s, nil), nil), isSource)
 }
 
 // WithoutSearch returns s less the options that lead to headers, and less those that define some macros.

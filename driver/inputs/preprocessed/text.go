@@ -28,9 +28,10 @@ type Text struct {
 	// Directives holds those that are no markers or pragmas.
 	Directives []byte
 
-	code   []byte
-	runs   []run
-	askers map[string]bool
+	code    []byte
+	spelled []string // Files, with their escapes
+	runs    []run
+	askers  map[string]bool
 }
 
 // A run is lines of code that follow each other in a file. It ends where the next one starts.
@@ -57,7 +58,7 @@ func Read(path string, drop bool) (*Text, error) {
 
 // Parse reads a text. It uses data as its buffer, since the code is never longer than the text so far.
 func Parse(data []byte, drop bool) *Text {
-	t := &Text{Files: []string{""}}
+	t := &Text{Files: []string{""}, spelled: []string{""}}
 	var (
 		code    = data[:0]
 		index   = map[string]int32{"": 0}
@@ -89,7 +90,7 @@ func Parse(data []byte, drop bool) *Text {
 				file, known := index[m.File()]
 				if !known {
 					file = int32(len(t.Files))
-					index[m.File()], t.Files = file, append(t.Files, m.File())
+					index[m.File()], t.Files, t.spelled = file, append(t.Files, m.File()), append(t.spelled, string(m.Name))
 				}
 				// Of the flags, 1 and 2 tell of this marker alone, and 3 and 4 of the lines after it.
 				at.file, name, flags = file, append(name[:0], m.Name...), append(flags[:0], bytes.TrimLeft(m.Flags, "12 ")...)
@@ -149,6 +150,18 @@ func fileOf(line []byte, files []string) (file string, flags []byte, ok bool) {
 		return "", nil, false
 	}
 	return files[n], flags, true
+}
+
+// WithNames identifies the text with the names in its line markers.
+func (t *Text) WithNames() ID {
+	named := make([]byte, 0, len(t.code)+len(t.code)/4)
+	for line := range bytes.Lines(t.code) {
+		if name, flags, ok := fileOf(line, t.spelled); ok {
+			line = []byte(strings.TrimSpace(`#"`+name+`" `+string(flags)) + "\n")
+		}
+		named = append(named, line...)
+	}
+	return t.identify(cache.Sum(named))
 }
 
 // identify adds the layout to a digest of the code.

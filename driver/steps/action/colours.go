@@ -45,7 +45,7 @@ var escapesOf = sync.OnceValue(func() escapes {
 // sharesMessages reports whether rich messages lead to the compiler's own for this call.
 func (c *Compile) sharesMessages() bool {
 	env := c.Common.World.Env
-	if c.Kind != plan.Host || c.text == nil || c.Precompiles || c.Effects.May(flags.CommandLine|flags.LaterLink) || headers.WrapsMessages(c.Step) {
+	if !c.IsWholeCall || c.text == nil || c.Precompiles || c.Effects.May(flags.CommandLine|flags.LaterLink) || headers.WrapsMessages(c.Step) {
 		return false
 	}
 	return c.pass.ByClang() || c.GCC >= 5 && env.Names("GCC_URLS=", "TERM_URLS=") == nil && env.Get("GCC_COLORS") == "" && !slices.Contains(c.pass.Args, "-fno-show-column")

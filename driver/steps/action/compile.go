@@ -34,6 +34,8 @@ type Compile struct {
 	Naming Naming
 	// ByText says that the result may be known by the text, and NamesOutput that the output's name reaches it.
 	ByText, NamesOutput bool
+	// IsWholeCall says that the step is the command as the user gave it, which its dry run was asked with.
+	IsWholeCall bool
 	// Precompiles says that the result is a precompiled header, of which only the origin is known by the text.
 	Precompiles bool
 

@@ -37,7 +37,7 @@ type Keys struct {
 	effects      flags.Effects
 	placed       []plan.Product
 	preprocessed bool // the step's input is, so it looks for no header
-	broad        bool
+	broad, local bool
 	unplaced     bool
 	identify     func() (identity, error)
 }
@@ -48,9 +48,15 @@ func (k Keys) anew() *Keys {
 	return &k
 }
 
-// Broad returns keys that also hold the working directory, the search path and the locale. Caches hold device code under those.
+// Local returns keys that also hold the locale. Caches hold device code under those.
+func (k Keys) Local() *Keys {
+	k.local = true
+	return k.anew()
+}
+
+// Broad is Local with the working directory and the search path, as the first release had it.
 func (k Keys) Broad() *Keys {
-	k.broad, k.preprocessed = true, false
+	k.broad, k.local, k.preprocessed = true, true, false
 	return k.anew()
 }
 
@@ -137,15 +143,15 @@ func (k *Keys) identity() (identity, error) {
 }
 
 // environment returns the variables of the key. cicc and ptxas do not read
-// SOURCE_DATE_EPOCH, but the broad keys of their stored results hold it.
+// SOURCE_DATE_EPOCH, but the local keys of their stored results hold it.
 func (k *Keys) environment() facts.Set {
-	world := k.common.World
-	if !k.broad {
-		return slices.DeleteFunc(world.Environment(toolchain.Variables...), func(f facts.Fact) bool {
-			return k.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
-		})
+	variables := k.common.World.Environment(toolchain.Variables...)
+	if k.local {
+		variables = k.common.World.Variables(append(slices.Clip(toolchain.Inherited), headers.TimeVariable+"=")...)
 	}
-	return world.Variables(append(slices.Clip(toolchain.Inherited), headers.TimeVariable+"=")...)
+	return slices.DeleteFunc(variables, func(f facts.Fact) bool {
+		return k.preprocessed && (f.Name == "CPATH" || strings.HasSuffix(f.Name, "_INCLUDE_PATH"))
+	})
 }
 
 // Hasher starts a key of some kind for the step. Prepare must have succeeded.
