@@ -125,7 +125,7 @@ func (s *site) assertSparedAfter(release string) {
 		{text: prelude + "template <class T> __global__ void k(T* p) { *p = 1; }\ntemplate __global__ void k(int*);\n"},
 		{text: prelude + "namespace { enum { one = 1 }; }\ntemplate <class T> __global__ void k(T* p) { *p = one; }\ntemplate __global__ void k(int*);\n"},
 		{kernel(2), []string{"env", "CPATH=/nowhere", "LANG=C.UTF-8"}},
-		{text: prelude + "__global__ void k() { int unused; }\n"},
+		{prelude + "__global__ void k() { int unused; }\n", []string{"sh", "-c", `exec "$@" 2>/dev/null`, "sh"}},
 	} {
 		u, behind := s.unit(fmt.Sprint("k", i), c.text, s.nvcc), c.behind
 		s.buildWith(release, u, behind...)

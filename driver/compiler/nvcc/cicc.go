@@ -120,15 +120,18 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	if found.Work = work.Key; err != nil {
 		return found, err
 	}
-	stored, err := c.storedRecord(ctx, j, c.withPortableStub())
-	if found.Records = append(stored, found.Records...); c.Has(generateID) && c.module.distinct { // those may hold an id which was kept
+	mayHoldKeptID := c.Has(generateID) && c.module.distinct
+	if mayHoldKeptID {
 		found.Records = nil
 	}
-	if files, ok := c.messageKey.noted(ctx); ok && err == nil {
-		var record steps.Record
-		record, err = c.byCode(ctx, j, files)
-		found.Records = slices.Insert(found.Records, 0, record)
+	var records []steps.Record
+	if files, ok := c.messageKey.noted(ctx); ok {
+		records = make([]steps.Record, 1)
+		records[0], err = c.byCode(ctx, j, files)
+	} else if !mayHoldKeptID {
+		records, err = c.storedRecord(ctx, j, c.withPortableStub())
 	}
+	found.Records = append(records, found.Records...)
 	return found, err
 }
 

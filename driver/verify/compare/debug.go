@@ -56,6 +56,10 @@ func (o *object) decodeDebugSections() {
 			".debug_gnu_pubnames", ".debug_gnu_pubtypes":
 			sec.decoded = o.companion(sec, ".debug_info").decoded
 		}
+		// A source with no code has the strings and no entries. gcc orders them by their hashes.
+		if sec.isDebugStrings() && o.isHostObject() && len(o.companion(sec, ".debug_info").data)+len(o.companion(sec, ".debug_line").data) == 0 {
+			sec.listing, sec.decoded = []byte(strings.Join(slices.Sorted(strings.SplitSeq(string(sec.data), "\x00")), "\n")), true
+		}
 	}
 }
 
