@@ -130,7 +130,7 @@ func pass(cmd command.Command, common *action.Common, s *plan.Step, take compile
 	}
 	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys), NamesOutput: true}
 	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value("-x") == "hip" {
-		c.Naming = action.Naming{Option: cuidOption, Value: hostCUID, ID: hashOfCUID}
+		c.Naming = action.Naming{Option: cuidOption, Value: hostCUID, ID: hashOfCUID, Symbol: "__hip_cuid_"}
 	}
 	return c
 }

@@ -38,9 +38,12 @@ func Between(old, now Place) (Move, error) {
 		}
 	}
 	note(old.Dir+"/", now.Dir+"/")
-	for i, from := range old.Files {
-		m.files[from] = now.Files[i]
-		note(from, now.Files[i])
+	for _, spell := range []func(string) string{filepath.Clean, func(name string) string { return name }} { // some tools tidy a name
+		for i, name := range old.Files {
+			from, to := spell(name), spell(now.Files[i])
+			m.files[from] = to
+			note(from, to)
+		}
 	}
 	for i, from := range old.Debug {
 		to := now.Debug[i]
@@ -48,7 +51,7 @@ func Between(old, now Place) (Move, error) {
 		note(from, to)
 	}
 	for folder := range maps.Values(left) {
-		m.left = append(m.left, strings.TrimRight(folder, "/"), filepath.Clean(folder)) // some tools tidy a name
+		m.left = append(m.left, strings.TrimRight(folder, "/"))
 	}
 	m.left = slices.DeleteFunc(slices.Compact(longestFirst(m.left)), func(folder string) bool { return strings.Trim(folder, "./") == "" })
 	return m, nil

@@ -66,7 +66,7 @@ func (p Place) shapeOf(names []string, mayMove func(folder string) bool, kin fun
 		return strconv.Itoa(seen[name]) + " "
 	}
 	for i, name := range names {
-		if folder := folderOf(name); len(folder) > 1 && (p.asSpelled || isPlain(name)) && mayMove(folder) {
+		if folder := folderOf(name); strings.Trim(folder, "./") != "" && (p.asSpelled || isPlain(name)) && mayMove(folder) {
 			shape[i] = strconv.FormatBool(name[0] == '/') + " " + name[len(folder):]
 		} else {
 			shape[i] = "=" + name

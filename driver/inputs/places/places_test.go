@@ -40,6 +40,7 @@ func TestShapeHoldsAllButTheFolders(t *testing.T) {
 	} {
 		assert.NotEqual(t, usual, shape(files...), why)
 	}
+	assert.NotEqual(t, Place{Files: []string{"./x.h"}}.Shape(), Place{Files: []string{"sub/x.h"}}.Shape(), "a message may leave out the dot")
 	a, b := checkout("/w/ab"), checkout("/w/cd")
 	a.Fixed, b.Fixed = true, true
 	assert.NotEqual(t, a.Shape(), b.Shape())
@@ -67,6 +68,13 @@ func TestMessagesMoveOnlyByTheirLocations(t *testing.T) {
 			assert.Equal(t, want, string(got))
 		}
 	}
+}
+
+func TestTidiedNamesMoveToo(t *testing.T) {
+	m := moveOf(t, Place{Files: []string{"/w/one/../shared/x.h"}}, Place{Files: []string{"/v/two/../shared/x.h"}})
+	got, err := m.Messages([]byte("/w/shared/x.h(1): warning"))
+	require.NoError(t, err)
+	assert.Equal(t, "/v/shared/x.h(1): warning", string(got))
 }
 
 func TestTextsMoveOnlyWhereCodeCannotSee(t *testing.T) {

@@ -54,6 +54,8 @@ type Naming struct {
 	// Value makes one of a digest of the arguments, the text and the inputs. ID returns what symbols hold of a value.
 	Value func(cache.Key) string
 	ID    func(value string) string
+	// Symbol starts the name of one that holds the id, in an object that has any.
+	Symbol string
 }
 
 // Run reuses the result of the same text, or compiles.

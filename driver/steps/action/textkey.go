@@ -1,8 +1,11 @@
 package action
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +16,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/steps"
+	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -98,7 +102,19 @@ func (c *Compile) recordUnder(key cache.Key, r steps.Record) steps.Record {
 	if c.Kind == plan.Cc1 && strings.HasPrefix(c.Value("-triple"), "nvptx") && c.Has("-S") {
 		return c.Anywhere(r, c.text.here, Texts(r.Outputs...))
 	}
+	if c.Naming.Option != "" {
+		r.Finish = func(*memo.Entry) error { return c.holdsOwnID() }
+	}
 	return c.Anywhere(r, c.text.here, Objects(r.Outputs...))
+}
+
+// holdsOwnID returns an error if an object that is reused has kept the id of another.
+func (c *Compile) holdsOwnID() error {
+	object, err := os.ReadFile(c.Value("-o"))
+	if symbol := c.Naming.Symbol; bytes.Contains(object, []byte(symbol)) && !bytes.Contains(object, []byte(symbol+c.text.here.IDs[0])) {
+		return errors.New("the compiler has made its symbols otherwise of " + c.Naming.Option)
+	}
+	return err
 }
 
 // records returns where a result that has been made belongs. quoted holds the files that its messages may quote.
