@@ -126,8 +126,9 @@ func (c *cicc) Lookup(ctx context.Context, j *steps.Job) (steps.Findings, error)
 	}
 	var records []steps.Record
 	if files, ok := c.messageKey.noted(ctx); ok {
-		records = make([]steps.Record, 1)
-		records[0], err = c.byCode(ctx, j, files)
+		var record steps.Record
+		record, err = c.byCode(ctx, j, files)
+		records = append(records, record)
 	} else if !mayHoldKeptID {
 		records, err = c.storedRecord(ctx, j, c.withPortableStub())
 	}

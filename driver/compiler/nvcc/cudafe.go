@@ -39,7 +39,7 @@ type summary struct {
 	// Directives tell which headers it includes, and Idle holds the macros with a path that it does not name.
 	Directives []byte
 	Idle       []string
-	// SpellsTypes says that its code may work with the name of a type, and SpellsOwnTypes that such code is the user's.
+	// SpellsTypes says that its code may work with the name of a type, and SpellsOwnTypes that the user's may with one that holds the id.
 	SpellsTypes, SpellsOwnTypes bool
 }
 
@@ -116,7 +116,8 @@ func (c *cudafe) summarize() (s summary, _ error) {
 	text := preprocessed.Parse(places.WithoutIDs(data, partsOf(id)), preprocessed.DropSwitchedOff)
 	s.Exact, s.Loose, s.UsesLines, s.Directives = text.Detail, text.Code, text.Obstacle != "", text.Directives
 	s.SpellsTypes = text.SpellsTypes(true)
-	s.SpellsOwnTypes = s.UsesID && text.SpellsTypes(false, "typeid")
+	// The anonymous namespaces of libcu++ hold only variables.
+	s.SpellsOwnTypes = text.UserHas("namespace "+anonymous) && text.SpellsTypes(false, "typeid")
 	for _, name := range text.Files {
 		f := file{Number: max(0, slices.Index(input.Files, name)), Seen: slices.Contains(text.Seen, name)}
 		if f.Number == 0 {

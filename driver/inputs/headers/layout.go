@@ -48,13 +48,15 @@ type TextID struct {
 	Layout cache.Digest
 	// Whole names the construct or option, if any, for which every byte of the files and every macro counts.
 	Whole string
+	// Hides says that the compiler may expand __FILE__ where the text does not show it.
+	Hides bool
 }
 
 // TextID identifies the text of a pass that has been tracked. With whole, nothing of its sources is left out.
 func (t *Tracker) TextID(p Pass, o *Outline, whole bool) (id TextID, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if id.Obstacle = cmp.Or(o.Hides, p.Effects.Cause(flags.CommandLine)); id.Obstacle != "" {
+	if id.Obstacle = p.Effects.Cause(flags.CommandLine); id.Obstacle != "" {
 		return id, nil
 	}
 	text, err := os.ReadFile(p.Text)
@@ -68,12 +70,8 @@ func (t *Tracker) TextID(p Pass, o *Outline, whole bool) (id TextID, _ error) {
 		id.Obstacle = "inline assembly or a warning attribute under " + option
 		return id, nil
 	}
-	inPragma := t.macroInPragma(p, o)
-	if inPragma != "" && t.pragmaMayNameFile(p, o) {
-		id.Obstacle = inPragma
-		return id, nil
-	}
-	id.Whole = cmp.Or(p.Effects.Cause(flags.Source), o.warning, inPragma)
+	hides := cmp.Or(o.Hides, t.macroInPragma(p, o))
+	id.Whole, id.Hides = cmp.Or(o.Hides, p.Effects.Cause(flags.Source), o.warning, hides), hides != ""
 	l := layout{
 		Tracker: t, Outline: o, hash: cache.NewHasher("text"), whole: whole || id.Whole != "",
 		macros: map[string][]string{}, checksums: p.Effects.May(flags.Checksums), listsFiles: slices.Contains(p.Args, "-debug-info-macro"),
@@ -143,29 +141,6 @@ func (t *Tracker) macroInPragma(p Pass, o *Outline) string {
 	}
 	name := slices.Min(macros)
 	return fmt.Sprintf("the macro %s in #pragma %s", name, o.named[name])
-}
-
-// pragmaMayNameFile reports whether the macros in pragmas may lead to __FILE__ or its kin, which the text would not show.
-func (t *Tracker) pragmaMayNameFile(p Pass, o *Outline) bool {
-	bodies := map[string]string{}
-	for _, definition := range p.Defines {
-		name, body := lex.CutWord(definition)
-		bodies[name] += " " + body
-	}
-	for _, file := range t.summaries {
-		for _, m := range file.macros {
-			bodies[m.name] += " " + m.body
-		}
-	}
-	for words := slices.Collect(maps.Keys(o.named)); len(words) > 0; words = words[1:] {
-		body := bodies[words[0]]
-		if strings.Contains(words[0], "_FILE") && strings.HasPrefix(words[0], "__") || strings.Contains(body, "##") {
-			return true
-		}
-		delete(bodies, words[0])
-		words = append(words, identifiers(body)...)
-	}
-	return false
 }
 
 func (l *layout) addFile(path string, isSource bool) (err error) {

@@ -129,5 +129,4 @@ func TestWholeFilesCountWhereTheTextIsNotEnough(t *testing.T) {
 	assert.NotEqual(t, key("int a; // one", "-g3"), key("int a; // two", "-g3"))
 	assert.NotEqual(t, key("int a;", "-g3 -DUNUSED=1"), key("int a;", "-g3 -DUNUSED=2"))
 	assert.NotEqual(t, key("#define N 1\n#pragma pack(N)", ""), key("#define N 2\n#pragma pack(N)", ""))
-	assert.Zero(t, key("#define HERE __FILE__\n#define N sizeof HERE\n#pragma unroll N", ""), "the text does not show that path")
 }

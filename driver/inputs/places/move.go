@@ -144,5 +144,5 @@ func IsLocation(before, after []byte) bool {
 	isQuoted := strings.HasPrefix(strings.TrimLeft(line, " 0123456789"), "| ")
 	follows := func(word string) bool { return strings.HasSuffix(line, word) }
 	return !isQuoted && (line == "" || slices.ContainsFunc([]string{" from ", " at ", " of ", ". "}, follows)) &&
-		(len(after) == 0 || bytes.IndexByte([]byte(":(),\n\x1b "), after[0]) >= 0)
+		(len(after) == 0 || strings.IndexByte(":(),\n\x1b ", after[0]) >= 0)
 }

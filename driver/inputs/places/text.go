@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,12 +57,15 @@ func (m Move) refuseInCode(text []byte) error {
 	if err != nil || !bytes.Contains(text, []byte(" = {")) {
 		return err
 	}
-	for _, folder := range m.left {
-		if folder += "/"; !bytes.Equal(replaceListed(text, folder, strings.Repeat("Q", len(folder)), "%d"), text) {
-			return fmt.Errorf("its code holds %s", folder)
-		}
+	if i := slices.IndexFunc(m.left, func(folder string) bool { return Lists(text, folder) }); i >= 0 {
+		return fmt.Errorf("its code holds %s", m.left[i])
 	}
 	return nil
+}
+
+// Lists reports whether PTX has a path in a folder among the bytes of its strings.
+func Lists(ptx []byte, folder string) bool {
+	return !bytes.Equal(replaceListed(ptx, folder+"/", strings.Repeat("Q", len(folder)+1), "%d"), ptx)
 }
 
 func isFileDirective(line []byte) bool { return bytes.HasPrefix(line, []byte("\t.file")) }

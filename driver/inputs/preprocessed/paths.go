@@ -66,14 +66,29 @@ func (t *Text) SpellsTypes(inSystem bool, more ...string) bool {
 			if word == "function_name" && !bytes.HasSuffix(before, []byte(".")) {
 				continue
 			}
-			marker := before[bytes.LastIndex(before, []byte("\n#\""))+1:]
-			_, flags, _ := fileOf(marker[:lex.IndexOrEnd(marker, 0, "\n", 0)], t.Files)
-			if (inSystem || !slices.Contains(flags, '3')) && !slices.Contains(printers, callee(before)) {
+			if (inSystem || !t.endsInSystem(before)) && !slices.Contains(printers, callee(before)) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// UserHas reports whether code outside system headers holds some words.
+func (t *Text) UserHas(words string) bool {
+	for at := lex.IndexOrEnd(t.code, 0, words, 0); at < len(t.code); at = lex.IndexOrEnd(t.code, at+1, words, 0) {
+		if !t.endsInSystem(t.code[:at]) {
+			return true
+		}
+	}
+	return false
+}
+
+// endsInSystem reports whether a start of the code ends in a system header.
+func (t *Text) endsInSystem(code []byte) bool {
+	marker := code[bytes.LastIndex(code, []byte("\n#\""))+1:]
+	_, flags, _ := fileOf(marker[:lex.IndexOrEnd(marker, 0, "\n", 0)], t.Files)
+	return slices.Contains(flags, '3')
 }
 
 // callee returns the word before the parenthesis that is open at the end of some code, as far as its statement shows.

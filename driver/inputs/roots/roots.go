@@ -307,16 +307,18 @@ func (r *Roots) Follows(path string) bool {
 	return false
 }
 
-// Leaks reports whether a text or some files spell out the true path of a root, or cannot be read.
-func (r *Roots) Leaks(text []byte, files ...string) bool {
-	var paths []string
+// Paths returns the true ones of all roots that the call spells.
+func (r *Roots) Paths() (paths []string) {
 	for _, x := range r.list {
 		if !x.idle {
 			paths = append(paths, x.path)
 		}
 	}
-	return Spelled(slices.Compact(paths), text, files...)
+	return slices.Compact(paths)
 }
+
+// Leaks reports whether a text or some files spell out one of those, or cannot be read.
+func (r *Roots) Leaks(text []byte, files ...string) bool { return Spelled(r.Paths(), text, files...) }
 
 // Spelled reports whether a text or some files hold one of some paths, or cannot be read.
 func Spelled(paths []string, text []byte, files ...string) bool {

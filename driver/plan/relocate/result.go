@@ -41,7 +41,14 @@ func (m Move) Facts(world *facts.Observer, found facts.Set, r Result) facts.Set 
 func (m Move) isTied(r Result) bool {
 	words := slices.Clone(r.Seen)
 	for _, s := range r.Plan.Steps {
-		words = append(words, headers.Verbatim(s)...)
+		if words = append(words, headers.Verbatim(s)...); s.Kind != plan.Cicc || m.AreGiven() {
+			continue
+		}
+		// Its __builtin_FILE() is not relative, and a fatbin may be compressed.
+		ptx, err := os.ReadFile(s.Outputs[0])
+		if err != nil || slices.ContainsFunc(m.Paths(), func(root string) bool { return places.Lists(ptx, root) }) {
+			return true
+		}
 	}
 	return !m.AreGiven() && RecordsPlace(r.Plan) || m.Leaks(append([]byte(strings.Join(words, " ")), r.Printed...), r.Files...)
 }

@@ -34,7 +34,9 @@ func (t *Tool) PlaceOf(files, seen []string) places.Place {
 		p.Record(cmp.Or(words.Value("-fdebug-compilation-dir"), p.Dir), maps, words.Has("-cc1"))
 	}
 	for _, name := range p.Seen {
-		t.Common.seen.Store(name, name)
+		if t.Kind == plan.Host || t.Kind == plan.Cc1 { // nvcc's front ends have no prefix maps, so their outputs must tell
+			t.Common.seen.Store(name, name)
+		}
 	}
 	return p
 }

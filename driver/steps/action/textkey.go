@@ -49,7 +49,7 @@ func (c *Compile) keyByText(ctx context.Context, j *steps.Job, outline *headers.
 	}
 	files, seen := slices.Concat(k.Text.Files, precompiled.files), k.Text.Seen
 	// clang names a type that has no name after its file.
-	if precompiled.sees || pass.ByClang() && k.Text.SpellsTypes(true) {
+	if k.Hides || precompiled.sees || pass.ByClang() && k.Text.SpellsTypes(true) {
 		seen = files
 	}
 	if k.here = c.PlaceOf(files, seen); c.Naming.Option != "" {
