@@ -154,14 +154,15 @@ func fileOf(line []byte, files []string) (file string, flags []byte, ok bool) {
 
 // WithNames identifies the text with the names in its line markers.
 func (t *Text) WithNames() ID {
-	named := make([]byte, 0, len(t.code)+len(t.code)/4)
-	for line := range bytes.Lines(t.code) {
-		if name, flags, ok := fileOf(line, t.spelled); ok {
-			line = []byte(strings.TrimSpace(`#"`+name+`" `+string(flags)) + "\n")
+	named, kept := make([]byte, 0, len(t.code)+len(t.code)/2), 0
+	for at := lex.IndexOrEnd(t.code, 0, `#"`, 0); at < len(t.code); at = lex.IndexOrEnd(t.code, at+1, `#"`, 0) {
+		end := lex.IndexOrEnd(t.code, at, "\n", 0)
+		if name, flags, ok := fileOf(t.code[at:end], t.spelled); ok && (at == 0 || t.code[at-1] == '\n') {
+			named = append(append(append(append(named, t.code[kept:at]...), `#"`...), name...), `" `...)
+			named, kept = bytes.TrimSuffix(append(named, flags...), []byte(" ")), end
 		}
-		named = append(named, line...)
 	}
-	return t.identify(cache.Sum(named))
+	return t.identify(cache.Sum(append(named, t.code[kept:]...)))
 }
 
 // identify adds the layout to a digest of the code.
