@@ -19,7 +19,7 @@ import (
 
 // pathOptions are those of run and of setup env.
 type pathOptions struct {
-	RelativePaths bool `xor:"paths" help:"Make the current folder a base directory, so that a second checkout hits. __FILE__ and debug records then hold relative paths."`
+	RelativePaths bool `xor:"paths" help:"Make the current folder a base directory, so that a second checkout hits. __FILE__ then holds a relative path."`
 	KeepPaths     bool `xor:"paths" help:"Keep the random names of pip's, uv's and conda's folders too, so that every path is the bare compiler's."`
 }
 

@@ -31,7 +31,7 @@ func matchesPaths(word string) bool {
 	return err != nil || slices.ContainsFunc(pathKinds, func(kind string) bool { return bytes.Contains(list, []byte(kind)) })
 }
 
-// Anchored reports whether the true places of the command's files are part of what it makes, so that base directories do not apply.
+// Anchored reports whether the true places of the command's files are part of what it makes, so that no tool may be given an alias.
 func (c Command) Anchored() bool {
 	if c.Inv != nil && slices.ContainsFunc(slices.Concat(c.Inv.Words(), c.HostWords()), matchesPaths) {
 		return true

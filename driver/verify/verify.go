@@ -66,7 +66,7 @@ func (c Check) againstReference(ctx context.Context, outputs []output) error {
 	if c.Compiler.Reference != nil {
 		bare.Args, isBare = c.Compiler.Reference(c.Cmd, c.Planned.Plan)
 	}
-	// No command line gives the bare compiler base directories or a device link, so its own steps must then stand for it.
+	// No command line gives the bare compiler the module ids of base directories or a device link, so its own steps must then stand for it.
 	if isBare && !c.Move.Moves() && c.Cmd.Own == command.None {
 		difference := c.against(ctx, outputs, func() (process.Result, error) { return process.Run(ctx, bare) })
 		// Its random names are in its LTO IR, and their lengths can move code and data. It also sees an installer's own.

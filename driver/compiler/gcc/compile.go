@@ -97,7 +97,7 @@ func (p preprocessor) step(output string, more []string) *plan.Step {
 // are hidden: gcc tells by one of them that a folder of its search path is a file.
 func (p preprocessor) plain(output string, more []string) *plan.Step {
 	s := p.Clone()
-	inv, err := flags.Parse(flags.Clang, s.Args) // which differ from the command's under base directories
+	inv, err := flags.Parse(flags.Clang, s.Args) // which differ from the command's under roots
 	if err != nil {
 		return nil
 	}

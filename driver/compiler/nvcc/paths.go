@@ -78,3 +78,16 @@ func (c *cicc) butForPathsOf() []steps.Record {
 	c.Common.Memo.Put(key, cache.Record{})
 	return []steps.Record{record}
 }
+
+// keyWithoutPaths returns that of the step's code apart from the paths that it holds, and those.
+func (t *translator) keyWithoutPaths() (cache.Key, []string) {
+	text, code, err := t.code()
+	if err != nil {
+		return cache.Key{}, nil
+	}
+	id, held := text.Pathless()
+	if code != text.Code {
+		id.Code = id.Detail
+	}
+	return t.Keys.Hasher("paths").Digest("code", id.Code).Digest("shape", t.placeOf(text.Files, nil).Shape()).Key(), held
+}

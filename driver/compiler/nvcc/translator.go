@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/lex"
 	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
@@ -19,7 +16,6 @@ import (
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
-	"github.com/warpcc/warpcc/driver/steps/memo"
 	"github.com/warpcc/warpcc/flags"
 )
 
@@ -101,82 +97,6 @@ func (t *translator) messageKey(ctx context.Context, j *steps.Job) (messageKey, 
 		h.Digest("module", code)
 	}
 	return messageKey{t.Common.Memo, text, h.Key()}, err
-}
-
-// placeOf is that of some files of the step's input, less the module id.
-func (t *translator) placeOf(files, seen []string) places.Place {
-	here := t.PlaceOf(files, seen)
-	for _, file := range append(slices.Clip(files), lambdaHelpers) {
-		if !t.Has(lineTables) {
-			break
-		} else if !filepath.IsAbs(file) {
-			file = here.Dir + "/" + file
-		}
-		here.Debug = append(here.Debug, file)
-	}
-	return here
-}
-
-// lambdaHelpers is the file in which the front end says that its own code for extended lambdas stands.
-const lambdaHelpers = "nvcc_internal_extended_lambda_implementation"
-
-// withID returns a key and a place with the module id: that which the step is given, or as much as is known of the one that it makes.
-func (t *translator) withID(h *cache.Hasher, here places.Place) (*cache.Hasher, places.Place, error) {
-	if t.Has(generateID) {
-		here.IDs = []string{startOfID(t.Value(sourcePath))}
-		return h, here, nil
-	}
-	id, err := os.ReadFile(t.Value(idFile))
-	here.IDs = partsOf(id)
-	return h.String("module id", string(places.WithoutIDs(id, here.IDs))), here, err
-}
-
-// record returns where a result belongs whose diagnostics name some files. texts are those of its outputs that may tell of the place.
-func (t *translator) record(ctx context.Context, j *steps.Job, k messageKey, files []string, r steps.Record, texts ...string) (steps.Record, error) {
-	h, here, err := t.withID(cache.NewHasher("front end"), t.placeOf(k.text.Files, k.text.Seen))
-	r.Key = k.key(h, files)
-	if !t.Has(generateID) || t.fixed {
-		return t.Anywhere(r, here, action.Texts(texts...)), err
-	}
-	r.Start = func(e *memo.Entry) error { // whoever reuses the result chooses again
-		e.Facts = slices.DeleteFunc(slices.Clone(e.Facts), func(f facts.Fact) bool { return slices.Contains(t.ofChosenID(), f) })
-		return nil
-	}
-	return t.Anywhere(r, here, func(m *places.Move, e *memo.Entry) error {
-		old, err := os.ReadFile(t.Value(idFile))
-		id, errMove := m.Text(old)
-		if err := cmp.Or(err, errMove); err != nil {
-			return err
-		} else if m.Renames() && !bytes.HasPrefix(id, []byte(here.IDs[0])) {
-			return errors.New("its module id does not start with the checksum of its path")
-		}
-		if randomID().Match(id) {
-			if id, err = t.module.chooseAgain(ctx, j, t, id); err != nil {
-				return err
-			}
-			e.Facts = slices.Concat(e.Facts, t.ofChosenID())
-		}
-		*m = m.WithIDs(partsOf(old), partsOf(id))
-		return cmp.Or(os.WriteFile(t.Value(idFile), id, 0o600), action.Texts(texts...)(m, e))
-	}), err
-}
-
-// ofChosenID states that an id of warpcc's choosing holds only for these outputs in this folder.
-func (t *translator) ofChosenID() facts.Set {
-	return facts.Set{t.Common.World.Observe(facts.Call, facts.Outputs), t.Common.World.Observe(facts.Call, facts.Site)}
-}
-
-// keyWithoutPaths returns that of the step's code apart from the paths that it holds, and those.
-func (t *translator) keyWithoutPaths() (cache.Key, []string) {
-	text, code, err := t.code()
-	if err != nil {
-		return cache.Key{}, nil
-	}
-	id, held := text.Pathless()
-	if code != text.Code {
-		id.Code = id.Detail
-	}
-	return t.Keys.Hasher("paths").Digest("code", id.Code).Digest("shape", t.placeOf(text.Files, nil).Shape()).Key(), held
 }
 
 // Run runs the step, and leaves no random id in what it wrote.

@@ -85,7 +85,7 @@ func inherited(pid int) (fds []int) {
 	return fds
 }
 
-// scratchDescriptor is the one in plan.Scratch. Those of the base directories follow it.
+// scratchDescriptor is the one in plan.Scratch. Those of installers' folders follow it.
 const scratchDescriptor = 100
 
 func descriptor(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }

@@ -85,7 +85,7 @@ func hermetic(t *Tool, needs *runner.Hermetic) *runner.Hermetic {
 
 // Resumable declares that a tool reads text, the preprocessed form of source, in order.
 func Resumable(t *Tool, source, text string) *runner.Resumable {
-	world := t.Common.World // under base directories, the call's key is that of other checkouts too
+	world := t.Common.World // the call's key is that of other checkouts too
 	id := cache.NewHasher("warm").Digest("call", cache.Digest(t.Common.Call)).String("directory", world.Env.Dir).String("output", t.Outputs[0]).Key()
 	if source = world.Roots.Actual(source); !filepath.IsAbs(source) {
 		source = world.Env.Abs(source)
