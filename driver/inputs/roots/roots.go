@@ -150,8 +150,8 @@ func (r *Roots) AliasOf(path string) string {
 
 // Aliases returns those of all roots that the call spells.
 func (r *Roots) Aliases() (aliases []string) {
-	for _, x := range r.list {
-		if !x.idle {
+	for i, x := range r.list {
+		if !x.idle && (i == 0 || x.path != r.list[i-1].path) {
 			aliases = append(aliases, x.alias)
 		}
 	}
