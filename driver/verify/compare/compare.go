@@ -13,6 +13,7 @@
 //   - the names and folders of temporary files;
 //   - the random part of a module id, and of the names of gcc's LTO sections;
 //   - source mtimes in device line tables;
+//   - the order of debug strings, and whether the sections that hold paths are compressed;
 //   - the debug records of the variables that nvcc generates.
 //
 // Clang's -cuid is not overlooked: give both sides the same one. Nor is the

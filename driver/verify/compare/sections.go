@@ -167,8 +167,12 @@ func (o *object) listRelocations(table *section) []byte {
 func (o *object) listHeaders() []byte {
 	var out []byte
 	for _, sec := range o.sections {
+		flags := sec.Flags
+		if sec.isDebugStrings() || sec.debugName() == ".debug_line" { // the assembler compresses one if the paths in it make that pay
+			flags &^= elf.SHF_COMPRESSED
+		}
 		out = fmt.Appendf(out, "%s: type %#x, flags %#x, address %#x, entry size %d, link %d, info %#x",
-			sec.Name, uint32(sec.Type), uint32(sec.Flags), sec.Addr, sec.Entsize, sec.Link, sec.Info)
+			sec.Name, uint32(sec.Type), uint32(flags), sec.Addr, sec.Entsize, sec.Link, sec.Info)
 		if !sec.varies || !o.randomID { // gcc aligns an array by its length
 			out = fmt.Appendf(out, ", align %d", sec.Addralign)
 		}
