@@ -190,6 +190,9 @@ func (s *Step) Effects() flags.Effects {
 	return flags.EffectsOf(append([]string{s.Tool}, s.Args...))
 }
 
+// Words returns the step's arguments, and then all that a driver makes of them.
+func (s *Step) Words() []string { return slices.Concat(s.Args, slices.Concat(s.Expansion...)) }
+
 // Has reports whether one of the step's arguments is among options.
 func (s *Step) Has(options ...string) bool {
 	return slices.ContainsFunc(s.Args, func(arg string) bool { return slices.Contains(options, arg) })

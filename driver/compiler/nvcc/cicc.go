@@ -178,7 +178,7 @@ func (c *cicc) Run(ctx context.Context, j *steps.Job) (r steps.Result, err error
 		return c.translator.Run(ctx, j)
 	}
 	key, held := c.withoutPaths()
-	if c.DiffersByPaths(ctx, key, held); c.ahead == nil && c.isKnownButForPaths(ctx) {
+	if c.BlamePaths(ctx, key, held); c.ahead == nil && c.isKnownButForPaths(ctx) {
 		if reused, ok := c.reuseButForPaths(ctx, j); ok {
 			return reused, nil
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/steps"
@@ -166,7 +167,7 @@ func final(cmd command.Command, f *steps.ToolError) bool {
 		return false // the text up to the error is an output too
 	}
 	kind, _, _ := strings.Cut(f.Kind, " ") // less the "ahead" of a step that was added
-	said, objection := action.WithoutColour(string(f.Own)), objections()[plan.Kind(kind)]
+	said, objection := places.WithoutColour(string(f.Own)), objections()[plan.Kind(kind)]
 	// What the host compiler finds in generated code may be due to the placeholder.
 	ownDoing := plan.Kind(kind) == plan.Host && strings.Contains(said, ".fatbin.c")
 	return objection != nil && objection.MatchString(said) && !ownDoing && !strings.Contains(said, "internal compiler error")

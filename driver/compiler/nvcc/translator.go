@@ -102,7 +102,7 @@ func (t *translator) messageKey(ctx context.Context, j *steps.Job) (messageKey, 
 // Run runs the step, and leaves no random id in what it wrote.
 func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	key, held := t.withoutPaths()
-	t.DiffersByPaths(ctx, key, held)
+	t.BlamePaths(ctx, key, held)
 	s := t.Step
 	if s.Kind == plan.Cicc && s.Has(generateID) && !s.Has(stubFile) {
 		// Under -ptx there is no stub, and cicc writes the id only along with one.

@@ -106,7 +106,7 @@ func Verbatim(s *plan.Step) []string {
 
 // WrapsMessages reports whether a step's options may make it break the lines of its messages.
 func WrapsMessages(s *plan.Step) bool {
-	return slices.ContainsFunc(slices.Concat(s.Args, slices.Concat(s.Expansion...)), func(word string) bool {
+	return slices.ContainsFunc(s.Words(), func(word string) bool {
 		return strings.HasPrefix(word, "-fmessage-length") && word != "-fmessage-length=0"
 	})
 }

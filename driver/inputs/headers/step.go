@@ -58,7 +58,7 @@ func Preprocessing(s *plan.Step, path string) *plan.Step {
 // PassOf returns what a step's arguments tell of its preprocessor, if its assembler is asked nothing.
 func PassOf(s *plan.Step) Pass {
 	// What -Wp, or a wrapper script adds shows only in the expansion.
-	args := slices.Concat(s.Args, slices.Concat(s.Expansion...))
+	args := s.Words()
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-Xclang" || arg == "-Xpreprocessor" })
 	forced := slices.DeleteFunc(values(args, "-include", "-imacros", "--include", "--imacros"), func(name string) bool { return name == "-pch" })
 	return Pass{

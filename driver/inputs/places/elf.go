@@ -10,6 +10,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 var (
@@ -33,16 +35,9 @@ type section struct {
 	data []byte
 }
 
-func span(data []byte, at, length uint64) ([]byte, error) {
-	if at > uint64(len(data)) || length > uint64(len(data))-at {
-		return nil, errMalformed
-	}
-	return data[at : at+length : at+length], nil
-}
-
 func decodeAll[T elf.Section64 | elf.Prog64](data []byte, at uint64, n uint16) ([]T, error) {
 	list := make([]T, n)
-	table, err := span(data, at, uint64(binary.Size(list)))
+	table, err := container.Span(data, at, uint64(binary.Size(list)))
 	if err == nil && n > 0 {
 		_, err = binary.Decode(table, le, list)
 	}
@@ -57,17 +52,16 @@ func readObject(data []byte) (*object, error) {
 	}
 	headers, err := decodeAll[elf.Section64](data, o.header.Shoff, o.header.Shnum)
 	segments, errSegments := decodeAll[elf.Prog64](data, o.header.Phoff, o.header.Phnum)
-	names, errNames := span(data, headers[o.header.Shstrndx].Off, headers[o.header.Shstrndx].Size)
+	names, errNames := container.Span(data, headers[o.header.Shstrndx].Off, headers[o.header.Shstrndx].Size)
 	if err := cmp.Or(err, errSegments, errNames); err != nil {
 		return nil, err
 	}
 	for _, h := range headers {
-		name, _, _ := bytes.Cut(names[min(int(h.Name), len(names)):], []byte{0})
-		s := &section{Section64: h, name: string(name)}
+		s := &section{Section64: h, name: string(container.CString(names, uint64(h.Name)))}
 		if h.Off > uint64(len(data)) || h.Addralign > mostAlignment {
 			return nil, errMalformed
 		} else if s.hasData() {
-			if s.data, err = span(data, h.Off, h.Size); err != nil {
+			if s.data, err = container.Span(data, h.Off, h.Size); err != nil {
 				return nil, err
 			}
 		}
@@ -217,7 +211,7 @@ func (o *object) apply(index int, edits []edit) error {
 			if int(table.Info) == index {
 				shift(entry, 0)
 			}
-			symbol, err := span(o.sections[table.Link].data, uint64(le.Uint32(entry[12:]))*symbolSize, symbolSize)
+			symbol, err := container.Span(o.sections[table.Link].data, uint64(le.Uint32(entry[12:]))*symbolSize, symbolSize)
 			if err != nil {
 				return err
 			} else if int(le.Uint16(symbol[6:])) != index {

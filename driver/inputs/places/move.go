@@ -136,13 +136,18 @@ func (m Move) Messages(text []byte) (moved []byte, _ error) {
 
 // IsLocation reports whether a name between two parts of a message stands as tools put one, and not as a part of quoted code.
 func IsLocation(before, after []byte) bool {
-	line := string(before[bytes.LastIndexByte(before, '\n')+1:])
-	for strings.Contains(line, "\x1b[") { // of a colour
-		start := strings.LastIndex(line, "\x1b[")
-		line = line[:start] + line[start+1+max(0, strings.IndexAny(line[start:], "mK")):]
-	}
+	line := WithoutColour(string(before[bytes.LastIndexByte(before, '\n')+1:]))
 	isQuoted := strings.HasPrefix(strings.TrimLeft(line, " 0123456789"), "| ")
 	follows := func(word string) bool { return strings.HasSuffix(line, word) }
 	return !isQuoted && (line == "" || slices.ContainsFunc([]string{" from ", " at ", " of ", ". "}, follows)) &&
 		(len(after) == 0 || strings.IndexByte(":(),\n\x1b ", after[0]) >= 0)
+}
+
+// WithoutColour returns diagnostics less their escape sequences.
+func WithoutColour(text string) string {
+	parts := strings.Split(text, "\x1b[")
+	for i, part := range parts[1:] {
+		parts[i+1] = part[strings.IndexAny(part, "mK")+1:]
+	}
+	return strings.Join(parts, "")
 }

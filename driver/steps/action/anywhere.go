@@ -25,7 +25,7 @@ import (
 
 // PlaceOf returns the place in which the step reads some files. seen are those whose names its code can ask for.
 func (t *Tool) PlaceOf(files, seen []string) places.Place {
-	words := &plan.Step{Args: wordsOf(t.Step)}
+	words := &plan.Step{Args: t.Words()}
 	p := places.Place{
 		Dir: t.Common.World.Observe(facts.Call, facts.Directory).Value, Files: files, Fixed: t.Effects.NamesFiles(), Wraps: headers.WrapsMessages(t.Step),
 	}
@@ -158,24 +158,23 @@ func rewrite(paths []string, edit func([]byte) ([]byte, error)) error {
 	return nil
 }
 
-// DiffersByPaths reports whether the step, which is about to run, has run on code that held other paths and was the same otherwise.
-// The key stands for that code. It leaves a note for the next call, and tells explain.
-func (t *Tool) DiffersByPaths(ctx context.Context, key cache.Key, held []string) bool {
+// BlamePaths tells explain if the step, which is about to run, has run on code that held other paths and was the same otherwise.
+// The key stands for that code. It leaves a note for the next call.
+func (t *Tool) BlamePaths(ctx context.Context, key cache.Key, held []string) {
 	if len(held) == 0 {
-		return false
+		return
 	}
 	record, _ := t.Common.Memo.Get(ctx, key)
 	before := strings.Split(string(record.Data), facts.Separator)
 	if slices.Equal(before, held) {
-		return false
+		return
 	}
 	t.Common.Memo.Put(key, cache.Record{Data: []byte(strings.Join(held, facts.Separator))})
 	for i, path := range held {
 		if record.Data != nil && len(before) == len(held) && before[i] != path {
 			t.Common.Moved.CompareAndSwap(nil, &journal.Paths{Old: before[i], New: path})
 			t.Common.Blame("__FILE__", fmt.Sprintf("or its kin put %s into code that was the same with %s", path, before[i]))
-			return true
+			return
 		}
 	}
-	return false
 }

@@ -26,7 +26,7 @@ type Common struct {
 	Runners []runner.Runner
 	// Call is the same for every build of this command.
 	Call cache.Key
-	// Moved is set by [Tool.DiffersByPaths].
+	// Moved is set by [Tool.BlamePaths].
 	Moved atomic.Pointer[journal.Paths]
 
 	programs   once[*toolchain.Tool]

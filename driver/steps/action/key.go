@@ -219,8 +219,6 @@ func NamesOptionFile(word string) bool {
 // that directory or an output names it. Relative paths need no care: their facts are
 // checked from wherever the next call is made.
 
-func wordsOf(s *plan.Step) []string { return slices.Concat(s.Args, slices.Concat(s.Expansion...)) }
-
 // holdDirectory reports whether the working directory belongs in the keys. Preprocessed text is too long to search.
 func (k *Keys) holdDirectory() bool {
 	return k.SeesDirectory && (k.broad || k.step.Kind == plan.Preprocess || k.effects.RecordsDirectory())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/headers"
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
@@ -242,7 +243,7 @@ func (s *Source) searchPath(ctx context.Context, j *steps.Job) (dryrun.SearchPat
 // Quoted states the files that diagnostics name: the host compiler quotes lines from the user's
 // source, though it compiles generated text, and from a file that #line names, if that is there.
 func (s *Source) Quoted(diagnostics []byte) (found facts.Set) {
-	for line := range strings.Lines(WithoutColour(string(diagnostics))) {
+	for line := range strings.Lines(places.WithoutColour(string(diagnostics))) {
 		path, rest, _ := strings.Cut(line, ":")
 		isPlace := rest != "" && '0' <= rest[0] && rest[0] <= '9' && !strings.HasPrefix(path, " ")
 		if s.Kind == plan.Host && !plan.InScratch(path) && (isPlace || s.Common.World.Stat(path).What == facts.Present) {
@@ -250,13 +251,4 @@ func (s *Source) Quoted(diagnostics []byte) (found facts.Set) {
 		}
 	}
 	return found
-}
-
-// WithoutColour returns diagnostics less their escape sequences.
-func WithoutColour(text string) string {
-	parts := strings.Split(text, "\x1b[")
-	for i, part := range parts[1:] {
-		parts[i+1] = part[strings.IndexAny(part, "mK")+1:]
-	}
-	return strings.Join(parts, "")
 }

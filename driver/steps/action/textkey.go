@@ -85,7 +85,7 @@ func (c *Compile) keyByText(ctx context.Context, j *steps.Job, outline *headers.
 // blamePaths tells explain if the compile differs from an earlier one only in the paths that its code holds.
 func (c *Compile) blamePaths(ctx context.Context) {
 	text, held := c.text.Text.Pathless()
-	c.DiffersByPaths(ctx, cache.NewHasher("paths").Digest("text", text.Detail).Digest("layout", c.text.Layout).Digest("rest", cache.Digest(c.text.rest)).Key(), held)
+	c.BlamePaths(ctx, cache.NewHasher("paths").Digest("text", text.Detail).Digest("layout", c.text.Layout).Digest("rest", cache.Digest(c.text.rest)).Key(), held)
 }
 
 // record returns where a result without messages belongs.
@@ -137,7 +137,7 @@ func dropIdle(s *plan.Step, effects flags.Effects) (colours []string) {
 		return nil
 	}
 	proper, isColourOption := slices.Concat(s.Expansion...), func(word string) bool { return choosesLook(word, effects) }
-	colours = slices.DeleteFunc(wordsOf(s), func(word string) bool { return !isColourOption(word) })
+	colours = slices.DeleteFunc(s.Words(), func(word string) bool { return !isColourOption(word) })
 	s.Args = slices.DeleteFunc(s.Args, func(word string) bool {
 		switch {
 		case strings.HasPrefix(word, "-frandom-seed="): // clang's driver drops it
