@@ -188,6 +188,7 @@ func TestPlainStepRunsWhenTheParkedOneIsGone(t *testing.T) {
 	_, tools := b.processes()
 	require.NoError(t, unix.Kill(tools[0], unix.SIGKILL))
 	assert.Empty(t, b.edit(kernel(2), cudafe))
+	b.park() // a keeper that has noticed the loss by itself ends, even with a caller at its socket
 
 	keepers, tools := b.processes()
 	require.Len(t, tools, 1, "it is parked again")
@@ -197,6 +198,7 @@ func TestPlainStepRunsWhenTheParkedOneIsGone(t *testing.T) {
 
 	keepers, _ = b.processes()
 	require.NoError(t, unix.Kill(keepers[0], unix.SIGSTOP))
+	b.eventually("the keeper stops", func() bool { return processState(keepers[0]) == 'T' })
 	assert.Empty(t, b.edit(kernel(4), cudafe), "a keeper that is stuck")
 	require.NoError(t, unix.Kill(keepers[0], unix.SIGCONT))
 	b.allEnd()
