@@ -88,9 +88,13 @@ func (c *cicc) Prepare(ctx context.Context, j *steps.Job) (err error) {
 	if err := cmp.Or(c.translator.Prepare(ctx, j), j.Await(ctx, text...)); err != nil {
 		return err
 	}
-	s := c.Helper(plan.Ahead)
-	if c.messageKey, err = c.translator.messageKey(ctx, j); err != nil || s == nil {
+	if c.messageKey, err = c.translator.messageKey(ctx, j); err != nil {
 		return err
+	}
+	c.Common.See(c.messageKey.text.SeenOnDevice())
+	s := c.Helper(plan.Ahead)
+	if s == nil {
+		return nil
 	}
 	if c.aheadID = c.module.last.id; c.aheadID == nil {
 		return nil

@@ -43,6 +43,8 @@ func (o *Observer) aspect(name string) string {
 		return o.Env.RareCharset()
 	case Locale:
 		return o.Env.Locale()
+	case Language:
+		return o.Env.Language()
 	case Fingerprint:
 		return strconv.FormatBool(o.Fingerprint)
 	case Display:

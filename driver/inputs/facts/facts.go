@@ -57,6 +57,7 @@ const (
 	Site      = "working directory, for a module id or an include" // less the location of its base directory
 	Outputs   = "outputs"
 	Locale    = "locale"
+	Language  = "language"
 	Charset   = "character set"
 	Display   = "display"
 	Processor = "processor"

@@ -55,6 +55,45 @@ func (t *Text) Pathless() (id ID, held []string) {
 	return t.identify(cache.Digest(h.Digest("code", cache.Sum(t.code[kept:])).Key())), held
 }
 
+// SeenOnDevice returns Seen, unless device code can work nothing out of those names: each builtin that gives one
+// is then an argument of assert's, or a default argument of a function that only the host runs.
+func (t *Text) SeenOnDevice() []string {
+	if t.Seen == nil {
+		return nil
+	}
+	for _, word := range []string{"__builtin_FILE", "__builtin_source_location", "__FILE__", "__BASE_FILE__"} {
+		for before := range lex.Occurrences(t.code, word, strings.IndexAny(word, "Fb"), bytes.IndexByte) {
+			if callee(before) != "__assert_fail" && !endsInHostDefault(before) {
+				return t.Seen
+			}
+		}
+	}
+	return nil
+}
+
+// endsInHostDefault reports whether code ends where a string parameter of a plain host function gets its default.
+func endsInHostDefault(code []byte) bool {
+	var words, open []string
+	for token := range lex.Tokens(code[bytes.LastIndexAny(code, ";{}")+1:]) {
+		switch word := string(token); {
+		case token[0] == '#':
+			continue
+		case word == "constexpr", word == "consteval", word == "device", word == ")" && len(open) == 0, words == nil && word != "[" && !lex.IsWordByte(token[0]):
+			return false
+		case word == "(":
+			open = append(open, words[len(words)-1])
+		case word == ")":
+			open = open[:len(open)-1]
+		}
+		words = append(words, string(token))
+	}
+	if len(open) != 1 || !lex.IsWordByte(open[0][0]) || slices.Contains([]string{"if", "for", "while", "switch"}, open[0]) {
+		return false
+	}
+	parameter := strings.Join(words[:len(words)-2], " ") // less its name
+	return words[len(words)-1] == "=" && (strings.HasSuffix(parameter, " char *") || strings.HasSuffix(parameter, " char const *"))
+}
+
 // printers take a string as it is, and nothing is worked out of it before the program runs.
 var printers = []string{"__assert_fail", "__glibcxx_assert_fail", "printf", "fprintf", "snprintf"}
 

@@ -117,3 +117,27 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestNamesThatDeviceCodeMayWorkWith(t *testing.T) {
+	for code, may := range map[string]bool{
+		`int f();`: false,
+		`[[nodiscard]] inline auto fail(std::string m, char const* file = __builtin_FILE(), int line = __builtin_LINE());`: false,
+		`struct s { s(const char* file = __builtin_FILE()); };`:                                                            false,
+		`void f() { __assert_fail("x", __builtin_FILE(), 1, 0); }`:                                                         false,
+		`constexpr int f(const char* file = __builtin_FILE());`:                                                            true,
+		`constexpr a<b{}> f(const char* file = __builtin_FILE());`:                                                         true,
+		`constexpr decltype(b{}) f(const char* file = __builtin_FILE());`:                                                  true,
+		`constexpr int f(b x = {}, const char* file = __builtin_FILE());`:                                                  true,
+		`__attribute__((device)) int f(const char* file = __builtin_FILE());`:                                              true,
+		`auto f = [](const char* file = __builtin_FILE()) { return *file; };`:                                              true,
+		`int f() { if (const char* file = __builtin_FILE()) return *file; }`:                                               true,
+		`int f() { return g(p = __builtin_FILE()); }`:                                                                      true,
+		`int f() { g(__builtin_FILE()); }`:                                                                                 true,
+		`int f(int n = sum(__builtin_FILE()));`:                                                                            true,
+		`const char* file = __builtin_FILE();`:                                                                             true,
+		`auto here = __builtin_source_location();`:                                                                         true,
+	} {
+		text := Parse([]byte("# 1 \"/a.cu\"\n"+code+"\n"), KeepSwitchedOff)
+		assert.Equal(t, may, slices.Contains(text.SeenOnDevice(), "/a.cu"), code)
+	}
+}

@@ -44,7 +44,7 @@ func (m Move) isTied(r Result) bool {
 		if words = append(words, headers.Verbatim(s)...); s.Kind != plan.Cicc || m.AreGiven() {
 			continue
 		}
-		// Its __builtin_FILE() is not relative, and a fatbin may be compressed.
+		// The __builtin_FILE() of its assert is not relative, and a fatbin may be compressed.
 		ptx, err := os.ReadFile(s.Outputs[0])
 		if err != nil || slices.ContainsFunc(m.Paths(), func(root string) bool { return places.Lists(ptx, root) }) {
 			return true

@@ -33,10 +33,8 @@ func (t *Tool) PlaceOf(files, seen []string) places.Place {
 	if p.See(seen, maps); t.Effects.Surely(flags.DebugFolder) != "" {
 		p.Record(cmp.Or(words.Value("-fdebug-compilation-dir"), p.Dir), maps, words.Has("-cc1"))
 	}
-	for _, name := range p.Seen {
-		if t.Kind == plan.Host || t.Kind == plan.Cc1 { // nvcc's front ends have no prefix maps, so their outputs must tell
-			t.Common.seen.Store(name, name)
-		}
+	if t.Kind == plan.Host || t.Kind == plan.Cc1 { // nvcc's front ends have no prefix maps, and cicc reports only what device code sees
+		t.Common.See(p.Seen)
 	}
 	return p
 }

@@ -31,7 +31,8 @@ type Common struct {
 
 	programs   once[*toolchain.Tool]
 	paths      once[dryrun.SearchPath]
-	assemblers once[bool] // whether each is GNU's
+	assemblers once[bool]   // whether each is GNU's
+	markers    once[string] // each gcc's for an empty source
 	causes     sync.Map
 	seen       sync.Map // names of files
 }
@@ -49,7 +50,14 @@ func (c *Common) Forgo(shortcut, cause string) {
 // Causes returns a line for each subject.
 func (c *Common) Causes() []string { return sorted(&c.causes) }
 
-// Seen returns the names of files that code has asked for.
+// See notes the names of files that code has asked for.
+func (c *Common) See(names []string) {
+	for _, name := range names {
+		c.seen.Store(name, name)
+	}
+}
+
+// Seen returns those.
 func (c *Common) Seen() []string { return sorted(&c.seen) }
 
 func sorted(m *sync.Map) (texts []string) {

@@ -138,6 +138,13 @@ func (k *Keys) identity() (identity, error) {
 	if byDirectory {
 		h.String("directory", world.Observe(facts.Call, facts.Directory).Value)
 	}
+	if proper, records := k.recordsLanguage(); records {
+		language := world.Observe(facts.Call, facts.Language)
+		id.declared = append(id.declared, language)
+		if names := k.common.translation(proper, language.Value); names != "" {
+			h.String("language", names)
+		}
+	}
 	id.key = h.Key()
 	return id, nil
 }
