@@ -18,7 +18,7 @@ import (
 
 // Scratch is the folder of a call's intermediate files, as its steps spell it.
 // The driver holds a private folder open under this descriptor, so the spelling
-// is the same in every call: it can reach a key or an object and do no harm.
+// is the same in every call: it can reach a key and do no harm.
 const Scratch = "/proc/self/fd/100"
 
 // The files that a step's Expansion names in place of the step's own.

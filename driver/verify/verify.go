@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/compiler"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
+	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -70,12 +73,18 @@ func (c Check) againstReference(ctx context.Context, outputs []output) error {
 	if isBare && !c.Move.Moves() && c.Cmd.Own == command.None {
 		difference := c.against(ctx, outputs, func() (process.Result, error) { return process.Run(ctx, bare) })
 		// Its random names are in its LTO IR, and their lengths can move code and data. It also sees an installer's own.
-		hasOtherNames := errors.Is(difference, compare.ErrOpaque) || c.Ours.Facts.Has(facts.Call, facts.Outputs) || c.Move.InUse()
+		hasOtherNames := errors.Is(difference, compare.ErrOpaque) || c.Ours.Facts.Has(facts.Call, facts.Outputs) || c.Move.InUse() ||
+			slices.ContainsFunc(c.Planned.Steps, hashesTemporaryName)
 		if difference == nil || ctx.Err() != nil || !hasOtherNames {
 			return difference
 		}
 	}
 	return c.against(ctx, outputs, c.InSteps)
+}
+
+// hashesTemporaryName reports whether clang instruments an intermediate file, and so knows its static functions by a hash of that file's name.
+func hashesTemporaryName(s *plan.Step) bool {
+	return plan.InScratch(s.Source) && slices.ContainsFunc(slices.Concat(s.Expansion...), func(word string) bool { return strings.HasPrefix(word, "-fprofile-instrument=") })
 }
 
 // against compares our outputs and diagnostics with those of another compile.

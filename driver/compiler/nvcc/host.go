@@ -220,8 +220,18 @@ func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if err := h.cudafe.writeText(ctx, j); err != nil {
 		return steps.Result{}, err
 	}
-	return h.Source.Run(ctx, j)
+	r, err := h.Source.Run(ctx, j)
+	if err != nil || !h.Effects.NamesFiles() {
+		return r, err
+	}
+	return r, action.Rewrite(h.Outputs, func(data []byte) ([]byte, error) {
+		return bytes.ReplaceAll(data, []byte(plan.Scratch+"/"+nvccPrefix), []byte(scratchAlias+"/"+nvccPrefix)), nil
+	})
 }
+
+// scratchAlias is the scratch folder where no prefix map reaches, as in coverage notes and a sanitizer's tables.
+// It is as long as [plan.Scratch], and fits the patterns by which users filter out nvcc's temporary files.
+const scratchAlias = "/tmp/tmpxft_00000"
 
 func (h *host) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
 	found := h.Source.Discover(ctx, j, r)

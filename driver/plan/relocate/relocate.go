@@ -101,6 +101,9 @@ func (m Move) ownMaps(s *plan.Step) (words []string) {
 	if s.Kind == plan.Host && !m.cmd.Plain && s.Effects().Surely(flags.DebugFolder) != "" {
 		words = append(words, "-fdebug-prefix-map="+plan.Scratch+"=/tmp")
 	}
+	if s.Kind == plan.Host && !m.cmd.Plain && s.Has("-fcoverage-mapping") {
+		words = append(words, "-ffile-prefix-map="+plan.Scratch+"=/tmp")
+	}
 	if s.Source == "" || s.Kind != plan.Preprocess && s.Kind != plan.Host && s.Kind != plan.Cc1 || !headers.Preprocesses(s) {
 		return words
 	}

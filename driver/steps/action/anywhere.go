@@ -120,7 +120,7 @@ func (t *Tool) putQuoted(e *memo.Entry, quoted, files []string) error {
 // Objects returns the Carry for some outputs. Only those that are ELF files can get other names.
 func Objects(paths ...string) Carry {
 	return func(m *places.Move, _ *memo.Entry) error {
-		return rewrite(paths, func(data []byte) ([]byte, error) {
+		return Rewrite(paths, func(data []byte) ([]byte, error) {
 			if bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
 				return m.Object(data)
 			}
@@ -135,11 +135,12 @@ func Texts(paths ...string) Carry {
 		if !m.Renames() {
 			return nil
 		}
-		return rewrite(paths, m.Text)
+		return Rewrite(paths, m.Text)
 	}
 }
 
-func rewrite(paths []string, edit func([]byte) ([]byte, error)) error {
+// Rewrite edits files in their places.
+func Rewrite(paths []string, edit func([]byte) ([]byte, error)) error {
 	for _, path := range paths {
 		old, err := os.ReadFile(path)
 		if err != nil {
