@@ -73,7 +73,7 @@ func (c Check) againstReference(ctx context.Context, outputs []output) error {
 	if isBare && !c.Move.Moves() && c.Cmd.Own == command.None {
 		difference := c.against(ctx, outputs, func() (process.Result, error) { return process.Run(ctx, bare) })
 		// Its random names are in its LTO IR, and their lengths can move code and data. It also sees an installer's own.
-		hasOtherNames := errors.Is(difference, compare.ErrOpaque) || c.Ours.Facts.Has(facts.Call, facts.Outputs) || c.Move.InUse() ||
+		hasOtherNames := errors.Is(difference, compare.ErrOpaque) || c.Ours.Facts.Has(facts.Call, facts.Site) || c.Move.InUse() ||
 			slices.ContainsFunc(c.Planned.Steps, hashesTemporaryName)
 		if difference == nil || ctx.Err() != nil || !hasOtherNames {
 			return difference

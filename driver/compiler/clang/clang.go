@@ -129,7 +129,7 @@ func pass(cmd command.Command, common *action.Common, s *plan.Step, take compile
 		return source
 	}
 	c := &action.Compile{Source: source, ByText: take.Has(compiler.LooseKeys), NamesOutput: true}
-	if choosesCUID(cmd) && embedsDeviceCode(s) && s.Value("-x") == "hip" {
+	if choosesCUID(cmd) && showsCUID(s) {
 		c.Naming = action.Naming{Option: cuidOption, Value: hostCUID, ID: hashOfCUID, Symbol: "__hip_cuid_"}
 	}
 	return c

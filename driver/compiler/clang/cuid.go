@@ -26,7 +26,8 @@ import (
 //
 //   - In relocatable code all passes share it, and it is made of all that clang makes it of.
 //   - Other device code is linked with nothing, and gets one made of the source's name. HIP's host pass, which embeds
-//     that code, defines a symbol after its id. It makes one of its arguments and of all that its object is made of.
+//     that code, defines a symbol after its id. It makes one of its arguments, the paths of the source and the outputs,
+//     and all that its object is made of.
 
 const cuidOption = "-cuid"
 
@@ -41,7 +42,11 @@ func stabilizeCUIDs(cmd command.Command, ask dryrun.Func, world *facts.Observer,
 			if !slices.Contains(given, cuid) {
 				given, chosen = append(given, cuid), append(chosen, cuidOf(cmd, ask, world, p, len(given)))
 			}
-			s.Set(cuidOption, chosen[slices.Index(given, cuid)])
+			n := slices.Index(given, cuid)
+			if s.Set(cuidOption, chosen[n]); showsCUID(s) { // its own arguments tell neither of these
+				h := cache.NewHasher("host").String("source", locate(world, s.Source)).String("outputs", world.Observe(facts.Call, facts.Outputs).Value)
+				s.Set(cuidOption, h.String("id", chosen[n]).Key().String()[:16])
+			}
 		}
 	}
 }
@@ -56,6 +61,17 @@ func choosesCUID(cmd command.Command) bool {
 // embedsDeviceCode reports whether a step is a host pass whose object holds finished device code.
 func embedsDeviceCode(s *plan.Step) bool {
 	return s.Kind == plan.Cc1 && s.Has("-fcuda-include-gpubinary") && !s.Has("-fgpu-rdc")
+}
+
+// showsCUID reports whether a step is such a pass of HIP.
+func showsCUID(s *plan.Step) bool { return embedsDeviceCode(s) && s.Value("-x") == "hip" }
+
+// locate returns the true path of a source, as clang hashes it, or that below its base directory.
+func locate(world *facts.Observer, source string) string {
+	if world.Roots.Moves() {
+		return world.Roots.Locate(source)
+	}
+	return world.Observe(facts.Physical, source).Value
 }
 
 // cuidOf returns the id of the call's nth GPU source.
@@ -77,10 +93,10 @@ func cuidOf(cmd command.Command, ask dryrun.Func, world *facts.Observer, p *plan
 		switch {
 		case !isShared:
 			h.String("source", filepath.Base(source))
-		case !world.Roots.Moves(): // as clang does
-			h.String("source", world.Observe(facts.Physical, source).Value)
+		case !world.Roots.Moves():
+			h.String("source", locate(world, source))
 		default: // the files of two projects can then have the same names
-			h.String("source", world.Roots.Locate(source)).Digest("code", codeOf(ask, world, p))
+			h.String("source", locate(world, source)).Digest("code", codeOf(ask, world, p))
 		}
 	}
 	return h.Key().String()[:16]

@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/inputs/facts"
@@ -42,6 +44,9 @@ func startOfID(path string) string { return fmt.Sprintf("_%08x_", crc32.Checksum
 // placeOf is that of some files of the step's input, less the module id. Line tables name each by its full path.
 func (t *translator) placeOf(files, seen []string) places.Place {
 	here := t.PlaceOf(files, seen)
+	if !abilitiesOf(t.Common.Plan).accents && slices.ContainsFunc(files, hasAccent) {
+		here.Fixed = true
+	}
 	if !t.Has(lineTables) {
 		return here
 	}
@@ -52,6 +57,10 @@ func (t *translator) placeOf(files, seen []string) places.Place {
 		here.Debug = append(here.Debug, file)
 	}
 	return here
+}
+
+func hasAccent(name string) bool {
+	return strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
 // lambdaHelpers is the file in which the front end says that its own code for extended lambdas stands.

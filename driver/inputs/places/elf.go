@@ -188,6 +188,16 @@ func shifted(offset uint64, edits []edit) (_ uint64, ok bool) {
 	return now, true
 }
 
+// symbolsOf returns the table that some relocations use. The ptxas of CUDA 12.0 links them to another section.
+func (o *object) symbolsOf(relocations *section) []byte {
+	for _, s := range append([]*section{o.sections[relocations.Link]}, o.sections...) {
+		if strings.HasSuffix(s.name, ".symtab") {
+			return s.data
+		}
+	}
+	return nil
+}
+
 // apply edits the section with an index, and all that refers to its bytes.
 func (o *object) apply(index int, edits []edit) error {
 	s, sound := o.sections[index], true
@@ -204,6 +214,7 @@ func (o *object) apply(index int, edits []edit) error {
 			sound = sound && !strings.HasPrefix(table.name, ".crel")
 			continue
 		}
+		symbols := o.symbolsOf(table)
 		for entry := range slices.Chunk(table.data, int(table.Entsize)) {
 			if len(entry) < int(table.Entsize) {
 				return errMalformed
@@ -211,7 +222,7 @@ func (o *object) apply(index int, edits []edit) error {
 			if int(table.Info) == index {
 				shift(entry, 0)
 			}
-			symbol, err := container.Span(o.sections[table.Link].data, uint64(le.Uint32(entry[12:]))*symbolSize, symbolSize)
+			symbol, err := container.Span(symbols, uint64(le.Uint32(entry[12:]))*symbolSize, symbolSize)
 			if err != nil {
 				return err
 			} else if int(le.Uint16(symbol[6:])) != index {

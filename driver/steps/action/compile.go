@@ -48,7 +48,7 @@ type Compile struct {
 	hasLinks bool
 }
 
-// A Naming is an option, if there is one, whose value must differ between objects that are not the same.
+// A Naming is an option, if there is one, whose value must differ between objects that are not the same, or have other names.
 type Naming struct {
 	Option string
 	// Value makes one of a digest of the arguments, the text and the inputs. ID returns what symbols hold of a value.
@@ -183,7 +183,9 @@ func (c *Compile) Discover(ctx context.Context, j *steps.Job, r steps.Result) st
 	case j.Unchanged(c.included) == nil:
 		c.noteOrigin()
 	}
-	found.Discovered = slices.Concat(found.Discovered, c.included, assembled)
+	if found.Discovered = slices.Concat(found.Discovered, c.included, assembled); c.Naming.Option != "" {
+		found.Discovered = append(found.Discovered, c.Common.World.Observe(facts.Call, facts.Outputs))
+	}
 	return found
 }
 
