@@ -91,3 +91,14 @@ func FuzzParseTrace(f *testing.F) {
 		assert.LessOrEqual(t, len(parseTrace(log)), strings.Count(log, "execve("))
 	})
 }
+
+func TestTraceCountsTheExecveOfAThreadOnce(t *testing.T) {
+	const call = ` execve("./cc", ["./cc", "-c", "a.c"], 0x312f79e11a40 /* 56 vars */) = `
+	for log, want := range map[string]int{
+		"12" + call + "?\n11" + call + "0\n": 1,
+		"12" + call + "?\n":                  1,
+		"12" + call + "0\n13" + call + "0\n": 2,
+	} {
+		assert.Len(t, parseTrace(log), want, log)
+	}
+}

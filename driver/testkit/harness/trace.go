@@ -29,7 +29,7 @@ func (p program) String() string { return p.name + " " + p.args }
 // isCaught reports whether the program is warpcc, in the place of one that was starting.
 func (p program) isCaught() bool { return len(p.argv) >= 3 && p.argv[0] == catch.Flag }
 
-var execveLine = regexp.MustCompile(`(?m)execve\("([^"]*)", \["(?:[^"\\]|\\.)*"(?:, "(.*)")?\]`)
+var execveLine = regexp.MustCompile(`(?m)execve\("([^"]*)", \["(?:[^"\\]|\\.)*"(?:, "(.*)")?\](?:, 0x[0-9a-f]+ [^=\n]*= \?$)?`)
 
 // An outcome is what a command leaves besides files.
 type outcome struct {
@@ -100,6 +100,9 @@ func withoutCaught(programs []program) []program {
 func parseTrace(log string) []program {
 	var programs []program
 	for _, m := range execveLine.FindAllStringSubmatch(log, -1) {
+		if call, unfinished := strings.CutSuffix(m[0], "= ?"); unfinished && strings.Contains(log, call+"= 0") {
+			continue // now and then a thread's execve is listed again, as that of its process
+		}
 		p := program{name: filepath.Base(m[1]), args: strings.ReplaceAll(m[2], `", "`, " ")}
 		for word := range strings.SplitSeq(m[2], `", "`) {
 			word, _ = strconv.Unquote(`"` + word + `"`) // strace's escapes are Go's
