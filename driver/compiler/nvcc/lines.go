@@ -80,7 +80,7 @@ func (k messageKey) key(h *cache.Hasher, files []string) cache.Key {
 // blameLineUses tells explain of code that has changed only by moving, since this step last ran here.
 func (t *translator) blameLineUses() {
 	text, _ := os.ReadFile(t.preprocess.Outputs[0])
-	key := cache.NewHasher("uses of __LINE__").Digest("call", cache.Digest(t.Common.Call)).String("output", t.Outputs[0]).Key()
+	key, _ := t.noteKeys("uses of __LINE__")
 	record, _ := t.Common.Memo.Local.Get(key)
 	var before []preprocessed.LineUse
 	_ = json.Unmarshal(record.Data, &before)

@@ -35,13 +35,24 @@ const (
 
 func (o outlook) pays() bool { return o.Matches*float64(o.Full) > margin*float64(o.Probe) }
 
-func (c *cicc) outlookKey() cache.Key {
-	return cache.NewHasher("outlook").Digest("call", cache.Digest(c.Common.Call)).String("output", c.Outputs[0]).Key()
+// noteKeys returns the keys of a note on the step's last run: in this checkout, and in any.
+func (t *translator) noteKeys(name string) (here, anywhere cache.Key) {
+	anywhere = cache.NewHasher(name).Digest("call", cache.Digest(t.Common.Call)).String("output", t.Outputs[0]).Key()
+	return cache.NewHasher("here").Digest("note", cache.Digest(anywhere)).String("source", t.Value(sourcePath)).Key(), anywhere
+}
+
+// lastOutlook prefers that of this checkout, since another may hold other device code.
+func (c *cicc) lastOutlook(ctx context.Context) (cache.Record, bool) {
+	here, anywhere := c.noteKeys("outlook")
+	if record, err := c.Common.Memo.Local.Get(here); err == nil {
+		return record, true
+	}
+	return c.Common.Memo.Get(ctx, anywhere)
 }
 
 // lookAhead decides whether to start with a probe. An edit of a function that device code reaches is taken to be a miss, and so costs none.
 func (c *cicc) lookAhead(ctx context.Context) (probes bool) {
-	record, ok := c.Common.Memo.Get(ctx, c.outlookKey())
+	record, ok := c.lastOutlook(ctx)
 	if !ok || c.Common.Memo.NoReuse || json.Unmarshal(record.Data, &c.last) != nil {
 		return false
 	}
@@ -78,7 +89,9 @@ func (c *cicc) learn(r steps.Result) (mayPay bool) {
 	}
 	c.explain(r, next)
 	if data, err := json.Marshal(next); err == nil {
-		c.Common.Memo.Put(c.outlookKey(), cache.Record{Data: data})
+		here, anywhere := c.noteKeys("outlook")
+		c.Common.Memo.Put(anywhere, cache.Record{Data: data})
+		_ = c.Common.Memo.Local.Put(here, cache.Record{Data: data}) // without it a probe may be missed, no more
 	}
 	next.Matches = 1
 	return next.pays()
