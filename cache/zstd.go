@@ -120,21 +120,14 @@ func decodeAll(packed, room []byte) ([]byte, error) {
 
 // unpack decompresses a stream to w, and checks its size and digest.
 func unpack(w io.Writer, packed io.Reader, want Digest) error {
-	d, err := getDecoder()
-	if err != nil {
-		return err
-	}
-	defer func() {
-		_ = d.Reset(nil) // a stream left unfinished would block the decoder's next user
-		decoders.Put(d)
-	}()
-	source := &watchedReader{r: packed}
-	if err := d.Reset(bufio.NewReader(source)); err != nil {
-		return err
-	}
-	limited := &io.LimitedReader{R: d, N: maxBlobSize + 1}
+	var got Digest
+	source, limited := &watchedReader{r: packed}, &io.LimitedReader{N: maxBlobSize + 1}
 	content := &watchedReader{r: limited}
-	got, err := copyHashing(w, content)
+	err := Decompress(bufio.NewReader(source), func(r io.Reader) (err error) {
+		limited.R = r
+		got, err = copyHashing(w, content)
+		return err
+	})
 	switch {
 	case source.err != nil:
 		return source.err
@@ -162,4 +155,34 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 		w.err = err
 	}
 	return n, err
+}
+
+// Compress writes a zstd stream of what write writes, with the coders that blobs use.
+func Compress(w io.Writer, write func(io.Writer) error) error {
+	e, err := getEncoder()
+	if err != nil {
+		return err
+	}
+	defer encoders.Put(e)
+	e.Reset(w)
+	if err := write(e); err != nil {
+		return err
+	}
+	return e.Close()
+}
+
+// Decompress hands the content of a zstd stream to read.
+func Decompress(r io.Reader, read func(io.Reader) error) error {
+	d, err := getDecoder()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_ = d.Reset(nil) // a stream left unfinished would block the decoder's next user
+		decoders.Put(d)
+	}()
+	if err := d.Reset(r); err != nil {
+		return err
+	}
+	return read(d)
 }

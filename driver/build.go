@@ -22,7 +22,8 @@ import (
 // build runs the steps of the plan, publishes their outputs and stores them, unless a shortcut is refuted.
 func (c *call) build() (_ outcome, refuted compiler.Shortcuts) {
 	p := *c.planned
-	config := steps.Config{Memo: c.memo, Slots: c.limits().slots, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
+	config := steps.Config{Memo: c.memo, World: c.request.world, Epoch: c.work.epoch, History: c.request.history}
+	config.Slots, config.Spare, config.Away = c.limits().slots, c.limits().spare, c.yieldTurn
 	run, err := c.Run(c.work.ctx, p, config, c.runners)
 	c.event.Steps, c.event.Causes, c.event.Moved, c.event.Warm = append(c.event.Steps, run.Steps...), run.Causes, run.Moved, c.warms
 	c.event.Placed = relocate.RecordsPlace(p.Plan)

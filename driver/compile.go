@@ -54,9 +54,10 @@ type call struct {
 	start    time.Time
 	event    journal.Event
 
-	limits             func() limits
-	held               []func() // each releases something that the call has of those
-	hasWaited, hasTurn bool
+	limits    func() limits
+	held      []func() // each releases something that the call has of those
+	hasWaited bool
+	endTurn   func() // set once it has had its turn
 
 	// These belong to one attempt. The last two are nil until a look-up has missed.
 	request request

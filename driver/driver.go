@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command/catch"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/runner/process"
+	"github.com/warpcc/warpcc/driver/runner/remote/worker"
 	"github.com/warpcc/warpcc/driver/runner/warm"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
@@ -24,6 +25,7 @@ import (
 func Serve() {
 	warm.Main()
 	wrapper.Main()
+	worker.Main()
 }
 
 // Run carries out a call and returns its exit status. executable is warpcc's path

@@ -35,7 +35,7 @@ func meansOf(s *settings.Settings, env process.Env) means {
 			results.Remote = companion
 		}
 		if s.Executor != "" {
-			m.runners = append(m.runners, remote.Runner{Client: companion, Count: results.Count})
+			m.runners = append(m.runners, remote.Runner{Client: companion, Store: results.Local, Count: results.Count})
 		}
 	}
 	if parked := warm.New(env.Abs(s.Dir), s.Warm); parked != nil {
@@ -56,9 +56,6 @@ func shortcutsOf(s *settings.Settings) compiler.Shortcuts {
 	take := compiler.AllShortcuts
 	if !s.Fingerprint {
 		take &^= compiler.Fingerprint
-	}
-	if s.Executor != "" && !isReadOnly(s) { // a cicc that starts ahead runs here
-		take &^= compiler.Ahead
 	}
 	return take
 }

@@ -47,6 +47,9 @@ func (c *call) newRequest() request {
 		world.Words(facts.Compiler, cmd.Path),
 		{Kind: facts.Call, Name: facts.Arguments, Value: c.Move.ForKey(strings.Join(words, facts.Separator))},
 	}, c.Move.Place(world)...)
+	if cmd.Prefix != nil {
+		set = append(set, world.Words(facts.Prefix, strings.Join(cmd.Prefix, " ")))
+	}
 	if cmd.Own != command.None {
 		toolkit, _ := toolchain.FindToolkit(cmd.Toolkit)
 		set = append(set, world.Words(facts.Toolkit, toolkit.Bin+" "+cmd.LinkerWrapper))

@@ -1,13 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"iter"
 	"maps"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,123 +19,66 @@ import (
 // A job is an action in the executor's terms, with every blob that it needs.
 type job struct {
 	action   digest
+	scout    digest // zero if the server tells stages: see [executor.run]
 	messages messages
-	files    map[digest]string // local paths
-	outputs  []wire.Output
+	files    map[digest]wire.Input
+	output   wire.Output
 }
 
 // newJob describes a in canonical form, so that equal actions have equal digests on every machine.
-func newJob(a wire.Action, platform *repb.Platform, digests *fileDigests) (*job, error) {
-	j := &job{messages: messages{}, files: map[digest]string{}, outputs: slices.Clone(a.Outputs)}
-	var root tree
+func (x *executor) newJob(a wire.Action) (_ *job, err error) {
+	j := &job{messages: messages{}, files: map[digest]wire.Input{}, output: a.Output}
+	var root repb.Directory
 	for _, in := range a.Inputs {
-		name, err := nameInRoot(in.Name)
+		if strings.Contains(in.Name, "/") {
+			return nil, fmt.Errorf("%q is no plain name", in.Name)
+		}
+		d, err := x.digests.of(in.Path)
 		if err != nil {
 			return nil, err
 		}
-		d, err := digests.of(in.Path)
-		if err != nil {
-			return nil, err
-		}
-		j.files[d] = in.Path
-		root.add(name, &repb.FileNode{Name: path.Base(name), Digest: d.proto(), IsExecutable: in.Executable})
+		j.files[d] = in
+		root.Files = append(root.Files, &repb.FileNode{Name: in.Name, Digest: d.proto(), IsExecutable: in.Executable})
 	}
-	rootDigest, err := root.encode(j.messages)
-	if err != nil {
-		return nil, err
-	}
+	slices.SortFunc(root.Files, func(a, b *repb.FileNode) int { return strings.Compare(a.GetName(), b.GetName()) })
 
-	command := &repb.Command{Arguments: a.Args}
-	command.Platform = platform //nolint:staticcheck // Servers older than API 2.2 read it only here.
-	for name, value := range sortedPairs(a.Env) {
-		command.EnvironmentVariables = append(command.EnvironmentVariables, &repb.Command_EnvironmentVariable{Name: name, Value: value})
+	command := &repb.Command{Arguments: a.Args, OutputPaths: []string{a.Output.Name}}
+	if version := x.server.offered.Load().GetHighApiVersion(); version.GetMajor() < 2 || version.GetMajor() == 2 && version.GetMinor() < 1 {
+		command.OutputFiles, command.OutputPaths = command.OutputPaths, nil //nolint:staticcheck // Such a server reads no other.
 	}
-	for i, out := range j.outputs {
-		if j.outputs[i].Name, err = nameInRoot(out.Name); err != nil {
-			return nil, err
-		}
-		command.OutputPaths = append(command.OutputPaths, j.outputs[i].Name)
+	if j.action, err = x.describe(j.messages, &repb.Action{}, command, &root); err != nil || x.tellsStages.Load() {
+		return j, err
 	}
-	slices.Sort(command.OutputPaths)
-	command.OutputPaths = slices.Compact(command.OutputPaths)
-	commandDigest, err := j.messages.add(command)
-	if err != nil {
-		return nil, err
-	}
-	j.action, err = j.messages.add(&repb.Action{CommandDigest: commandDigest.proto(), InputRootDigest: rootDigest.proto(), Platform: platform})
+	// Any end of it will do, so a worker need not have that program.
+	j.scout, err = x.describe(j.messages, &repb.Action{DoNotCache: true}, &repb.Command{Arguments: []string{"/bin/true"}}, &repb.Directory{})
 	return j, err
 }
 
-func nameInRoot(name string) (string, error) {
-	if !filepath.IsLocal(name) || path.Clean(name) == "." {
-		return "", fmt.Errorf("%q is not a file inside the action's root", name)
-	}
-	return path.Clean(name), nil
+// describe completes an action, and adds it to m with its parts.
+func (x *executor) describe(m messages, action *repb.Action, command *repb.Command, root *repb.Directory) (digest, error) {
+	action.Platform, command.Platform = x.platform, x.platform //nolint:staticcheck // Servers older than API 2.2 read it only there.
+	commandDigest, errCommand := m.add(command)
+	rootDigest, errRoot := m.add(root)
+	action.CommandDigest, action.InputRootDigest = commandDigest.proto(), rootDigest.proto()
+	d, err := m.add(action)
+	return d, cmp.Or(errCommand, errRoot, err)
 }
 
-// sortedPairs yields NAME=VALUE strings in order of name. The last of a name wins.
-func sortedPairs(pairs []string) iter.Seq2[string, string] {
-	values := make(map[string]string)
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		values[name] = value
-	}
-	return func(yield func(name, value string) bool) {
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if !yield(name, values[name]) {
-				return
-			}
-		}
-	}
-}
-
+// parsePlatform reads NAME=VALUE strings. The last of a name wins.
 func parsePlatform(properties []string) (*repb.Platform, error) {
+	values := map[string]string{}
 	for _, p := range properties {
-		if strings.Index(p, "=") < 1 {
+		name, value, ok := strings.Cut(p, "=")
+		if !ok || name == "" {
 			return nil, fmt.Errorf("platform property %q is not NAME=VALUE", p)
 		}
+		values[name] = value
 	}
 	platform := new(repb.Platform)
-	for name, value := range sortedPairs(properties) {
-		platform.Properties = append(platform.Properties, &repb.Platform_Property{Name: name, Value: value})
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		platform.Properties = append(platform.Properties, &repb.Platform_Property{Name: name, Value: values[name]})
 	}
 	return platform, nil
-}
-
-// A tree is a folder of an action's inputs.
-type tree struct {
-	files   map[string]*repb.FileNode
-	folders map[string]*tree
-}
-
-func (t *tree) add(name string, file *repb.FileNode) {
-	if t.files == nil {
-		t.files, t.folders = map[string]*repb.FileNode{}, map[string]*tree{}
-	}
-	first, rest, nested := strings.Cut(name, "/")
-	if !nested {
-		t.files[name] = file
-		return
-	}
-	if t.folders[first] == nil {
-		t.folders[first] = new(tree)
-	}
-	t.folders[first].add(rest, file)
-}
-
-func (t *tree) encode(m messages) (digest, error) {
-	var dir repb.Directory
-	for _, name := range slices.Sorted(maps.Keys(t.files)) {
-		dir.Files = append(dir.Files, t.files[name])
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.folders)) {
-		d, err := t.folders[name].encode(m)
-		if err != nil {
-			return digest{}, err
-		}
-		dir.Directories = append(dir.Directories, &repb.DirectoryNode{Name: name, Digest: d.proto()})
-	}
-	return m.add(&dir)
 }
 
 // fileDigests remembers digests by stat, since the tools are large and go with every action.

@@ -38,18 +38,18 @@ func (r *reapi) content(ctx context.Context, inline []byte, ref *repb.Digest) ([
 		return inline, nil
 	}
 	var data bytes.Buffer
-	err = r.copyBlob(ctx, &data, d, nil)
+	err = r.copyBlob(ctx, &data, d)
 	return data.Bytes(), err
 }
 
-// copyBlob fails, after writing, if the content is not d's. arrived may be nil.
-func (r *reapi) copyBlob(ctx context.Context, w io.Writer, d digest, arrived func(n int)) error {
+// copyBlob fails, after writing, if the content is not d's.
+func (r *reapi) copyBlob(ctx context.Context, w io.Writer, d digest) error {
 	body, err := r.blob(ctx, d)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	got, err := copyDigest(w, &download{r: io.LimitReader(body, d.size+1), meter: meterOf(ctx), tell: arrived})
+	got, err := copyDigest(w, &download{r: io.LimitReader(body, d.size+1), meter: meterOf(ctx)})
 	if err == nil && got != d {
 		return fmt.Errorf("blob %.16s does not match its digest", d.hex())
 	}
@@ -86,24 +86,32 @@ func (r *reapi) blob(ctx context.Context, d digest) (io.ReadCloser, error) {
 	})
 }
 
-// capabilities asks the server what it can do, and notes its limits.
+// capabilities asks the server what it can do, and notes the answer.
 func (r *reapi) capabilities(ctx context.Context) (*repb.ServerCapabilities, error) {
 	answer, err := repb.NewCapabilitiesClient(r.conn).GetCapabilities(ctx, &repb.GetCapabilitiesRequest{InstanceName: r.instance})
 	// A server that will not tell has no limit that a client could respect.
 	if code := status.Code(err); code == codes.OK || code == codes.Unimplemented || code == codes.PermissionDenied {
-		r.limits.Store(cmp.Or(answer.GetCacheCapabilities(), new(repb.CacheCapabilities)))
+		r.offered.Store(cmp.Or(answer, new(repb.ServerCapabilities)))
 	}
 	return answer, err
 }
 
-// admits returns the server's limits, or a lapse if d is over them.
-func (r *reapi) admits(ctx context.Context, d digest) (*repb.CacheCapabilities, error) {
-	if r.limits.Load() == nil {
-		if _, err := r.capabilities(ctx); r.limits.Load() == nil {
-			return nil, err
+// acquaint asks for the server's capabilities, unless they are known.
+func (r *reapi) acquaint(ctx context.Context) error {
+	if r.offered.Load() == nil {
+		if _, err := r.capabilities(ctx); r.offered.Load() == nil {
+			return err
 		}
 	}
-	limits := r.limits.Load()
+	return nil
+}
+
+// admits returns the server's limits, or a lapse if d is over them.
+func (r *reapi) admits(ctx context.Context, d digest) (*repb.CacheCapabilities, error) {
+	if err := r.acquaint(ctx); err != nil {
+		return nil, err
+	}
+	limits := r.offered.Load().GetCacheCapabilities()
 	if limit := limits.GetMaxCasBlobSizeBytes(); limit > 0 && d.size > limit {
 		return nil, lapse{fmt.Errorf("a blob of %d bytes is over the server's limit of %d", d.size, limit)}
 	}

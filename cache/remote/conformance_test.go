@@ -140,7 +140,7 @@ func TestStores(t *testing.T) {
 				t.Run("a slow link uses up a call's allowance", func(t *testing.T) {
 					const delay = 300 * time.Millisecond
 					slow := newMachine(t, strings.Replace(url, address, servers.Delayed(t, address, delay), 1))
-					ctx := allowance.With(t.Context(), new(allowance.Call))
+					ctx := allowance.With(t.Context(), new(allowance.Allowance))
 					var err error
 					for range allowance.Full/delay + 1 {
 						_, err = slow.Fetch(ctx, keyOf("absent"))

@@ -1,45 +1,56 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/cache/internal/allowance"
 	"github.com/warpcc/warpcc/cache/wire"
 )
 
-// reuploads is how often the inputs of one action are sent again.
-const reuploads = 2
+const (
+	// reuploads is how often the inputs of one action are sent again.
+	reuploads = 2
+	// failuresInARow is how many actions may fail, one after the other, before the cluster is avoided.
+	failuresInARow = 3
+)
 
-// An executor runs actions on a cluster.
+// An executor runs actions on a cluster. No compile depends on its pace: one whose action
+// is delayed is told so, and runs its step itself. So slowness is no fault here.
 type executor struct {
 	server   *reapi
 	platform *repb.Platform
 	guard    *guard
 	digests  fileDigests
 	inputs   sentBlobs
+	lanes    chan struct{} // one for each input on its way
+	sending  atomic.Int64  // actions whose inputs are
+	pace     pace
 
-	running atomic.Int64 // this companion's actions on workers
-	full    atomic.Bool  // an action found no worker since one of those last ended
-	sent    atomic.Int64 // bytes of inputs
+	tellsStages atomic.Bool
+	queueing    sync.Mutex // keeps an action next to its scout in the server's queue
+
+	mu       sync.Mutex
+	failures int       // in a row
+	failedAt time.Time // of the last
 }
 
 func newExecutor(cfg wire.Config) *executor {
-	x := new(executor)
+	x := &executor{lanes: make(chan struct{}, uploads)}
 	e, err := parseEndpoint(cfg.Executor)
-	x.guard = newGuard("executor", e, patience, x.probe)
+	x.guard = newGuard("executor", e, uploadPatience, x.probe)
 	if err == nil {
 		err = x.configure(e, cfg)
 	}
@@ -68,122 +79,105 @@ func (x *executor) probe(ctx context.Context) error {
 	return err
 }
 
-func (x *executor) Execute(ctx context.Context, a wire.Action) (wire.Outcome, error) {
-	if err := x.guard.admit(); err != nil {
-		return wire.Outcome{}, err
+func (x *executor) Execute(ctx context.Context, a wire.Action, delayed func(bool)) error {
+	start, wait := time.Now(), x.pace.begin(delayed)
+	defer wait.end()
+	if err := x.guard.do(ctx, func(ctx context.Context) error { return x.server.acquaint(ctx) }); err != nil {
+		return err
 	}
-	if x.full.Load() && x.running.Load() > 0 {
-		return wire.Outcome{}, x.guard.describe(errFull)
-	}
-	j, err := newJob(a, x.platform, &x.digests)
+	j, err := x.newJob(a)
 	if err != nil {
-		return wire.Outcome{}, err
+		return err
 	}
 	// Servers need not consult their own cache, and Buildbarn does not.
-	account := &allowance.Of(ctx).Executor
-	outcome, err := x.recall(ctx, j, account)
-	if errors.Is(err, wire.ErrMiss) {
-		outcome, err = x.perform(ctx, j, account)
+	if err = x.recall(ctx, j); errors.Is(err, wire.ErrMiss) {
+		err = x.perform(ctx, j, wait)
 	}
-	switch {
-	case errors.Is(err, wire.ErrMiss):
-		err = x.guard.fail(errors.New("it lost the outputs of an action"))
-	case errors.As(err, new(lapse)):
-		err = x.guard.describe(err)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return outcome, err
+	return x.judge(start, err)
 }
 
-// recall returns the outcome of an earlier run that succeeded.
-func (x *executor) recall(ctx context.Context, j *job, account *allowance.Allowance) (wire.Outcome, error) {
+// judge tells a cluster that has lost a worker from one on which nothing runs. Actions
+// that were under way together count as one, since they may have shared that worker.
+func (x *executor) judge(start time.Time, err error) error {
+	if errors.Is(err, wire.ErrMiss) {
+		err = lapse{errors.New("it lost the output of an action")}
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	switch {
+	case err == nil:
+		x.failures = 0
+	case !errors.As(err, new(lapse)):
+	case start.After(x.failedAt):
+		if x.failures, x.failedAt = x.failures+1, time.Now(); x.failures >= failuresInARow {
+			return x.guard.fail(err)
+		}
+		fallthrough
+	default:
+		return x.guard.note(err)
+	}
+	return err
+}
+
+// recall fetches the output of an earlier run that succeeded.
+func (x *executor) recall(ctx context.Context, j *job) error {
 	var result *repb.ActionResult
-	err := x.guard.within(ctx, account, func(ctx context.Context) error {
-		return x.guard.do(ctx, func(ctx context.Context) (err error) {
-			if result, err = x.server.result(ctx, j.action); result.GetExitCode() != 0 {
-				return wire.ErrMiss
-			}
-			return err
-		})
+	err := x.guard.do(ctx, func(ctx context.Context) (err error) {
+		if result, err = x.server.result(ctx, j.action); result.GetExitCode() != 0 {
+			return wire.ErrMiss
+		}
+		return err
 	})
 	if err != nil {
-		return wire.Outcome{}, err
+		return err
 	}
-	about := result.GetExecutionMetadata()
-	took := about.GetWorkerCompletedTimestamp().AsTime().Sub(about.GetWorkerStartTimestamp().AsTime())
-	return x.collect(ctx, j, result, took, account)
+	return x.collect(ctx, j, result)
 }
 
 // perform has a worker run j. A server can evict an input between its upload
 // and its use, and then gets it again.
-func (x *executor) perform(ctx context.Context, j *job, account *allowance.Allowance) (wire.Outcome, error) {
+func (x *executor) perform(ctx context.Context, j *job, wait *wait) error {
 	var refusal error
 	for try := 0; ; try++ {
-		if err := x.awaitInputs(ctx, j, lostBlobs(j, refusal), account); err != nil {
-			return wire.Outcome{}, err
+		if err := x.awaitInputs(ctx, j, lostBlobs(j, refusal)); err != nil {
+			return err
 		}
 		var result *repb.ActionResult
-		start := time.Now()
 		refusal = x.guard.do(ctx, func(ctx context.Context) (err error) {
-			if result, err = x.run(ctx, j.action); status.Code(err) == codes.FailedPrecondition && try < reuploads {
+			if result, err = x.run(ctx, j, wait); err != nil {
 				return lapse{err}
 			}
-			return err
+			return nil
 		})
-		switch {
+		switch wait.resume(); {
 		case refusal == nil:
-			return x.collect(ctx, j, result, time.Since(start), account)
+			return x.collect(ctx, j, result)
 		case status.Code(refusal) != codes.FailedPrecondition, try == reuploads:
-			return wire.Outcome{}, refusal
+			return refusal
 		}
 	}
 }
 
-// collect downloads what result names. Making that took the given time.
-func (x *executor) collect(ctx context.Context, j *job, result *repb.ActionResult, took time.Duration, account *allowance.Allowance) (wire.Outcome, error) {
-	var size int64
-	for _, file := range result.GetOutputFiles() {
-		size += file.GetDigest().GetSizeBytes()
-	}
-	earn := func(n int) {
-		account.Earn(max(time.Duration(float64(took)*float64(n)/float64(max(size, 1))), timeToMove(int64(n))))
-	}
-	outcome := wire.Outcome{Status: int(result.GetExitCode())}
-	download := func(ctx context.Context) error {
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() (err error) {
-			outcome.Stdout, err = x.server.content(ctx, result.GetStdoutRaw(), result.GetStdoutDigest())
-			return err
-		})
-		group.Go(func() (err error) {
-			outcome.Stderr, err = x.server.content(ctx, result.GetStderrRaw(), result.GetStderrDigest())
-			return err
-		})
-		if outcome.Status == 0 {
-			for _, out := range j.outputs {
-				group.Go(func() error { return x.fetchOutput(ctx, result, out, earn) })
-			}
-		}
-		return group.Wait()
-	}
-	if err := x.guard.within(ctx, account, func(ctx context.Context) error { return x.guard.do(ctx, download) }); err != nil {
-		return wire.Outcome{}, err
-	}
-	return outcome, nil
-}
-
-func (x *executor) fetchOutput(ctx context.Context, result *repb.ActionResult, out wire.Output, arrived func(n int)) error {
+// collect downloads the output that result names.
+func (x *executor) collect(ctx context.Context, j *job, result *repb.ActionResult) error {
 	files := result.GetOutputFiles()
-	i := slices.IndexFunc(files, func(f *repb.OutputFile) bool { return f.GetPath() == out.Name })
-	if i < 0 {
-		return fmt.Errorf("an action succeeded without writing %s", out.Name)
-	}
-	d, err := parseDigest(files[i].GetDigest(), maxBlob)
-	if err != nil {
+	i := slices.IndexFunc(files, func(f *repb.OutputFile) bool { return f.GetPath() == j.output.Name })
+	return x.guard.do(ctx, func(ctx context.Context) error {
+		if i < 0 {
+			said, _ := x.server.content(ctx, result.GetStderrRaw(), result.GetStderrDigest())
+			return lapse{fmt.Errorf("an action ended with status %d and no output: %.300q", result.GetExitCode(), bytes.TrimSpace(said))}
+		}
+		d, err := parseDigest(files[i].GetDigest(), maxBlob)
+		if err != nil {
+			return err
+		}
+		err = cache.WriteFile(j.output.Path, 0o600, func(w io.Writer) error { return x.server.copyBlob(ctx, w, d) })
+		if errors.As(err, new(*fs.PathError)) {
+			return lapse{err} // this machine's trouble
+		}
 		return err
-	}
-	err = cache.WriteFile(out.Path, 0o666, func(w io.Writer) error { return x.server.copyBlob(ctx, w, d, arrived) })
-	if errors.As(err, new(*fs.PathError)) {
-		return lapse{err} // this machine's trouble
-	}
-	return err
+	})
 }

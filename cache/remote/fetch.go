@@ -68,7 +68,7 @@ func (s *sharedCache) probe(ctx context.Context) error {
 func (s *sharedCache) Fetch(ctx context.Context, key [32]byte) ([]byte, error) {
 	defer s.local.Close() // keeps the cache within its limit, and usable
 	var record cache.Record
-	account := &allowance.Of(ctx).Cache
+	account := allowance.Of(ctx)
 	err := s.reads.within(ctx, account, func(ctx context.Context) (err error) {
 		record, err = s.fetch(ctx, key, account)
 		return s.judge(key, err)

@@ -85,14 +85,10 @@ func (g *guard) within(ctx context.Context, a *allowance.Allowance, wait func(co
 // do runs op unless the server is being avoided. Any error of op but a miss or
 // a lapse makes it so.
 func (g *guard) do(ctx context.Context, op func(context.Context) error) error {
-	return g.doWith(ctx, g.patience, op)
-}
-
-func (g *guard) doWith(ctx context.Context, patience time.Duration, op func(context.Context) error) error {
 	if err := g.admit(); err != nil {
 		return err
 	}
-	switch err := watch(ctx, patience, &g.trips, op); {
+	switch err := watch(ctx, g.patience, &g.trips, op); {
 	case err == nil, errors.Is(err, wire.ErrMiss), errors.As(err, new(lapse)):
 		return err
 	case ctx.Err() != nil:

@@ -12,61 +12,48 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"github.com/warpcc/warpcc/cache/internal/allowance"
 )
 
-// fairRate, in bytes a second, is the pace that earns a transfer its time where
-// the time of the step is not known.
-const fairRate = 4 << 20
+// uploads is how many inputs the companion sends at once, however many steps wait for them.
+const uploads = 16
 
-func timeToMove(bytes int64) time.Duration { return time.Duration(bytes) * (time.Second / fairRate) }
-
-// awaitInputs sends the inputs of j, and waits for as long as account allows.
-// Then the upload goes on alone: on a slow link a tool would never arrive otherwise.
-func (x *executor) awaitInputs(ctx context.Context, j *job, lost []digest, account *allowance.Allowance) error {
-	asked := time.Now()
-	var absent []digest
-	err := x.guard.within(ctx, account, func(ctx context.Context) (err error) {
-		absent, err = x.findMissing(ctx, j)
+// awaitInputs sends the inputs of j. If the caller leaves, those that other actions will need
+// go on alone: on a slow link a tool would never arrive otherwise.
+func (x *executor) awaitInputs(ctx context.Context, j *job, lost []digest) error {
+	ended := make(chan error, 1)
+	x.sending.Add(1)
+	go func() {
+		defer x.sending.Add(-1)
+		ended <- x.sendInputs(ctx, j, lost)
+	}()
+	select {
+	case err := <-ended:
 		return err
-	})
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// sendInputs uploads the blobs of j that the server lacks, unless another step has since.
+func (x *executor) sendInputs(ctx context.Context, j *job, lost []digest) error {
+	asked, lasting := time.Now(), context.WithoutCancel(ctx)
+	absent, err := x.findMissing(lasting, j)
 	if err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- x.sendInputs(context.WithoutCancel(ctx), j, append(absent, lost...), asked) }()
-
-	return x.guard.within(ctx, account, func(ctx context.Context) error {
-		look := time.NewTicker(patience / 20)
-		defer look.Stop()
-		// The bytes of all steps count, since this one may wait for a tool that another is sending.
-		for seen := x.sent.Load(); ; {
-			select {
-			case err := <-ended:
-				return err
-			case <-look.C:
-				sent := x.sent.Load()
-				account.Earn(timeToMove(sent - seen))
-				seen = sent
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		}
-	})
-}
-
-// sendInputs uploads those blobs of j, unless another step has since asked.
-func (x *executor) sendInputs(ctx context.Context, j *job, blobs []digest, asked time.Time) error {
 	var group errgroup.Group
-	group.SetLimit(transfers)
+	group.SetLimit(uploads)
 	small := messages{}
-	for _, d := range blobs {
+	for _, d := range append(absent, lost...) {
 		if data, ok := j.messages[d]; ok {
 			small[d] = data
-		} else if path, ok := j.files[d]; ok {
+		} else if in, ok := j.files[d]; ok {
+			while := lasting
+			if in.Fleeting {
+				while = ctx
+			}
 			group.Go(func() error {
-				return x.inputs.once(d, asked, func() error { return x.sendFile(ctx, d, path) })
+				return x.inputs.once(d, asked, func() error { return x.sendFile(while, d, in.Path) })
 			})
 		}
 	}
@@ -116,13 +103,15 @@ func (x *executor) findMissing(ctx context.Context, j *job) ([]digest, error) {
 }
 
 func (x *executor) sendFile(ctx context.Context, d digest, path string) error {
+	x.lanes <- struct{}{}
+	defer func() { <-x.lanes }()
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return x.guard.doWith(ctx, uploadPatience, func(ctx context.Context) error {
-		err := x.server.setBlob(ctx, d, metered(ctx, counted{f, &x.sent}, d.size))
+	return x.guard.do(ctx, func(ctx context.Context) error {
+		err := x.server.setBlob(ctx, d, metered(ctx, f, d.size))
 		if code := status.Code(err); code == codes.InvalidArgument || code == codes.ResourceExhausted {
 			return lapse{err} // it is this file that the server refuses
 		}

@@ -71,15 +71,3 @@ func (s meteredSource) ReadAt(p []byte, offset int64) (int, error) {
 	s.meter.moved(n)
 	return n, err
 }
-
-// counted adds the bytes that are read from r to total.
-type counted struct {
-	r     io.ReaderAt
-	total *atomic.Int64
-}
-
-func (c counted) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := c.r.ReadAt(p, offset)
-	c.total.Add(int64(n))
-	return n, err
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
@@ -16,86 +17,65 @@ import (
 
 const (
 	// A running action is silent, so the server is asked this often whether it lives.
-	pingInterval = patience / 4
-	// longestQueue is how long an action waits for a worker.
-	longestQueue = patience
+	pingInterval = uploadPatience / 4
 	// longestAction ends the wait for a worker that hangs behind a live server.
-	longestAction = 30 * time.Minute
+	longestAction = time.Hour
 )
 
-var (
-	errFull     = errors.New("all its workers are busy")
-	errNoWorker = fmt.Errorf("no worker took an action within %v: check the platform properties", longestQueue)
-)
-
-// run executes an action whose inputs the server has. The action makes progress
-// for as long as the server answers, but must not wait long for a worker.
-func (x *executor) run(ctx context.Context, action digest) (*repb.ActionResult, error) {
+// run executes an action whose inputs the server has, and pauses wait while a worker has it.
+//
+// A server need not tell when that is. So a scout, an action that does nothing, is queued just before.
+// When the scout has ended, all that was ahead has found a worker, and one is free.
+func (x *executor) run(ctx context.Context, j *job, wait *wait) (result *repb.ActionResult, err error) {
 	ctx, cancel := context.WithTimeout(ctx, longestAction)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer cancel()
-	var result *repb.ActionResult
-	stages, ended := make(chan repb.ExecutionStage_Value), make(chan error, 1)
-	go func() {
-		ended <- retrying(ctx, func() (err error) {
-			result, err = x.follow(ctx, action, stages)
-			return err
-		})
-	}()
+	helpers.Go(func() { x.ping(ctx) })
 
-	ping := time.NewTicker(pingInterval)
-	defer ping.Stop()
-	var stage repb.ExecutionStage_Value
-	defer func() { x.move(stage, repb.ExecutionStage_COMPLETED) }()
-	for waited, heard := time.Duration(0), false; ; {
-		select {
-		case err := <-ended:
-			// A cluster without a queue turns away what it has no worker for.
-			if status.Code(err) == codes.ResourceExhausted || status.Code(err) == codes.Unavailable {
-				stage = x.move(stage, repb.ExecutionStage_COMPLETED)
-				err = x.noWorker(err)
+	queued := func() {}
+	if j.scout != (digest{}) {
+		x.queueing.Lock()
+		queued = sync.OnceFunc(x.queueing.Unlock)
+		defer queued()
+		taken, heard := context.WithCancel(ctx)
+		helpers.Go(func() {
+			defer heard()
+			_, err := x.follow(ctx, j.scout, func(repb.ExecutionStage_Value) { heard() })
+			if wasQueued := err == nil || taken.Err() != nil; wasQueued && !x.tellsStages.Load() && ctx.Err() == nil {
+				wait.pause()
 			}
-			return result, err
-		case next := <-stages:
-			stage, heard = x.move(stage, next), true
-		case <-ping.C:
-			if stage == repb.ExecutionStage_QUEUED || stage == repb.ExecutionStage_CACHE_CHECK {
-				if waited += pingInterval; waited >= longestQueue {
-					return nil, x.noWorker(errNoWorker)
-				}
-				meterOf(ctx).progress()
-			} else if heard && x.probe(ctx) == nil {
-				meterOf(ctx).progress()
+		})
+		<-taken.Done()
+	}
+	err = retrying(ctx, func() (err error) {
+		result, err = x.follow(ctx, j.action, func(stage repb.ExecutionStage_Value) {
+			switch queued(); stage {
+			case repb.ExecutionStage_EXECUTING:
+				wait.pause()
+			case repb.ExecutionStage_QUEUED: // again, perhaps, after the loss of a worker
+				wait.resume()
 			}
+		})
+		return err
+	})
+	return result, err
+}
+
+// ping makes progress for as long as the server answers.
+func (x *executor) ping(ctx context.Context) {
+	for pause(ctx, pingInterval) {
+		if x.probe(ctx) == nil {
+			meterOf(ctx).progress()
 		}
 	}
-}
-
-// move keeps count of the actions on workers as one changes stage. It returns to.
-func (x *executor) move(from, to repb.ExecutionStage_Value) repb.ExecutionStage_Value {
-	switch executing := repb.ExecutionStage_EXECUTING; {
-	case from != executing && to == executing:
-		x.running.Add(1)
-	case from == executing && to != executing:
-		x.running.Add(-1)
-		x.full.Store(false)
-	}
-	return to
-}
-
-// noWorker tells a cluster that is busy with this build from one that serves nobody.
-func (x *executor) noWorker(fault error) error {
-	if x.running.Load() == 0 {
-		return fault
-	}
-	x.full.Store(true)
-	return lapse{errFull}
 }
 
 type updates = grpc.ServerStreamingClient[longrunningpb.Operation]
 
 // follow starts the action and reports its stages until it ends. The operation
 // outlives its stream, which proxies cut when it is old or idle.
-func (x *executor) follow(ctx context.Context, action digest, stages chan<- repb.ExecutionStage_Value) (*repb.ActionResult, error) {
+func (x *executor) follow(ctx context.Context, action digest, tell func(repb.ExecutionStage_Value)) (*repb.ActionResult, error) {
 	client := repb.NewExecutionClient(x.server.conn)
 	meterOf(ctx).trips.Add(1) // a retry is no progress
 	stream, err := client.Execute(ctx, &repb.ExecuteRequest{
@@ -118,11 +98,10 @@ func (x *executor) follow(ctx context.Context, action digest, stages chan<- repb
 		name = op.GetName()
 		var about repb.ExecuteOperationMetadata
 		_ = op.GetMetadata().UnmarshalTo(&about) // a server need not tell the stage
-		select {
-		case stages <- about.GetStage():
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if about.GetStage() != repb.ExecutionStage_UNKNOWN {
+			x.tellsStages.Store(true)
 		}
+		tell(about.GetStage())
 	}
 }
 
@@ -159,8 +138,6 @@ func resultOf(op *longrunningpb.Operation) (*repb.ActionResult, error) {
 		return nil, err
 	}
 	switch err := status.ErrorProto(response.GetStatus()); {
-	case status.Code(err) == codes.DeadlineExceeded:
-		return nil, lapse{err} // this action is too long for the cluster; others are not
 	case err != nil:
 		return nil, err
 	case response.GetResult() == nil:

@@ -23,7 +23,7 @@ import (
 type reapi struct {
 	conn     *grpc.ClientConn
 	instance string
-	limits   atomic.Pointer[repb.CacheCapabilities] // once they are known
+	offered  atomic.Pointer[repb.ServerCapabilities] // once they are known
 }
 
 // dialREAPI does not connect yet. The URL's path names the instance if the settings do not.
@@ -39,7 +39,11 @@ func dialREAPI(e endpoint, instance string) (*reapi, error) {
 	if (&url.URL{Host: e.host}).Port() != "" {
 		port = ""
 	}
-	headers := callHeaders{}
+	about, err := proto.Marshal(&repb.RequestMetadata{ToolDetails: &repb.ToolDetails{ToolName: "warpcc"}, ToolInvocationId: newUUID()})
+	if err != nil {
+		return nil, err
+	}
+	headers := callHeaders{"build.bazel.remote.execution.v2.requestmetadata-bin": string(about)}
 	if name, value := e.authorization(); name != "" {
 		headers[name] = value
 	}

@@ -7,7 +7,7 @@
 //     limit, and nothing a server sends is used as a path.
 //   - Every exchange runs under a guard, which bounds the wait and keeps later
 //     calls away from a server that failed.
-//   - All the waits of one compile come out of its allowance.
+//   - All the waits of one compile for the shared cache come out of its allowance.
 //   - Credentials appear in no message.
 package remote
 
@@ -32,6 +32,8 @@ type companion struct {
 
 // errUnset is the fault of a server that has no URL.
 var errUnset = errors.New("it is not configured")
+
+func (c companion) Busy() bool { return c.sharedCache.Busy() || c.sending.Load() > 0 }
 
 func (c companion) Status(ctx context.Context) wire.Status {
 	var s wire.Status

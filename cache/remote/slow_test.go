@@ -84,7 +84,7 @@ func timeOf(work func()) time.Duration {
 
 // compile looks up 50 absent keys in turn, in each of so many steps at once.
 func (m machine) compile(steps int) time.Duration {
-	ctx := allowance.With(m.t.Context(), new(allowance.Call))
+	ctx := allowance.With(m.t.Context(), new(allowance.Allowance))
 	return timeOf(func() {
 		var all sync.WaitGroup
 		for i := range steps {
@@ -168,7 +168,7 @@ func TestHitsPayForTheirLookups(t *testing.T) {
 		m.queue("a", binary.LittleEndian.AppendUint64([]byte("E"), uint64(time.Second)), noise(100))
 		require.NoError(t, m.Flush(t.Context()))
 		l.latency.Store(int64(500 * time.Millisecond))
-		ctx := allowance.With(t.Context(), new(allowance.Call))
+		ctx := allowance.With(t.Context(), new(allowance.Allowance))
 		for range 20 {
 			_, err := m.Fetch(ctx, keyOf("a"))
 			require.NoError(t, err)

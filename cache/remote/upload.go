@@ -156,7 +156,7 @@ type sentBlob struct {
 }
 
 // remembered bounds the tables that only save work.
-const remembered = 4096
+const remembered = 1 << 15
 
 // once calls send, unless another call's send of d succeeds later than since.
 func (s *sentBlobs) once(d digest, since time.Time, send func() error) error {

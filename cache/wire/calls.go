@@ -6,19 +6,19 @@ import (
 	"github.com/warpcc/warpcc/cache/internal/allowance"
 )
 
-// calls lets the connections of one Client share its allowances.
+// calls lets the connections of one Client share its allowance.
 type calls struct {
 	mu   sync.Mutex
 	open map[int64]*call
 }
 
 type call struct {
-	allowance.Call
+	allowance.Allowance
 	connections int
 }
 
 // join returns the call with id, which is kept until all that joined it have left.
-func (cs *calls) join(id int64) (_ *allowance.Call, leave func()) {
+func (cs *calls) join(id int64) (_ *allowance.Allowance, leave func()) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if cs.open == nil {
@@ -30,7 +30,7 @@ func (cs *calls) join(id int64) (_ *allowance.Call, leave func()) {
 		cs.open[id] = c
 	}
 	c.connections++
-	return &c.Call, func() {
+	return &c.Allowance, func() {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
 		if c.connections--; c.connections == 0 {

@@ -7,11 +7,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/warpcc/warpcc/cache/coder"
 	"github.com/warpcc/warpcc/cache/private"
 )
 
@@ -21,7 +21,7 @@ import (
 // fail at once, in this process and in others.
 //
 // Until it is closed, a Client stands for one call of the compiler: all its
-// waits for a server together may cost 2 s more than the compiling they save.
+// waits for the shared cache together may cost 2 s more than the compiling they save.
 type Client struct {
 	cfg  Config
 	id   int64
@@ -60,25 +60,13 @@ func (c *Client) Upload(key [32]byte, record []byte) {
 	}
 }
 
-// Execute runs a on the executor. With status 0 all its outputs are written;
-// with another status, or a fault, none is.
-func (c *Client) Execute(ctx context.Context, a Action) (Outcome, error) {
-	// The companion writes beside the outputs, so that one that is given up on
-	// cannot disturb the local run that takes its place.
-	final := a.Outputs
-	a.Outputs = slices.Clone(final)
-	for i := range a.Outputs {
-		a.Outputs[i].Path += ".remote"
-	}
-	r, err := c.call(ctx, &request{verb: verbExecute, action: a})
-	for i, staged := range a.Outputs {
-		if err == nil && r.outcome.Status == 0 {
-			err = os.Rename(staged.Path, final[i].Path)
-		} else {
-			_ = os.Remove(staged.Path)
-		}
-	}
-	return r.outcome, err
+// Execute runs a on the executor, and writes its output. After an error that may still appear.
+//
+// It sets no limit to the wait. Instead it tells delayed, several times a second,
+// whether the action has been kept from a worker for so long that this machine should step in.
+func (c *Client) Execute(ctx context.Context, a Action, delayed func(bool)) error {
+	_, err := c.call(ctx, &request{verb: verbExecute, action: a, delayed: delayed})
+	return err
 }
 
 // Status has the companion contact its servers and report. An error is about
@@ -139,12 +127,15 @@ func (c *Client) take() (conn *os.File, err error) {
 func exchange(ctx context.Context, conn *os.File, req *request) (reply, error) {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	_ = conn.SetWriteDeadline(time.Now().Add(Patience))
-	err := send(conn, req)
+	err := coder.Send(conn, req)
 	r := reply{verdict: verdictWorking}
-	for err == nil && r.verdict == verdictWorking {
+	for err == nil && r.verdict >= verdictWorking {
+		if req.delayed != nil {
+			req.delayed(r.verdict == verdictDelayed)
+		}
 		r = reply{}
 		_ = conn.SetReadDeadline(time.Now().Add(Patience))
-		err = receive(conn, &r)
+		err = coder.Receive(conn, &r)
 	}
 	if !stop() {
 		return reply{}, ctx.Err()

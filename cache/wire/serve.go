@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/warpcc/warpcc/cache/coder"
 	"github.com/warpcc/warpcc/cache/internal/allowance"
 )
 
@@ -27,7 +28,7 @@ const (
 type Handler interface {
 	Fetch(ctx context.Context, key [32]byte) (record []byte, err error)
 	Upload(key [32]byte, record []byte)
-	Execute(ctx context.Context, a Action) (Outcome, error)
+	Execute(ctx context.Context, a Action, delayed func(bool)) error
 	Status(ctx context.Context) Status
 	// Flush waits for the uploads, and reports those lost since the last Flush.
 	Flush(ctx context.Context) error
@@ -44,7 +45,7 @@ func Serve(name string, open func(Config) Handler) error {
 	syscall.CloseOnExec(listenerFD)
 	closeInherited()
 	var cfg Config
-	if err := receive(os.Stdin, &cfg); err != nil {
+	if err := coder.Receive(os.Stdin, &cfg); err != nil {
 		return fmt.Errorf("reading the settings: %w", err)
 	}
 	s := server{handler: open(cfg), base: filepath.Join(homePath(cfg.Dir), name)}
@@ -122,33 +123,39 @@ func (s *server) converse(conn *os.File) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	req := new(request)
-	if receive(conn, req) != nil {
+	if coder.Receive(conn, req) != nil {
 		return
 	}
 	call, leave := s.calls.join(req.call)
 	defer leave()
 	for {
 		go s.respond(allowance.With(ctx, call), conn, req)
-		if req = new(request); receive(conn, req) != nil {
+		if req = new(request); coder.Receive(conn, req) != nil {
 			return
 		}
 	}
 }
 
 func (s *server) respond(ctx context.Context, conn *os.File, req *request) {
-	stop := showLife(conn)
+	var delayed atomic.Bool
+	req.delayed = delayed.Store
+	stop := showLife(conn, &delayed)
 	r := s.answer(ctx, req)
 	stop()
-	_ = send(conn, &r)
+	_ = coder.Send(conn, &r)
 }
 
 // showLife tells the client that work goes on, until stop is called. Writes to
 // a file do not interleave, and clients skip a sign that comes late.
-func showLife(conn *os.File) (stop func()) {
+func showLife(conn *os.File, delayed *atomic.Bool) (stop func()) {
 	var stopped atomic.Bool
 	var beat func()
 	beat = func() {
-		if !stopped.Load() && send(conn, &reply{verdict: verdictWorking}) == nil {
+		sign := reply{verdict: verdictWorking}
+		if delayed.Load() {
+			sign.verdict = verdictDelayed
+		}
+		if !stopped.Load() && coder.Send(conn, &sign) == nil {
 			time.AfterFunc(pulse, beat)
 		}
 	}
@@ -164,14 +171,14 @@ func (s *server) answer(ctx context.Context, req *request) (r reply) {
 	case verbUpload:
 		s.handler.Upload(req.key, req.record)
 	case verbExecute:
-		r.outcome, err = s.handler.Execute(ctx, req.action)
+		err = s.handler.Execute(ctx, req.action, req.delayed)
 	case verbStatus:
 		r.status = s.handler.Status(ctx)
 		r.status.PID = os.Getpid()
 	case verbFlush:
 		err = s.handler.Flush(ctx)
 	default:
-		err = errMalformed
+		err = coder.ErrMalformed
 	}
 	if errors.Is(err, ErrMiss) {
 		return reply{verdict: verdictMiss}

@@ -1,12 +1,15 @@
 package wire
 
 import (
+	"fmt"
 	"hash/fnv"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/warpcc/warpcc/cache/coder"
 )
 
 // A companion's files are its name with one of these endings.
@@ -34,11 +37,8 @@ func companionName(cfg Config) string {
 		mounts, _ := os.Readlink("/proc/self/ns/mnt")
 		traits = append(traits, mounts)
 	}
-	c := coder{buf: []byte{protocol}}
-	cfg.code(&c)
-	list(&c, &traits, text)
 	h := fnv.New64a()
-	_, _ = h.Write(c.buf)
+	_, _ = fmt.Fprintf(h, "%d %q %q", protocol, coder.Frame(&cfg), traits)
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 

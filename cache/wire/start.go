@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/warpcc/warpcc/cache/coder"
 	"github.com/warpcc/warpcc/cache/private"
 )
 
@@ -86,7 +87,7 @@ func start(cfg Config, h private.Folder, name string) (*os.File, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	_ = send(stdin, &cfg) // a companion that died shows in the first exchange
+	_ = coder.Send(stdin, &cfg) // a companion that died shows in the first exchange
 	_ = stdin.Close()
 	go func() { _ = cmd.Wait() }()
 	return h.Connect(name + socketExt)

@@ -32,32 +32,27 @@ type Config struct {
 	ReadOnly bool     // never write to the shared cache
 }
 
-// An Action is a command that reads nothing but its inputs. It runs in an
-// otherwise empty folder, its root.
+// An Action is a command that reads nothing but its inputs, and has no variables. It runs in an
+// otherwise empty folder, its root, and must write its output. One that exits with 0 may be cached.
 type Action struct {
-	Args    []string // Args[0] is relative to the root when the tool is an input
-	Env     []string // NAME=VALUE; the last of a name wins
-	Inputs  []Input
-	Outputs []Output
+	Args   []string // Args[0] is relative to the root when the program is an input
+	Inputs []Input
+	Output Output
 }
 
 // An Input is a local file that appears in an action's root.
 type Input struct {
-	Name       string // relative to the root
+	Name       string // a plain name
 	Path       string // local and absolute
 	Executable bool
+	// Fleeting says that no other action needs it. Any other is uploaded even if its action is given up.
+	Fleeting bool
 }
 
-// An Output is a file that an action must write when it succeeds.
+// An Output is the file that an action writes.
 type Output struct {
-	Name string // relative to the root
+	Name string // in the root
 	Path string // local and absolute
-}
-
-// An Outcome is how an action's command ended.
-type Outcome struct {
-	Status         int
-	Stdout, Stderr []byte
 }
 
 // Status describes a running companion. Its counts begin when it started.

@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/warpcc/warpcc/cache/coder"
 	"github.com/warpcc/warpcc/cache/private"
 )
 
-func samples() [][2]message {
-	return [][2]message{
+func samples() [][2]coder.Message {
+	return [][2]coder.Message{
 		{&request{verb: verbExecute, call: 1 << 60, key: [32]byte{31: 1}, record: []byte{0}, action: Action{
 			Args: []string{"a", ""}, Env: []string{"é=\n"}, Inputs: []Input{{"n", "/p", true}, {}}, Outputs: []Output{{"o", "/q"}},
 		}}, new(request)},
@@ -29,24 +30,24 @@ func samples() [][2]message {
 
 func TestCodec(t *testing.T) {
 	for _, pair := range samples() {
-		data := frame(pair[0])
-		require.NoError(t, receive(bytes.NewReader(data), pair[1]))
+		data := coder.Frame(pair[0])
+		require.NoError(t, coder.Receive(bytes.NewReader(data), pair[1]))
 		assert.Equal(t, pair[0], pair[1])
 		for n := range data {
-			require.Error(t, receive(bytes.NewReader(data[:n]), pair[1]))
+			require.Error(t, coder.Receive(bytes.NewReader(data[:n]), pair[1]))
 		}
 	}
-	assert.ErrorIs(t, receive(bytes.NewReader([]byte{255, 255, 255, 255}), new(reply)), errMalformed)
+	assert.ErrorIs(t, coder.Receive(bytes.NewReader([]byte{255, 255, 255, 255}), new(reply)), coder.ErrMalformed)
 }
 
 func FuzzReceive(f *testing.F) {
 	for _, pair := range samples() {
-		f.Add(frame(pair[0]))
+		f.Add(coder.Frame(pair[0]))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var first, second request
-		if receive(bytes.NewReader(data), &first) == nil {
-			require.NoError(t, receive(bytes.NewReader(frame(&first)), &second))
+		if coder.Receive(bytes.NewReader(data), &first) == nil {
+			require.NoError(t, coder.Receive(bytes.NewReader(coder.Frame(&first)), &second))
 			assert.Equal(t, first, second)
 		}
 	})

@@ -20,6 +20,8 @@ type Command struct {
 	Compiler string
 	// Plain says that it compiles C, C++ or assembler with gcc or clang, and no GPU code.
 	Plain bool
+	// Prefix is the command, such as "distcc gcc", that takes Args in the compiler's place. Only a plain one has any.
+	Prefix []string
 	// Unknown says that the program is no compiler, and so may be a wrapper of one.
 	Unknown bool
 	Own     Work
@@ -45,6 +47,9 @@ const (
 
 // AsItIs returns the run of the real program that leaves all to it.
 func (c Command) AsItIs() process.Command {
+	if c.Prefix != nil {
+		return process.Command{Path: c.Prefix[0], Args: slices.Concat(c.Prefix[1:], c.Args), Env: c.Env}
+	}
 	return process.Command{Path: c.Path, Name: c.Name, Args: c.Args, Env: c.Env}
 }
 

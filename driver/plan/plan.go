@@ -101,6 +101,8 @@ type Plan struct {
 	Products []Product `json:"products"`
 	// Env holds the NAME=value pairs that the compiler adds for its steps.
 	Env []string `json:"env,omitempty"`
+	// Prefix is the command that takes the arguments of the one step, in place of its tool.
+	Prefix []string `json:"prefix,omitempty"`
 	// Notices is what the compiler's driver itself printed.
 	Notices string `json:"notices,omitempty"`
 	// Version is the toolkit's release, such as "12.8", in a plan of nvcc.

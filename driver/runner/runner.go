@@ -7,7 +7,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
@@ -18,7 +17,7 @@ import (
 type Runner interface {
 	// Place says where the work would run, if the runner can take it and is likely to gain by that.
 	Place(Work) Place
-	// Run does the work. It returns ErrDeclined to leave it to the next runner after all.
+	// Run does the work. Elsewhere it may return a [DeclinedError], which leaves it to this machine after all.
 	Run(context.Context, Work) (Result, error)
 }
 
@@ -32,8 +31,10 @@ const (
 	Elsewhere       // in none
 )
 
-// ErrDeclined is no failure of the tool.
-var ErrDeclined = errors.New("the runner has declined the work")
+// A DeclinedError is no failure of the tool.
+type DeclinedError struct{ Cause error }
+
+func (d DeclinedError) Error() string { return d.Cause.Error() }
 
 // Work is one run of one tool.
 type Work struct {
@@ -42,23 +43,27 @@ type Work struct {
 	Inputs, Outputs []string
 	// Past is the processor time that it took in the last build, or 0.
 	Past time.Duration
+	// Delayed is told again and again, by a runner elsewhere, whether the work is being kept waiting.
+	Delayed func(bool)
 
 	// A step declares these only if they hold for it.
-	Hermetic  *Hermetic
+	Portable  *Portable
 	Resumable *Resumable
 	Compile   *Compile // only with Resumable
 }
 
-// Hermetic says that a tool is one file, and needs nothing but its inputs and what is listed here.
-type Hermetic struct {
-	Name string   // of the tool
-	Vars []string // its whole environment
-	// Files gives the path of each data file by its name in Vars.
-	Files map[string]string
-	// Texts are the outputs that spell out the scratch folder.
-	Texts []string
-	// Slow says that it is likely to take long, where Past does not tell.
-	Slow bool
+// Portable lists what a tool is known to need besides its inputs, so that it can run on another machine.
+// A file that is missing here costs the trip, and no result.
+type Portable struct {
+	// Programs are the tool and those that it starts, and Data is what they load.
+	Programs, Data []string
+	// Files are the user's. Any that is a folder, or is not there, stands for the way to it, as each of Folders does.
+	Files, Folders []string
+	Vars           []string // its whole environment
+	// Placed are the files that it may write outside the scratch folder, and Unwanted those inside that nobody reads.
+	Placed, Unwanted []string
+	// Quick says that it is likely to end at once, where Past does not tell.
+	Quick bool
 }
 
 // Resumable says that a tool reads one preprocessed text in order, so that the start need not be read again after an edit.
@@ -88,6 +93,8 @@ type Result struct {
 	Saved time.Duration
 	// NotResumed says why a tool that may be parked has run from the start.
 	NotResumed string
+	// Deliver writes the outputs of a run elsewhere, which has touched none.
+	Deliver func() error
 }
 
 // Local runs any tool as a child of this process.

@@ -41,6 +41,7 @@ type Settings struct {
 	RemoteInstance   string
 	Executor         string
 	ExecutorPlatform []string // name=value
+	Prefix           []string // a command that takes a plain compile
 
 	Verify      bool
 	Disable     bool

@@ -33,6 +33,7 @@ func (s *Settings) table() []setting {
 		{"remote_instance", text{&s.RemoteInstance, asWritten}},
 		{"executor", address{&s.Executor, "grpc grpcs"}},
 		{"executor_platform", list{&s.ExecutorPlatform, ",", asProperty}},
+		{"prefix", list{&s.Prefix, " ", asWritten}},
 		{"verify", toggle{&s.Verify}},
 		{"disable", toggle{&s.Disable}},
 		{"readonly", toggle{&s.ReadOnly}},

@@ -262,6 +262,22 @@ func (j *Job) InSlot(ctx context.Context, work func(context.Context) (process.Re
 	return r, err
 }
 
+// Elsewhere is Unlimited for work that another machine does, and that may take long.
+func (j *Job) Elsewhere(ctx context.Context, work func(context.Context) (process.Result, error)) (Result, error) {
+	if away := j.schedule.config.Away; away != nil {
+		away()
+	}
+	return j.Unlimited(ctx, work)
+}
+
+// WhenIdle calls work, which is also being done elsewhere, once this machine can spare a core for it, unless ctx ends first.
+func (j *Job) WhenIdle(ctx context.Context, work func()) {
+	if release, err := j.schedule.config.Spare.Acquire(ctx, slots.Request{Priority: j.priority}); err == nil {
+		defer release()
+		work()
+	}
+}
+
 // Unlimited is InSlot for work that needs no slot of this machine's.
 func (j *Job) Unlimited(ctx context.Context, work func(context.Context) (process.Result, error)) (Result, error) {
 	j.decide()

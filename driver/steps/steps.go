@@ -57,6 +57,9 @@ type Config struct {
 	World *facts.Observer
 	Epoch facts.Epoch
 	Slots *slots.Pool
+	// Spare limits the steps that run here although they have been sent elsewhere. Away, if it is set, is called as each is sent.
+	Spare *slots.Pool
+	Away  func()
 	// History names the record of what these actions cost the last time.
 	History cache.Key
 	// Folder, if it is set, must hold no file but those that the graph names.

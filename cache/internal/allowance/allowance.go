@@ -19,7 +19,7 @@ const Full = 2 * time.Second
 // ErrSpent is why a wait ends when the allowance does.
 var ErrSpent = errors.New("it kept a compile waiting for 2s more than it saved")
 
-// An Allowance is one call's account with one server. The zero value is full.
+// An Allowance is one call's account with the shared cache. The zero value is full.
 type Allowance struct {
 	mu      sync.Mutex
 	used    time.Duration
@@ -96,20 +96,17 @@ func (a *Allowance) update(change func()) {
 	}
 }
 
-// A Call holds the allowances of one call of the compiler.
-type Call struct{ Cache, Executor Allowance }
+type key struct{}
 
-type callKey struct{}
-
-// With returns a context for work on behalf of call.
-func With(ctx context.Context, call *Call) context.Context {
-	return context.WithValue(ctx, callKey{}, call)
+// With returns a context for work on the account of a.
+func With(ctx context.Context, a *Allowance) context.Context {
+	return context.WithValue(ctx, key{}, a)
 }
 
-// Of returns the call that ctx works for. Work without one is a call by itself.
-func Of(ctx context.Context) *Call {
-	if call, ok := ctx.Value(callKey{}).(*Call); ok {
-		return call
+// Of returns the allowance of the call that ctx works for. Work without one is a call by itself.
+func Of(ctx context.Context) *Allowance {
+	if a, ok := ctx.Value(key{}).(*Allowance); ok {
+		return a
 	}
-	return new(Call)
+	return new(Allowance)
 }

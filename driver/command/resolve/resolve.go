@@ -65,6 +65,18 @@ func Hints(s *settings.Settings, env process.Env) toolchain.Hints {
 
 // Command finds the real compiler for a call, and its command line.
 func Command(s *settings.Settings, call Call) (command.Command, error) {
+	if cmd, ok := behindFarm(s, call); ok {
+		return withPrefix(cmd, []string{call.Program}, call.Args[0])
+	}
+	cmd, err := direct(s, call)
+	if err != nil || len(s.Prefix) == 0 || !takesPrefix(cmd) {
+		return cmd, err
+	}
+	return withPrefix(cmd, s.Prefix, call.Program)
+}
+
+// direct is Command with no regard to a prefix.
+func direct(s *settings.Settings, call Call) (command.Command, error) {
 	cmd := command.Command{Args: call.Args, Env: call.Env, Toolkit: Hints(s, call.Env), LinkerWrapper: s.LinkerWrapper}
 	var err error
 	switch call.Role {
@@ -195,7 +207,7 @@ func Backend(s *settings.Settings, env process.Env) (string, error) {
 func unnamed(s *settings.Settings, call Call, cmd command.Command) (command.Command, error) {
 	if !IsInside(call.Env) && looksLikeCompile(call.Args) && !slices.ContainsFunc(call.Args, journal.IsConfigureCheck) {
 		if driver := toolchain.DriverOf(cmd.Path); driver != "" {
-			return Command(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, Env: call.Env, driver: string(driver)})
+			return direct(s, Call{Role: Launcher, Program: cmd.Path, Args: call.Args, Env: call.Env, driver: string(driver)})
 		}
 	}
 	cmd.Unknown = true

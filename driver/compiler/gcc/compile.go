@@ -63,7 +63,7 @@ func preprocessFirst(cmd command.Command, p *plan.Plan) {
 		return
 	case depfile != "" && !isPartial:
 		own = depfile
-	case !hasRules && !makesPrecompiled(cmd, s) && !s.Effects().May(flags.CommandLine):
+	case !hasRules && !makesPrecompiled(cmd, s) && !s.Effects().May(flags.CommandLine) && cmd.Prefix == nil:
 		s.Listing = headers.ListOptions(own)
 	default:
 		s.AddHelper(plan.ForHeaders, pre.plain(own+".none", append(headers.ListOptions(own), "-fsyntax-only")))

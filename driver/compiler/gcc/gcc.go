@@ -81,7 +81,7 @@ func admit(cmd command.Command) error {
 
 func planOf(cmd command.Command, ask dryrun.Func, _ *facts.Observer) (*plan.Plan, error) {
 	s := &plan.Step{Kind: plan.Host, Tool: cmd.Path, Args: cmd.Inv.Words(), Source: cmd.Inv.Inputs[0].Path}
-	p := &plan.Plan{Steps: []*plan.Step{s}}
+	p := &plan.Plan{Steps: []*plan.Step{s}, Prefix: cmd.Prefix}
 	if err := dryrun.Expand(ask, cmd.Env, p, s); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -55,6 +54,7 @@ func startAhead(_ command.Command, p *plan.Plan) {
 		if s.Kind == plan.Cicc && p.Producer(s.Value(idFile)).Kind == plan.Cudafe {
 			ahead := s.Clone()
 			ahead.Set(idFile, action.PrivateTo(s, ".module_id"))
+			ahead.Inputs[slices.Index(s.Inputs, s.Value(idFile))] = ahead.Value(idFile)
 			s.AddHelper(plan.Ahead, ahead)
 		}
 	}
@@ -68,6 +68,10 @@ func newCicc(t *translator, take compiler.Shortcuts) *cicc {
 		t.Common.Forgo(unchangedCode, obstacleOf(t.Common.Plan, t.Step))
 	}
 	c := &cicc{translator: t, broad: t.placed.Broad()}
+	t.Needs = func(p *runner.Portable) error {
+		p.Unwanted = t.Values(frontEndText)
+		return nil
+	}
 	c.holds, c.stored, t.module.cicc = sync.OnceValue(c.fingerprintHolds), sync.OnceValue(c.storedKey), c
 	c.source = sync.OnceValues(func() (*device.Input, error) {
 		text, err := os.ReadFile(t.preprocess.Outputs[0])
@@ -199,33 +203,19 @@ func (c *cicc) Run(ctx context.Context, j *steps.Job) (r steps.Result, err error
 	case ranAhead && !probes:
 		return r, err
 	case !probes:
-		return c.runInFull(ctx, j, c.Step)
+		return c.Execute(ctx, j, c.Step)
 	case !ranAhead:
 		r, err = c.startProbe(ctx, j, "cicc probe", c.Helper(plan.Probe)).Wait()
 	}
 	if err != nil {
-		return c.runInFull(ctx, j, c.Step)
+		return c.Execute(ctx, j, c.Step)
 	}
 	c.probe = new(r)
 	j.Release(c.Value(stubFile))
 	if reused, ok := c.reuse(ctx, j, r); ok {
 		return reused, nil
 	}
-	return c.runInFull(ctx, j, withOwnStub(c.Step))
-}
-
-// runInFull runs s wherever a runner takes it.
-func (c *cicc) runInFull(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
-	needs := &runner.Hermetic{Slow: true, Files: map[string]string{}}
-	for _, library := range s.Files {
-		if path, err := filepath.EvalSymlinks(library); err == nil {
-			needs.Vars, needs.Files["toolkit/libdevice/"+filepath.Base(library)] = []string{"NVVMIR_LIBRARY_DIR=toolkit/libdevice"}, path
-		}
-	}
-	if stub := s.Value(stubFile); slices.Contains(s.Outputs, stub) { // it names itself in a line marker
-		needs.Texts = []string{stub}
-	}
-	return c.ExecuteAnywhere(ctx, j, s, needs)
+	return c.Execute(ctx, j, withOwnStub(c.Step))
 }
 
 // Discover also leaves what the next build needs to take the shortcuts.

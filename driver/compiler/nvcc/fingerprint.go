@@ -61,7 +61,8 @@ func obstacleOf(p *plan.Plan, cicc *plan.Step) string {
 // probeOf returns the probe of a cicc step. It writes the stub in its usual place, and all its other files have names with a suffix.
 func probeOf(cicc *plan.Step, suffix string) *plan.Step {
 	probe, ptx := cicc.Clone(), cicc.Value("-o")
-	probe.Args[inputOf(probe)] = action.Private(ptx, suffix+".ii")
+	input := action.Private(ptx, suffix+".ii")
+	probe.Inputs[slices.Index(probe.Inputs, probe.Args[inputOf(probe)])], probe.Args[inputOf(probe)] = input, input
 	probe.Set("-o", action.Private(ptx, suffix))
 	probe.Set(deviceText, action.Private(ptx, suffix+".gpu"))
 	// cicc refuses two levels of optimization.
@@ -91,7 +92,7 @@ func withOwnStub(s *plan.Step) *plan.Step {
 // startProbe runs one as a plain tool. What is parked for this step is the full run.
 func (c *cicc) startProbe(ctx context.Context, j *steps.Job, kind string, s *plan.Step) *steps.Added {
 	tool := action.New(c.Common, s)
-	tool.Program = c.Program
+	tool.Program, tool.Needs = c.Program, c.Needs
 	return tool.Add(ctx, j, kind, s)
 }
 

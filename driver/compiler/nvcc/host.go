@@ -220,6 +220,9 @@ func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if err := h.cudafe.writeText(ctx, j); err != nil {
 		return steps.Result{}, err
 	}
+	if h.included.Facts != nil {
+		h.Needs = h.included.Needs
+	}
 	r, err := h.Source.Run(ctx, j)
 	if err != nil || !h.Effects.NamesFiles() {
 		return r, err

@@ -83,9 +83,7 @@ func addHelpers(_ command.Command, p *plan.Plan) {
 		case plan.Assemble:
 			action.AskForHeaders(s.Helper(plan.Fallback))
 		case plan.Cudafe:
-			again := s.Clone()
-			again.Drop(generateID)
-			s.AddHelper(plan.Again, again)
+			s.AddHelper(plan.Again, withGivenID(s))
 		}
 	}
 }
@@ -142,7 +140,7 @@ func ToolAction(common *action.Common, s *plan.Step) steps.Action {
 	case plan.Ptxas:
 		return newPtxas(common, s, nil)
 	case plan.Nvlink:
-		return nvlink{action.New(common, s)}
+		return newNvlink(common, s)
 	}
 	return action.Of(common, s)
 }

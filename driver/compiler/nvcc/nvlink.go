@@ -12,6 +12,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/linkwrap"
@@ -19,7 +20,26 @@ import (
 
 type nvlink struct{ *action.Tool }
 
-// Discover states each place in which nvlink looks for a -l library. It passes
+func newNvlink(common *action.Common, s *plan.Step) nvlink {
+	n := nvlink{action.New(common, s)}
+	n.Needs = func(p *runner.Portable) error {
+		for _, place := range n.libraries() {
+			p.Data = append(p.Data, place.Shared, place.Archive)
+		}
+		return nil
+	}
+	return n
+}
+
+// libraries returns each place in which nvlink looks for a -l library.
+func (n nvlink) libraries() (places []linkwrap.Place) {
+	for _, name := range joined(n.Step, "-l", "--library") {
+		places = append(places, linkwrap.Places(n.Common.World.Env, name, joined(n.Step, "-L", "--library-path"))...)
+	}
+	return places
+}
+
+// Discover states each of those. nvlink passes
 // over an archive that it does not like, so the first one found is not all.
 func (n nvlink) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
 	if slices.ContainsFunc(n.Args, action.NamesOptionFile) {
@@ -27,13 +47,11 @@ func (n nvlink) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.
 	}
 	world := n.Common.World
 	found := facts.Set{world.Observe(facts.Variable, "LIBRARY_PATH")}
-	dirs, inputs := joined(n.Step, "-L", "--library-path"), n.Keys.NamedFiles()
-	for _, name := range joined(n.Step, "-l", "--library") {
-		for _, place := range linkwrap.Places(world.Env, name, dirs) {
-			found = append(found, world.Observe(facts.Entry, place.Shared), world.Observe(facts.File, place.Archive))
-			if world.Stat(place.Archive).What == facts.Present {
-				inputs = append(inputs, place.Archive)
-			}
+	inputs := n.Keys.NamedFiles()
+	for _, place := range n.libraries() {
+		found = append(found, world.Observe(facts.Entry, place.Shared), world.Observe(facts.File, place.Archive))
+		if world.Stat(place.Archive).What == facts.Present {
+			inputs = append(inputs, place.Archive)
 		}
 	}
 	for _, path := range inputs {

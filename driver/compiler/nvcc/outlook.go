@@ -66,7 +66,7 @@ func (c *cicc) lookAhead(ctx context.Context) (probes bool) {
 
 // learn records the outlook after a run, and reports whether a probe could ever pay.
 func (c *cicc) learn(r steps.Result) (mayPay bool) {
-	if c.device == nil && c.readCode(c.Step) != nil { // it ran elsewhere
+	if c.device == nil && c.readCode(c.Step) != nil {
 		return false
 	}
 	next := outlook{Full: r.CPU - r.Saved, Probe: c.last.Probe, Code: c.device.Digest, Functions: c.device.Functions, Matches: c.last.Matches}

@@ -30,7 +30,9 @@ type ptxas struct {
 }
 
 func newPtxas(common *action.Common, s *plan.Step, m *module) ptxas {
-	return ptxas{action.New(common, s), m}
+	p := ptxas{action.New(common, s), m}
+	p.Needs = p.needs
+	return p
 }
 
 // Lookup tries the keys of the very text last.
@@ -71,32 +73,33 @@ func (p ptxas) sizesOf(files []string) (set facts.Set) {
 	return set
 }
 
-// Run keeps PTX with line tables here, where ptxas can find its sources.
-func (p ptxas) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
-	var needs *runner.Hermetic
-	if len(p.Common.Runners) > 0 && len(p.Inputs) > 0 {
-		if files, err := lineFiles(p.Inputs[0]); err == nil && len(files) == 0 {
-			needs = &runner.Hermetic{Slow: p.Common.World.Stat(p.Inputs[0]).Size >= smallPTX}
-		}
-	}
-	return p.ExecuteAnywhere(ctx, j, p.Step, needs)
+// needs adds the sources, whose sizes and times ptxas writes into line tables.
+func (p ptxas) needs(portable *runner.Portable) error {
+	files, err := p.sources()
+	portable.Files = append(portable.Files, files...)
+	portable.Quick = len(p.Inputs) > 0 && p.Common.World.Stat(p.Inputs[0]).Size < smallPTX
+	return err
 }
 
-// Discover states the sizes of the sources that the PTX names, which ptxas writes into line tables.
+// Discover states those sizes.
 func (p ptxas) Discover(_ context.Context, _ *steps.Job, r steps.Result) steps.Findings {
+	files, err := p.sources()
+	return p.Findings(r, p.sizesOf(files), err)
+}
+
+// sources returns those that the PTX names.
+func (p ptxas) sources() (all []string, _ error) {
 	inputs := p.Inputs
 	if len(inputs) == 0 {
 		inputs = p.Keys.NamedFiles()
 	}
-	var found facts.Set
 	for _, ptx := range inputs {
 		files, err := lineFiles(ptx)
-		if err != nil {
-			return p.Findings(r, found, err)
+		if all = append(all, files...); err != nil {
+			return all, err
 		}
-		found = append(found, p.sizesOf(files)...)
 	}
-	return p.Findings(r, found, nil)
+	return all, nil
 }
 
 // lineFiles returns the sources that the .file directives of some PTX name.

@@ -131,9 +131,17 @@ func (t *translator) Run(ctx context.Context, j *steps.Job) (steps.Result, error
 	if renamed, ok := renameID(output, random, id); ok && !bytes.Contains(r.Stderr, random) {
 		return r, os.WriteFile(s.Outputs[0], renamed, 0o600)
 	}
+	return t.Execute(ctx, j, withGivenID(s))
+}
+
+// withGivenID returns s reading the module id that it would have made.
+func withGivenID(s *plan.Step) *plan.Step {
 	s = s.Clone()
-	s.Drop(generateID)
-	return t.Execute(ctx, j, s)
+	if s.Has(generateID) {
+		s.Drop(generateID)
+		s.Inputs = append(s.Inputs, s.Value(idFile))
+	}
+	return s
 }
 
 // anonymous starts the name that cudafe++ gives an anonymous namespace.

@@ -52,6 +52,7 @@ const (
 	Arguments = "arguments"
 	Compiler  = "compiler"
 	Toolkit   = "toolkit"
+	Prefix    = "prefix"
 	Directory = "working directory"
 	Place     = "place under base_dir"
 	Site      = "working directory, for a module id or an include" // less the location of its base directory

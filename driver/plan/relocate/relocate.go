@@ -35,7 +35,7 @@ func New(s *settings.Settings, cmd command.Command) Move { return Move{rootsOf(s
 // rootsOf returns the base directories of a command, or else the folders of installers that it names.
 func rootsOf(s *settings.Settings, cmd command.Command) *roots.Roots {
 	none := new(roots.Roots)
-	if len(s.BaseDir) == 0 && !s.FixedNames || cmd.Inv == nil {
+	if len(s.BaseDir) == 0 && !s.FixedNames || cmd.Inv == nil || cmd.Prefix != nil { // which gets the command as it is
 		return none
 	}
 	words := append(cmd.Inv.Words(), cmd.Path)

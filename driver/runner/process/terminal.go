@@ -31,10 +31,10 @@ func (e Env) Display() string {
 	return display
 }
 
-// OnTerminal reports whether this process's standard error is one.
-func OnTerminal() bool {
-	_, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ)
-	return err == nil
+// Columns returns the width of this process's standard error, if that is a terminal.
+func Columns() (_ int, isTerminal bool) {
+	size, err := unix.IoctlGetWinsize(unix.Stderr, unix.TIOCGWINSZ)
+	return int(size.Col), err == nil
 }
 
 // openTerminal opens a pseudo-terminal of the size of this process's standard
@@ -44,6 +44,11 @@ func openTerminal() (ours, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	return OpenTerminal(size)
+}
+
+// OpenTerminal opens a pseudo-terminal.
+func OpenTerminal(size *unix.Winsize) (ours, theirs *os.File, err error) {
 	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
@@ -76,7 +81,7 @@ func openPeer(fd int, size *unix.Winsize) (*os.File, error) {
 
 // Width returns the least number of columns that gcc may take its terminal to have. A pipe has no limit.
 func (e Env) Width() int {
-	if !OnTerminal() {
+	if _, isTerminal := Columns(); !isTerminal {
 		return math.MaxInt
 	}
 	if columns, err := strconv.Atoi(e.Get("COLUMNS")); err == nil && columns > 0 {

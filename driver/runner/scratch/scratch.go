@@ -20,7 +20,8 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
-const descriptor = 100 // the one in plan.Scratch
+// Descriptor is the one in plan.Scratch.
+const Descriptor = 100
 
 // Private is a folder inside plan.Scratch for files that belong to no step:
 // the tools' own temporary files, and warpcc's.
@@ -44,8 +45,8 @@ func Open(temp string) (*Dir, error) {
 			return nil, err
 		}
 		d := &Dir{path: path, displaced: map[int]int{}}
-		if err = d.Hold(path, descriptor); err == nil {
-			_ = unix.Flock(descriptor, unix.LOCK_EX) // without locks, no sweep can take it either
+		if err = d.Hold(path, Descriptor); err == nil {
+			_ = unix.Flock(Descriptor, unix.LOCK_EX) // without locks, no sweep can take it either
 			err = os.Mkdir(Private, 0o700)
 		}
 		if err == nil {

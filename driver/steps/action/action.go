@@ -37,6 +37,8 @@ type Tool struct {
 	Optional []string
 	// Declare adds what else runners may know of each run. Optional.
 	Declare func(*runner.Work)
+	// Needs adds what the step reads beyond its arguments, for a run elsewhere. Its error keeps the step here. Optional.
+	Needs func(*runner.Portable) error
 	// Program is set by Prepare.
 	Program *toolchain.Tool
 

@@ -24,6 +24,8 @@ type Common struct {
 	Tracker *headers.Tracker
 	// Runners are offered each step before it is run here.
 	Runners []runner.Runner
+	// Variables start those that the compiler reads.
+	Variables []string
 	// Call is the same for every build of this command.
 	Call cache.Key
 	// Moved is set by [Tool.BlamePaths].
@@ -66,6 +68,19 @@ func sorted(m *sync.Map) (texts []string) {
 	}
 	slices.Sort(texts)
 	return texts
+}
+
+// runner returns the first that would run some work in a place, or nil.
+func (c *Common) runner(w runner.Work, place runner.Place) runner.Runner {
+	if i := slices.IndexFunc(c.Runners, func(r runner.Runner) bool { return r.Place(w) == place }); i >= 0 {
+		return c.Runners[i]
+	}
+	return nil
+}
+
+// HasExecutor reports whether it is worth working out what a step needs elsewhere.
+func (c *Common) HasExecutor() bool {
+	return c.runner(runner.Work{Portable: new(runner.Portable)}, runner.Elsewhere) != nil
 }
 
 func (c *Common) program(name string) (*toolchain.Tool, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/steps"
 )
@@ -73,11 +74,22 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		}
 		c.blamePaths(ctx)
 	}
+	c.Needs = c.needs
 	s := c.askingAssembler()
 	if c.Naming.Option != "" {
 		s.Set(c.Naming.Option, c.name(j))
 	}
 	return c.executeRich(ctx, j, s)
+}
+
+// needs adds what the preprocessor has read.
+func (c *Compile) needs(p *runner.Portable) error {
+	if c.included == nil {
+		return fmt.Errorf("its headers are not known: %w", c.doubt)
+	}
+	p.Files = slices.Concat(p.Files, c.read, c.pass.Search.Quoted, c.pass.Search.Angled)
+	addHeaders(p, c.included)
+	return nil
 }
 
 // name digests what the object is made of. Without a text the compile fails, whatever its name.

@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,31 +14,25 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 	"github.com/warpcc/warpcc/driver/steps"
-	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
-// Execute runs s, which is the step or a variant of it, on this machine.
+// Execute runs s, which is the step or a variant of it, wherever a runner takes it.
 func (t *Tool) Execute(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
-	return t.ExecuteAnywhere(ctx, j, s, nil)
-}
-
-// ExecuteAnywhere offers s to each runner in turn. needs, unless it is nil, lists all that the tool reads besides its inputs.
-func (t *Tool) ExecuteAnywhere(ctx context.Context, j *steps.Job, s *plan.Step, needs *runner.Hermetic) (steps.Result, error) {
+	if prefix := t.Common.Plan.Prefix; prefix != nil {
+		return runPrefixed(ctx, j, t, process.Command{Path: prefix[0], Args: slices.Concat(prefix[1:], s.Args), Env: t.Common.World.Env, Terminal: true})
+	}
 	work := runner.Work{Command: t.Program.Command(slices.Concat(s.Args, s.Listing), scratch.Private), Inputs: s.Inputs, Outputs: s.Outputs, Past: j.Past().CPU}
-	work.Terminal = true
-	if len(t.Common.Runners) > 0 {
-		if work.Hermetic = hermetic(t, needs); t.Declare != nil {
-			t.Declare(&work)
-		}
+	work.Terminal, work.Portable = true, t.portable(s, work.Env)
+	if len(t.Common.Runners) > 0 && t.Declare != nil {
+		t.Declare(&work)
 	}
-	for _, by := range t.Common.Runners {
-		if place := by.Place(work); place != runner.Nowhere {
-			if r, err := runBy(ctx, j, t, by, place, work); !errors.Is(err, runner.ErrDeclined) {
-				return r, err
-			}
-		}
+	here := func(ctx context.Context) (steps.Result, error) {
+		return runHere(ctx, j, t, cmp.Or[runner.Runner](t.Common.runner(work, runner.Here), runner.Local{}), work)
 	}
-	return runBy(ctx, j, t, runner.Local{}, runner.Here, work)
+	if by := t.Common.runner(work, runner.Elsewhere); by != nil {
+		return race(ctx, j, t, by, work, here)
+	}
+	return here(ctx)
 }
 
 // Add starts s, a helper or a variant of the step, beside the graph under a kind of its own.
@@ -47,7 +40,7 @@ func (t *Tool) Add(ctx context.Context, j *steps.Job, kind string, s *plan.Step)
 	return j.Add(ctx, kind, func(ctx context.Context, j *steps.Job) (steps.Result, error) { return t.Execute(ctx, j, s) })
 }
 
-func runBy(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, place runner.Place, work runner.Work) (steps.Result, error) {
+func runHere(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, work runner.Work) (steps.Result, error) {
 	var saved time.Duration
 	run := func(ctx context.Context) (process.Result, error) {
 		r, err := by.Run(ctx, work)
@@ -55,11 +48,6 @@ func runBy(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, place r
 			t.Common.Blame(t.String()+" was not resumed:", r.NotResumed)
 		}
 		return r.Result, err
-	}
-	if place == runner.Elsewhere {
-		r, err := j.Unlimited(ctx, run)
-		r.Outcome, r.CPU, r.Memory = journal.Executed, r.Took, j.Past().Memory
-		return r, err
 	}
 	r, err := j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inPlace(ctx, t, run) })
 	if saved > 0 { // the result is worth what it costs from the start
@@ -71,16 +59,11 @@ func runBy(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, place r
 	return r, cmp.Or(scratch.CheckRoom(), err)
 }
 
-// hermetic completes what a tool needs. It returns nil if the tool has libraries, or names a file of the user's or its working directory.
-func hermetic(t *Tool, needs *runner.Hermetic) *runner.Hermetic {
-	if needs == nil || t.Effects.RecordsDirectory() || len(t.Keys.NamedFiles()) > 0 || t.Program.Opaque || len(t.Program.Parts) > 1 {
-		return nil
-	}
-	needs.Name = string(t.Kind)
-	for _, variable := range t.Common.World.Variables(toolchain.Inherited...) {
-		needs.Vars = append(needs.Vars, variable.Name+t.Common.World.Roots.Actual(variable.Value))
-	}
-	return needs
+// runPrefixed takes no job slot, since a farm's client keeps to limits of its own.
+func runPrefixed(ctx context.Context, j *steps.Job, t *Tool, command process.Command) (steps.Result, error) {
+	return j.Elsewhere(ctx, func(ctx context.Context) (process.Result, error) {
+		return inPlace(ctx, t, func(ctx context.Context) (process.Result, error) { return process.Run(ctx, command) })
+	})
 }
 
 // Resumable declares that a tool reads text, the preprocessed form of source, in order.

@@ -120,6 +120,9 @@ func (k *Keys) identity() (identity, error) {
 			id.doubt = fmt.Errorf("%s is a wrapper, and runs for its steps", tool.Path)
 		}
 	}
+	if prefix := k.common.Plan.Prefix; prefix != nil { // its machines may have other compilers
+		h.Strings("prefix", prefix)
+	}
 	// A root that is still spelled out in an argument is meant to reach the result.
 	byDirectory, kept := k.holdDirectory(), slices.Clip[[]string]
 	named := k.NamedFiles()

@@ -15,6 +15,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
+	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/flags"
@@ -64,7 +65,7 @@ func AskForSearchPath(s *plan.Step) {
 // takes the option, and the driver must neither record it nor keep it for the assembler of a later link.
 func (s *Source) assembler() []string {
 	words := headers.Assembler(s.Step)
-	if words == nil || s.Effects.May(flags.CommandLine|flags.LaterLink|flags.Offload) && s.Kind != plan.Assemble {
+	if words == nil || s.Common.Plan.Prefix != nil || s.Effects.May(flags.CommandLine|flags.LaterLink|flags.Offload) && s.Kind != plan.Assemble {
 		return nil
 	}
 	name := words[0]
@@ -208,6 +209,12 @@ func (s *Source) Include(ctx context.Context, j *steps.Job, directives []byte, e
 	in.Facts, err = s.track(&pass, helper.Value("-MF"))
 	in.Text, in.Read = preprocessed.Parse(edit(text), preprocessed.KeepSwitchedOff), slices.DeleteFunc(pass.Read, plan.InScratch)
 	return in, cmp.Or(errText, err)
+}
+
+// Needs adds those headers for a run elsewhere.
+func (in Included) Needs(p *runner.Portable) error {
+	addHeaders(p, in.Facts)
+	return nil
 }
 
 // HasRead reports whether the step, which has run, has read just some files besides intermediate ones.

@@ -30,6 +30,7 @@ type options struct {
 	prime, add          bool
 	nvcc, clang, warpcc string
 	out, chart          string
+	commands            string
 }
 
 type section struct {
@@ -50,6 +51,7 @@ var sections = []section{
 	{"lto", (*bench).deviceLTO},
 	{"clang", (*bench).clangRows},
 	{"remote", (*bench).remote},
+	{"cluster", (*bench).cluster},
 }
 
 func names[T any](rows []T, name func(T) string) (all []string) {
@@ -93,6 +95,7 @@ func parseOptions() options {
 	flag.StringVar(&o.warpcc, "warpcc", "", "the `program` to measure (default: a fresh build)")
 	flag.StringVar(&o.out, "out", ".build/bench", "`folder` for results.json and results.md")
 	flag.StringVar(&o.chart, "chart", "", "`file` for the chart of the corpus section, as docs/performance.svg is made")
+	flag.StringVar(&o.commands, "commands", "", "a compile_commands.json `file`, whose compiles the cluster section takes in place of the corpus")
 	flag.Parse()
 	if min(o.reps, o.hits, o.jobs, o.sources) < 1 {
 		log.Fatal("-reps, -hits, -jobs and -sources must be at least 1")

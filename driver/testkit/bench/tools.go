@@ -26,6 +26,7 @@ type bench struct {
 	nvccPath string
 	report   report
 	lastEdit int
+	executor string              // its process id, while there is one
 	agreed   map[digestPair]bool // pairs of contents found to be the same result
 }
 
@@ -208,7 +209,7 @@ func (b *bench) takeTurns(at row, rep int, tools []tool, run func(tool) float64)
 	for i := range tools {
 		t := tools[(i+rep)%len(tools)]
 		var wall float64
-		processor := processorTime(func() { wall = run(t) })
+		processor := processorTime(b.executor, func() { wall = run(t) })
 		b.record(at, t.name, wall)
 		b.record(row{at.Section + ", processor time", at.Case, at.Subject, seconds}, t.name, processor)
 		log.Printf("%s, %s, %s: %.2f s, and %.2f s of processor time", at.Subject, at.Case, t.name, wall, processor)

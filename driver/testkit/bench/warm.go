@@ -21,7 +21,7 @@ func (b *bench) warmLoop(j job) {
 	defer func() { b.output(j.dir, warm.env, b.warpcc, "stop") }()
 	b.compile(j, warm)
 	j.edit("HOST-EDIT", b.freshFactor())
-	processorTime(func() { b.compile(j, warm) }) // which adopts the waiting processes, so that their time counts later
+	processorTime(b.executor, func() { b.compile(j, warm) }) // which adopts the waiting processes, so that their time counts later
 	b.compile(j, off)
 	for len(must(filepath.Glob(warm.cache+"/warm-*/building/*"))) > 0 { // as while a person thinks
 		time.Sleep(100 * time.Millisecond)

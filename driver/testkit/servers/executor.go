@@ -16,6 +16,8 @@ import (
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
+	"github.com/bazelbuild/remote-apis/build/bazel/semver"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/genproto/googleapis/bytestream"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -23,9 +25,9 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 )
 
-// An Executor is a Remote Execution API server in this process, since no real
-// one can be installed. It runs each action in a folder of its own, with only
-// the action's inputs and environment. Like Buildbarn, it inlines nothing.
+// An Executor is a Remote Execution API server in this process, for faults and for the
+// newer API that [BazelWorker] lacks. It runs each action in a folder of its own, with only
+// the action's inputs. Like Buildbarn, it inlines nothing.
 type Executor struct {
 	URL string
 	// Stop ends the server at once, as a crash would.
@@ -33,6 +35,7 @@ type Executor struct {
 
 	storage *storage
 	dir     string
+	user    *syscall.SysProcAttr
 	mu      sync.Mutex
 	runs    []Run
 	ended   sync.Map // the name of an operation to its last update
@@ -50,6 +53,11 @@ func StartExecutor(t testing.TB, options ...grpc.ServerOption) *Executor {
 	l := listen(t)
 	server := grpc.NewServer(append(options, grpc.WaitForHandlers(true))...)
 	x := &Executor{URL: "grpc://" + l.Addr().String(), Stop: server.Stop, storage: newStorage(), dir: t.TempDir()}
+	if os.Getuid() == 0 { // a worker has no privileges
+		const nobody = 65534
+		x.user = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		require.NoError(t, os.Chmod(filepath.Dir(x.dir), 0o755))
+	}
 	repb.RegisterExecutionServer(server, execution{Executor: x})
 	repb.RegisterCapabilitiesServer(server, execution{Executor: x})
 	repb.RegisterActionCacheServer(server, x.storage)
@@ -85,7 +93,9 @@ type execution struct {
 }
 
 func (x execution) GetCapabilities(context.Context, *repb.GetCapabilitiesRequest) (*repb.ServerCapabilities, error) {
-	return &repb.ServerCapabilities{CacheCapabilities: x.storage.limits.Load(), ExecutionCapabilities: &repb.ExecutionCapabilities{ExecEnabled: true}}, nil
+	return &repb.ServerCapabilities{
+		CacheCapabilities: x.storage.limits.Load(), ExecutionCapabilities: &repb.ExecutionCapabilities{ExecEnabled: true}, HighApiVersion: &semver.SemVer{Major: 2, Minor: 3},
+	}, nil
 }
 
 // Announce tells a client the stage of its action.
@@ -145,26 +155,21 @@ func (x *Executor) run(ctx context.Context, request *repb.ExecuteRequest) (*repb
 	if err := x.layOut(root, action.GetInputRootDigest()); err != nil {
 		return nil, err
 	}
-	for _, name := range command.GetOutputPaths() {
-		if err := os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777); err != nil {
-			return nil, err
-		}
-	}
 
 	run := Run{Args: command.GetArguments(), Instance: request.GetInstanceName()}
 	for _, p := range action.GetPlatform().GetProperties() {
 		run.Platform = append(run.Platform, p.GetName()+"="+p.GetValue())
 	}
-	x.mu.Lock()
-	x.runs = append(x.runs, run)
-	x.mu.Unlock()
+	if !action.GetDoNotCache() { // else it is a scout
+		x.mu.Lock()
+		x.runs = append(x.runs, run)
+		x.mu.Unlock()
+	}
 
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, run.Args[0], run.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = root, []string{}, &stdout, &stderr
-	for _, v := range command.GetEnvironmentVariables() {
-		cmd.Env = append(cmd.Env, v.GetName()+"="+v.GetValue())
-	}
+	cmd.SysProcAttr = x.user
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
@@ -184,7 +189,7 @@ func (x *Executor) run(ctx context.Context, request *repb.ExecuteRequest) (*repb
 
 func (x *Executor) layOut(path string, d *repb.Digest) error {
 	var dir repb.Directory
-	if err := errors.Join(x.storage.message(d, &dir), os.MkdirAll(path, 0o777)); err != nil {
+	if err := errors.Join(x.storage.message(d, &dir), os.Chmod(path, 0o777)); err != nil {
 		return err
 	}
 	if !slices.IsSortedFunc(dir.GetFiles(), func(a, b *repb.FileNode) int { return strings.Compare(a.GetName(), b.GetName()) }) {
@@ -204,11 +209,6 @@ func (x *Executor) layOut(path string, d *repb.Digest) error {
 		err = os.WriteFile(filepath.Join(path, file.GetName()), data, perm)
 		syscall.ForkLock.RUnlock()
 		if err != nil {
-			return err
-		}
-	}
-	for _, sub := range dir.GetDirectories() {
-		if err := x.layOut(filepath.Join(path, sub.GetName()), sub.GetDigest()); err != nil {
 			return err
 		}
 	}

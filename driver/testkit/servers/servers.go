@@ -5,6 +5,7 @@ package servers
 
 import (
 	"bytes"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -45,10 +46,36 @@ func Stores() []Store {
 func BazelRemote(t testing.TB, flags ...string) (grpc, http string) {
 	p := freePorts(t, 2)
 	grpc, http = loopback(p[0]), loopback(p[1])
-	start(t, "bazel-remote", append([]string{
+	start(t, installed("bazel-remote"), append([]string{
 		"--dir", t.TempDir(), "--max_size", "1", "--grpc_address", grpc, "--http_address", http,
 	}, flags...), func() bool { return listens(grpc) && listens(http) })
 	return grpc, http
+}
+
+// BazelWorker starts Bazel's executor with room for so many actions at once, and returns its address.
+func BazelWorker(t testing.TB, jobs int) (address string) {
+	port := freePorts(t, 1)[0]
+	start(t, "java", BazelWorkerArgs(port, t.TempDir(), jobs), func() bool { return listens(loopback(port)) })
+	return loopback(port)
+}
+
+// BazelWorkerArgs returns those with which java runs it. ".ci/tools bazel-worker" has made it listen on loopback.
+func BazelWorkerArgs(port, dir string, jobs int) []string {
+	return []string{
+		"-Xmx1g", "-Dio.bazel.EnableJni=0", "--add-opens", "java.base/java.lang=ALL-UNNAMED", "--add-opens", "java.base/java.nio=ALL-UNNAMED",
+		"-cp", toolbox.Path("bazel-worker/classes") + ":" + toolbox.Path("bazel-worker/usr/share/bazel/A-server.jar"),
+		"com.google.devtools.build.remote.worker.RemoteWorker", "--listen_port=" + port, "--jobs=" + strconv.Itoa(jobs), "--work_path=" + dir + "/work", "--cas_path=" + dir,
+	}
+}
+
+// Distccd starts distcc's server, and returns its address and the file in which it notes each job.
+func Distccd(t testing.TB) (address, log string) {
+	port, log := freePorts(t, 1)[0], filepath.Join(t.TempDir(), "jobs")
+	require.NoError(t, errors.Join(os.WriteFile(log, nil, 0o666), os.Chmod(log, 0o666), os.Chmod(filepath.Dir(filepath.Dir(log)), 0o755))) // it does not stay root
+	start(t, "distccd", []string{
+		"--daemon", "--no-detach", "--no-fork", "--listen", "127.0.0.1", "--allow", "127.0.0.1", "--port", port, "--log-file", log, "--log-level", "info",
+	}, func() bool { return listens(loopback(port)) })
+	return loopback(port), log
 }
 
 // Valkey starts Valkey with extra flags, and returns its address. With a TLS
@@ -61,7 +88,7 @@ func Valkey(t testing.TB, flags ...string) (address string) {
 			args = append(args, "--port", "0", "--tls-port", port)
 		}
 	}
-	start(t, "valkey-server", append(args, flags...), func() bool { return listens(loopback(port)) })
+	start(t, installed("valkey-server"), append(args, flags...), func() bool { return listens(loopback(port)) })
 	return loopback(port)
 }
 
@@ -101,7 +128,7 @@ func SeaweedFS(t testing.TB) (address string) {
 		BaseEndpoint: aws.String("http://" + address), UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(S3Key, S3Secret, ""),
 	})
-	start(t, "weed", args, func() bool {
+	start(t, installed("weed"), args, func() bool {
 		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String(S3Bucket)})
 		return err == nil
 	})
@@ -155,15 +182,17 @@ func Delayed(t testing.TB, address string, delay time.Duration) string {
 	return l.Addr().String()
 }
 
+func installed(program string) string { return toolbox.Path("servers", "bin", program) }
+
 func start(t testing.TB, program string, args []string, ready func() bool) {
 	toolbox.SkipIfShort(t)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	defer log.Close()
-	cmd := exec.Command(toolbox.Path("servers", "bin", program), args...)
+	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Dir(log.Name()), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // also when the tests crash
-	require.NoError(t, cmd.Start(), ".ci/servers installs it")
+	require.NoError(t, cmd.Start(), ".ci/tools installs it")
 	exited := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(exited) }()
 	t.Cleanup(func() { _ = cmd.Process.Kill(); <-exited })
