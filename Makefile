@@ -43,7 +43,7 @@ demo: build
 	@nvcc=$$(.ci/tools nvcc) && testdata/projects/demo.sh .build/warpcc "$$nvcc"
 
 bench: tools
-	.ci/tools torch
+	.ci/tools torch bazel-worker
 	go run ./driver/testkit/bench $(BENCH)
 
 dist: build

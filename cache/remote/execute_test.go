@@ -1,8 +1,9 @@
 package remote
 
 import (
+	"context"
+	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,24 +12,53 @@ import (
 	"testing"
 	"time"
 
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	repb "github.com/bazelbuild/remote-apis/build/bazel/remote/execution/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/genproto/googleapis/bytestream"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/warpcc/warpcc/cache/wire"
 	"github.com/warpcc/warpcc/driver/testkit/servers"
 	"github.com/warpcc/warpcc/driver/testkit/toolbox"
 )
 
-// script is an action that runs text in a shell, and must write the file "out".
-func script(t *testing.T, text string) wire.Action {
-	return wire.Action{
-		Args:    []string{"/bin/sh", "-c", text},
-		Env:     []string{"PATH=/usr/bin:/bin"},
-		Outputs: []wire.Output{{Name: "out", Path: filepath.Join(t.TempDir(), "out")}},
+// script is an action that runs text in a shell, and must write the file "out". Its input is "in".
+func script(t *testing.T, text string, input ...string) wire.Action {
+	a := wire.Action{Args: []string{"/bin/sh", "-c", text}, Output: wire.Output{Name: "out", Path: filepath.Join(t.TempDir(), "out")}}
+	for _, content := range input {
+		a.Inputs = []wire.Input{{Name: "in", Path: writeTemp(t, content)}}
 	}
+	return a
+}
+
+// execute waits however long it takes.
+func execute(t *testing.T, x *executor, a wire.Action) error {
+	return x.Execute(t.Context(), a, func(bool) {})
+}
+
+// executeUnlessDelayed leaves when it is told of a delay, as a compile does that has run the step itself.
+func executeUnlessDelayed(t *testing.T, x *executor, a wire.Action) error {
+	ctx, leave := context.WithCancelCause(t.Context())
+	defer leave(nil)
+	return x.Execute(ctx, a, func(isDelayed bool) {
+		if isDelayed {
+			leave(errDelayed)
+		}
+	})
+}
+
+var errDelayed = errors.New("it was delayed")
+
+// staged returns the executor of a server that is known to tell stages, and so gets no scout.
+func staged(url string) *executor {
+	x := newExecutor(wire.Config{Executor: url})
+	x.tellsStages.Store(true)
+	return x
 }
 
 func contentOf(t *testing.T, path string) string {
@@ -43,85 +73,58 @@ func TestExecute(t *testing.T) {
 	x := newExecutor(wire.Config{Executor: server.URL, Instance: "main", Platform: []string{"pool=gpu", "OSFamily=linux"}})
 	dir := t.TempDir()
 	a := wire.Action{
-		Args: []string{"bin/tool", "a b"},
-		Env:  []string{"V=old", "PATH=/usr/bin:/bin", "V=new"},
+		Args: []string{"./tool", "a b"},
 		Inputs: []wire.Input{
-			{Name: "./bin/tool", Executable: true, Path: writeTemp(t, "#!/bin/sh\ncat z src/é/x a >o/out; echo $1 $V; echo warning >&2; touch unasked empty")},
-			{Name: "z", Path: writeTemp(t, "1")}, {Name: "src/é/x", Path: writeTemp(t, "2")}, {Name: "a", Path: writeTemp(t, "")},
+			{Name: "tool", Executable: true, Path: writeTemp(t, "#!/bin/sh\n{ cat z é a; echo $1; } >out; touch unasked")},
+			{Name: "z", Path: writeTemp(t, "1")}, {Name: "é", Path: writeTemp(t, "2")}, {Name: "a", Path: writeTemp(t, "")},
 		},
-		Outputs: []wire.Output{{Name: "o/out", Path: dir + "/result"}, {Name: "empty", Path: dir + "/empty"}},
+		Output: wire.Output{Name: "out", Path: dir + "/result"},
 	}
 	for range 2 {
-		outcome, err := x.Execute(t.Context(), a)
-		require.NoError(t, err)
-		assert.Equal(t, wire.Outcome{Stdout: []byte("a b new\n"), Stderr: []byte("warning\n")}, outcome)
-		assert.Equal(t, "12", contentOf(t, dir+"/result"))
+		require.NoError(t, execute(t, x, a))
+		assert.Equal(t, "12a b\n", contentOf(t, dir+"/result"))
 		written, _ := filepath.Glob(dir + "/*")
-		assert.Equal(t, []string{dir + "/empty", dir + "/result"}, written)
+		assert.Equal(t, []string{dir + "/result"}, written)
 		require.NoError(t, os.Remove(dir+"/result"))
 	}
 	assert.Equal(t, []servers.Run{{Args: a.Args, Instance: "main", Platform: []string{"OSFamily=linux", "pool=gpu"}}}, server.Runs(),
 		"the second call is answered from the action cache")
 }
 
-func TestExecuteFailingCommand(t *testing.T) {
+func TestFailureIsNotTakenFromTheActionCache(t *testing.T) {
 	t.Parallel()
 	server := servers.StartExecutor(t)
-	x := newExecutor(wire.Config{Executor: server.URL})
-	a := script(t, "echo half >out; echo error >&2; exit 3")
+	x, a := newExecutor(wire.Config{Executor: server.URL}), script(t, "echo why >out; exit 3")
 	for range 2 {
-		outcome, err := x.Execute(t.Context(), a)
-		require.NoError(t, err)
-		assert.Equal(t, wire.Outcome{Status: 3, Stderr: []byte("error\n")}, outcome)
-		assert.NoFileExists(t, a.Outputs[0].Path)
+		require.NoError(t, execute(t, x, a))
+		assert.Equal(t, "why\n", contentOf(t, a.Output.Path))
 	}
-	assert.Len(t, server.Runs(), 2, "a failure is not taken from the action cache")
+	assert.Len(t, server.Runs(), 2)
 }
 
-func TestExecuteSendsARealToolOnce(t *testing.T) {
-	toolbox.SkipIfShort(t)
+func TestActionsSendAnInputOnce(t *testing.T) {
 	t.Parallel()
 	server := servers.StartExecutor(t)
-	x := newExecutor(wire.Config{Executor: server.URL})
-	ptxas := toolbox.Path("cuda-12.8", "bin", "ptxas")
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(dir+"/k.ptx", []byte(".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }\n"), 0o666))
-
+	x, content := newExecutor(wire.Config{Executor: server.URL}), string(noise(4<<20))
 	var all sync.WaitGroup
-	archs := []string{"sm_80", "sm_86", "sm_90"}
-	for _, arch := range archs {
-		all.Go(func() {
-			_, err := x.Execute(t.Context(), wire.Action{
-				Args:    []string{"./ptxas", "-arch", arch, "k.ptx", "-o", "k.cubin"},
-				Inputs:  []wire.Input{{Name: "ptxas", Path: ptxas, Executable: true}, {Name: "k.ptx", Path: dir + "/k.ptx"}},
-				Outputs: []wire.Output{{Name: "k.cubin", Path: filepath.Join(dir, arch)}},
-			})
-			assert.NoError(t, err)
-		})
+	for i := range 3 {
+		a := script(t, "echo "+strconv.Itoa(i)+" >out", content)
+		all.Go(func() { assert.NoError(t, execute(t, x, a)) })
 	}
 	all.Wait()
-	for _, arch := range archs {
-		local := exec.Command(ptxas, "-arch", arch, "k.ptx", "-o", "k.cubin")
-		local.Dir = dir
-		require.NoError(t, local.Run())
-		assert.Equal(t, contentOf(t, dir+"/k.cubin"), contentOf(t, filepath.Join(dir, arch)))
-	}
-	info, err := os.Stat(ptxas)
-	require.NoError(t, err)
-	assert.InDelta(t, info.Size(), server.Uploaded(), 10_000)
+	assert.InDelta(t, len(content), server.Uploaded(), 10_000)
 }
 
 func TestExecuteRefusesBadActions(t *testing.T) {
 	t.Parallel()
 	x := newExecutor(wire.Config{Executor: servers.StartExecutor(t).URL})
 	for cause, in := range map[string]wire.Input{
-		"not a file inside": {Name: "../x", Path: writeTemp(t, "")},
-		"no such file":      {Name: "x", Path: filepath.Join(t.TempDir(), "absent")},
+		"no plain name": {Name: "../x", Path: writeTemp(t, "")},
+		"no such file":  {Name: "x", Path: filepath.Join(t.TempDir(), "absent")},
 	} {
-		_, err := x.Execute(t.Context(), wire.Action{Args: []string{"/bin/true"}, Inputs: []wire.Input{in}})
-		require.ErrorContains(t, err, cause)
+		require.ErrorContains(t, execute(t, x, wire.Action{Args: []string{"/bin/true"}, Inputs: []wire.Input{in}}), cause)
 	}
-	assert.Equal(t, wire.Health{}, x.guard.check(t.Context()), "neither is the server's fault")
+	assert.Zero(t, x.guard.check(t.Context()).Faults, "neither is the server's fault")
 }
 
 // intercept replaces the streaming method whose name ends in method.
@@ -135,13 +138,7 @@ func intercept(method string, replacement func(stream grpc.ServerStream, origina
 	})
 }
 
-func queueForEver(stream grpc.ServerStream, _ func(grpc.ServerStream) error) error {
-	_ = servers.Announce(stream, repb.ExecutionStage_QUEUED)
-	<-stream.Context().Done()
-	return nil
-}
-
-func TestExecutorFaults(t *testing.T) {
+func TestFaultyExecutorIsAvoided(t *testing.T) {
 	t.Parallel()
 	cacheOnly, _ := servers.BazelRemote(t)
 	var dying atomic.Pointer[servers.Executor]
@@ -154,62 +151,107 @@ func TestExecutorFaults(t *testing.T) {
 	lying := servers.StartExecutor(t, intercept("/Read", func(stream grpc.ServerStream, _ func(grpc.ServerStream) error) error {
 		return stream.SendMsg(&bytestream.ReadResponse{Data: []byte("no\n")})
 	}))
-	mute := servers.StartExecutor(t, intercept("/Execute", func(stream grpc.ServerStream, _ func(grpc.ServerStream) error) error {
-		<-stream.Context().Done()
-		return nil
-	}))
 
 	var all sync.WaitGroup
 	for _, c := range []struct{ url, script, cause string }{
 		{"grpc://" + servers.Refused(t), "", "connection refused"},
-		{"grpc://" + servers.Silent(t), "", "for 2s"},
+		{"grpc://" + servers.Silent(t), "", "no progress"},
 		{"grpc://" + cacheOnly, "", "Unimplemented"},
 		{"http://" + cacheOnly, "", "must begin with grpc://"},
-		{mute.URL, "", "for 2s"},
 		{dying.Load().URL, "", "Unavailable"},
 		{lying.URL, "echo ok >out", "does not match its digest"},
-		{servers.StartExecutor(t).URL, "true", "without writing out"},
-		{servers.StartExecutor(t, intercept("/Execute", queueForEver)).URL, "", "no worker took"},
+		{servers.StartExecutor(t).URL, "echo no ptrace >&2; exit 1", `status 1 and no output: "no ptrace"`},
 	} {
 		x, a := newExecutor(wire.Config{Executor: c.url}), script(t, c.script)
 		all.Go(func() {
-			_, fault := x.Execute(t.Context(), a)
-			assert.ErrorContains(t, fault, c.cause)
-			assert.NoFileExists(t, a.Outputs[0].Path)
+			for range failuresInARow {
+				assert.ErrorContains(t, execute(t, x, a), c.cause)
+			}
+			assert.NoFileExists(t, a.Output.Path)
 			before := x.guard.health()
-			_, again := x.Execute(t.Context(), a)
-			assert.Equal(t, fault, again)
+			assert.ErrorContains(t, execute(t, x, a), c.cause)
 			assert.Equal(t, before, x.guard.check(t.Context()))
 		})
 	}
 	all.Wait()
 }
 
-func TestLongActionOnAFullCluster(t *testing.T) {
+func TestLostWorkerCostsOnlyItsActions(t *testing.T) {
 	t.Parallel()
+	const many = 2 * failuresInARow
 	var calls atomic.Int64
-	server := servers.StartExecutor(t, intercept("/Execute", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
-		if calls.Add(1) == 2 {
-			return queueForEver(stream, nil)
+	var together sync.WaitGroup
+	together.Add(many)
+	x := staged(servers.StartExecutor(t, intercept("/Execute", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
+		if calls.Add(1) > many {
+			return original(stream)
 		}
-		return original(stream)
-	}))
-	x := newExecutor(wire.Config{Executor: server.URL})
-	release := filepath.Join(t.TempDir(), "release")
-	long := script(t, `sleep 4; until [ -e "$RELEASE" ]; do sleep 0.1; done; echo >out`)
-	long.Env = append(long.Env, "RELEASE="+release)
-	done := make(chan error)
-	go func() { _, err := x.Execute(t.Context(), long); done <- err }()
-	require.Eventually(t, func() bool { return x.running.Load() == 1 }, time.Minute, time.Millisecond)
-
-	for i := range 3 {
-		_, err := x.Execute(t.Context(), script(t, strconv.Itoa(i)))
-		require.ErrorContains(t, err, "workers are busy")
+		together.Done()
+		together.Wait()
+		return finish(stream, status.Error(codes.Internal, "the worker is gone"))
+	})).URL)
+	var all sync.WaitGroup
+	for i := range many {
+		a := script(t, strconv.Itoa(i))
+		all.Go(func() { assert.ErrorContains(t, execute(t, x, a), "the worker is gone") })
 	}
-	assert.EqualValues(t, 2, calls.Load(), "only one action waits to find out")
+	all.Wait()
+	require.NoError(t, execute(t, x, script(t, "echo >out")))
+}
 
-	require.NoError(t, os.WriteFile(release, nil, 0o666))
-	require.NoError(t, <-done, "an action may be silent for longer than a server")
-	_, err := x.Execute(t.Context(), script(t, "echo >out"))
-	require.NoError(t, err)
+// A reticent stream tells no stage.
+type reticent struct{ grpc.ServerStream }
+
+func (r reticent) SendMsg(m any) error {
+	op := proto.CloneOf(m.(*longrunningpb.Operation))
+	op.Metadata = nil
+	return r.ServerStream.SendMsg(op)
+}
+
+// oneWorker starts a server that runs one action at a time.
+func oneWorker(t *testing.T, tellsStages bool) string {
+	worker := make(chan struct{}, 1)
+	return servers.StartExecutor(t, intercept("/Execute", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
+		if !tellsStages {
+			stream = reticent{stream}
+		}
+		select {
+		case worker <- struct{}{}:
+		default:
+			_ = servers.Announce(stream, repb.ExecutionStage_QUEUED)
+			worker <- struct{}{}
+		}
+		defer func() { <-worker }()
+		return original(stream)
+	})).URL
+}
+
+func TestOnlyAQueuedActionIsDelayed(t *testing.T) {
+	t.Parallel()
+	clusters := map[string]func(*testing.T) string{
+		"with stages": func(t *testing.T) string { return oneWorker(t, true) },
+		"without":     func(t *testing.T) string { return oneWorker(t, false) },
+	}
+	if toolbox.Long() {
+		clusters["Bazel's worker"] = func(t *testing.T) string { return "grpc://" + servers.BazelWorker(t, 1) }
+	}
+	for name, start := range clusters {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			x, signs := newExecutor(wire.Config{Executor: start(t)}), t.TempDir()
+			require.NoError(t, errors.Join(os.Chmod(signs, 0o777), execute(t, x, script(t, "echo first >out"))))
+			var longIsDelayed atomic.Bool
+			long, done := script(t, "cd "+signs+"; : >begun; until [ -e release ]; do sleep 0.1; done; cd -; echo >out"), make(chan error)
+			go func() { done <- x.Execute(t.Context(), long, longIsDelayed.Store) }()
+			require.Eventually(t, func() bool { _, err := os.Stat(signs + "/begun"); return err == nil }, time.Minute, 10*time.Millisecond)
+
+			for i := range 2 {
+				require.ErrorIs(t, executeUnlessDelayed(t, x, script(t, strconv.Itoa(i))), errDelayed)
+			}
+			assert.False(t, longIsDelayed.Load())
+			require.NoError(t, errors.Join(os.WriteFile(signs+"/release", nil, 0o666), <-done))
+			require.NoError(t, execute(t, x, script(t, "echo last >out")))
+			assert.Zero(t, x.guard.health().Faults)
+		})
+	}
 }

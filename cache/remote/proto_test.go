@@ -60,11 +60,9 @@ func failing(fault func(method string, earlier int64) error) []grpc.ServerOption
 // requireCopy has the executor at url copy a file, and find no fault.
 func requireCopy(t *testing.T, url, content string) {
 	t.Helper()
-	x, a := newExecutor(wire.Config{Executor: url}), script(t, "cat in >out")
-	a.Inputs = []wire.Input{{Name: "in", Path: writeTemp(t, content)}}
-	_, err := x.Execute(t.Context(), a)
-	require.NoError(t, err)
-	assert.Equal(t, digestOf([]byte(content)), digestOf([]byte(contentOf(t, a.Outputs[0].Path))))
+	x, a := staged(url), script(t, "cat in >out", content)
+	require.NoError(t, execute(t, x, a))
+	assert.Equal(t, digestOf([]byte(content)), digestOf([]byte(contentOf(t, a.Output.Path))))
 	assert.Zero(t, x.guard.health().Faults)
 }
 
@@ -172,14 +170,12 @@ func TestEvictedInputsAreSentAgain(t *testing.T) {
 	})
 	t.Run("not for ever", func(t *testing.T) {
 		var calls atomic.Int64
-		x := newExecutor(wire.Config{Executor: servers.StartExecutor(t, intercept("/Execute", func(grpc.ServerStream, func(grpc.ServerStream) error) error {
+		x := staged(servers.StartExecutor(t, intercept("/Execute", func(grpc.ServerStream, func(grpc.ServerStream) error) error {
 			calls.Add(1)
 			return bare
-		})).URL})
-		_, err := x.Execute(t.Context(), script(t, ""))
-		require.ErrorContains(t, err, "an input is missing")
+		})).URL)
+		require.ErrorContains(t, execute(t, x, script(t, "")), "an input is missing")
 		assert.EqualValues(t, 1+reuploads, calls.Load())
-		assert.Error(t, x.guard.admit())
 	})
 }
 
@@ -268,14 +264,6 @@ func TestServersLimits(t *testing.T) {
 	}
 }
 
-// A trickle sends its messages a second apart.
-type trickle struct{ grpc.ServerStream }
-
-func (s trickle) SendMsg(m any) error {
-	pause(s.Context(), time.Second)
-	return s.ServerStream.SendMsg(m)
-}
-
 // A heldStream gives the server no message until it is released.
 type heldStream struct {
 	grpc.ServerStream
@@ -293,29 +281,9 @@ func TestSlowInputArrivesAfterItsStepHasLeft(t *testing.T) {
 	server := servers.StartExecutor(t, intercept("/Write", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
 		return original(heldStream{stream, release})
 	}))
-	a := script(t, "cat in >out")
-	a.Inputs = []wire.Input{{Name: "in", Path: writeTemp(t, string(noise(2<<20)))}}
-	_, err := newExecutor(wire.Config{Executor: server.URL}).Execute(t.Context(), a)
+	x := newExecutor(wire.Config{Executor: server.URL})
+	require.ErrorIs(t, executeUnlessDelayed(t, x, script(t, "cat in >out", string(noise(2<<20)))), errDelayed)
 	close(release)
-	require.ErrorContains(t, err, "for 2s")
 	require.Eventually(t, func() bool { return server.Uploaded() >= 2<<20 }, time.Minute, 10*time.Millisecond)
-}
-
-func TestSlowExecutorIsAvoided(t *testing.T) {
-	t.Parallel()
-	slow := servers.StartExecutor(t, intercept("/Read", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
-		return original(trickle{stream})
-	})).URL
-	distant := "grpc://" + servers.Delayed(t, servers.StartExecutor(t).URL[len("grpc://"):], 700*time.Millisecond)
-	var all sync.WaitGroup
-	for _, url := range []string{slow, distant} {
-		x, a := newExecutor(wire.Config{Executor: url}), script(t, "cat in >out")
-		a.Inputs = []wire.Input{{Name: "in", Path: writeTemp(t, string(noise(2<<20)))}}
-		all.Go(func() {
-			_, err := x.Execute(t.Context(), a)
-			assert.ErrorContains(t, err, "for 2s")
-			assert.Equal(t, err, x.guard.admit())
-		})
-	}
-	all.Wait()
+	assert.NoError(t, x.guard.admit(), "slowness is no fault")
 }

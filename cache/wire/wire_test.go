@@ -20,9 +20,9 @@ import (
 func samples() [][2]coder.Message {
 	return [][2]coder.Message{
 		{&request{verb: verbExecute, call: 1 << 60, key: [32]byte{31: 1}, record: []byte{0}, action: Action{
-			Args: []string{"a", ""}, Env: []string{"é=\n"}, Inputs: []Input{{"n", "/p", true}, {}}, Outputs: []Output{{"o", "/q"}},
+			Args: []string{"a", ""}, Inputs: []Input{{"é=\n", "/p", true, true}, {}}, Output: Output{"o", "/q"},
 		}}, new(request)},
-		{&reply{verdictFault, "f", []byte("r"), Outcome{-1, []byte("o"), []byte("e")},
+		{&reply{verdictFault, "f", []byte("r"),
 			Status{1, Health{"a", "b", 2, 3}, Health{"c", "d", 4, 5}, Health{"e", "f", 8, 9}, 6, 7}}, new(reply)},
 		{&Config{"d", 1 << 40, "r", "e", "i", []string{"p=q"}, true}, new(Config)},
 	}
@@ -63,7 +63,7 @@ func TestCompanionName(t *testing.T) {
 	assert.NotEqual(t, name, companionName(cfg))
 }
 
-// A laggard is late with a Fetch, outlasts the caller of an Execute, and loses its uploads.
+// A laggard is late with a Fetch, keeps an action waiting for ever, and loses its uploads.
 type laggard struct {
 	Handler
 	busy      atomic.Bool
@@ -75,10 +75,11 @@ func (l *laggard) Fetch(context.Context, [32]byte) ([]byte, error) {
 	return []byte("late"), nil
 }
 
-func (l *laggard) Execute(ctx context.Context, a Action) (Outcome, error) {
+func (l *laggard) Execute(ctx context.Context, _ Action, delayed func(bool)) error {
+	delayed(true)
 	<-ctx.Done()
-	defer close(l.abandoned)
-	return Outcome{}, os.WriteFile(a.Outputs[0].Path, nil, 0o666)
+	close(l.abandoned)
+	return ctx.Err()
 }
 
 func (l *laggard) Flush(context.Context) error { return errors.New("2 uploads failed") }
@@ -107,17 +108,18 @@ func TestClientWaitsForACompanionThatWorks(t *testing.T) {
 	assert.Equal(t, "late", string(record))
 }
 
-func TestAbandonedActionLeavesOutputsAlone(t *testing.T) {
+func TestCallerHearsOfADelayAndLeaves(t *testing.T) {
 	t.Parallel()
 	l := &laggard{abandoned: make(chan struct{})}
 	c, _ := serve(t, l, time.Hour)
-	out := filepath.Join(t.TempDir(), "out")
-	ctx, cancel := context.WithTimeout(t.Context(), 2*pulse)
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := c.Execute(ctx, Action{Outputs: []Output{{"out", out}}})
-	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.ErrorIs(t, c.Execute(ctx, Action{}, func(isDelayed bool) {
+		if isDelayed {
+			cancel()
+		}
+	}), context.Canceled)
 	<-l.abandoned
-	assert.NoFileExists(t, out)
 	assert.NoError(t, c.broken, "a caller that leaves is not the companion's fault")
 }
 

@@ -88,11 +88,9 @@ func TestExecute(t *testing.T) {
 	install(t)
 	c, _ := start(t, wire.Config{Dir: t.TempDir(), Executor: servers.StartExecutor(t).URL})
 	dir := t.TempDir()
-	outcome, err := c.Execute(t.Context(), wire.Action{
-		Args: []string{"/bin/sh", "-c", "echo made >x; echo said"}, Outputs: []wire.Output{{Name: "x", Path: dir + "/y"}},
-	})
-	require.NoError(t, err)
-	assert.Equal(t, "said\n", string(outcome.Stdout))
+	require.NoError(t, c.Execute(t.Context(), wire.Action{
+		Args: []string{"/bin/sh", "-c", "echo made >x"}, Output: wire.Output{Name: "x", Path: dir + "/y"},
+	}, func(bool) {}))
 	written, _ := filepath.Glob(dir + "/*")
 	assert.Equal(t, []string{dir + "/y"}, written)
 }
@@ -221,7 +219,7 @@ func TestWarpccLinksNoNetworkCode(t *testing.T) {
 	for _, banned := range []string{"net", "crypto/tls", "encoding/gob", "google.golang.org/protobuf/proto", module + "cache/remote"} {
 		assert.NotContains(t, linked, banned)
 	}
-	assert.Equal(t, []string{module + "cache/internal/allowance", "golang.org/x/sys/unix", module + "cache/owner", module + "cache/private", module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
+	assert.Equal(t, []string{module + "cache/coder", module + "cache/internal/allowance", "golang.org/x/sys/unix", module + "cache/owner", module + "cache/private", module + "cache/wire"}, list("-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"cache/wire"))
 }
 
 // BenchmarkFetch is what one record of a remote hit costs a new warpcc process.

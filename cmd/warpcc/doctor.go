@@ -39,6 +39,8 @@ type checkup struct {
 	*settings.Settings
 	out      io.Writer
 	failures int
+
+	executorAnswers bool
 }
 
 func (c *checkup) report(v verdict, topic, format string, args ...any) {
@@ -154,6 +156,7 @@ func (c *checkup) checkRemote() {
 		c.report(warning, "remote", "it takes no uploads: %s\nIf that is meant, set WARPCC_REMOTE_READONLY=1", fault)
 	}
 	c.checkServer("executor", c.Executor, status.Executor)
+	c.executorAnswers = c.Executor != "" && status.Executor.Fault == ""
 }
 
 func (c *checkup) checkServer(topic, url string, health wire.Health) {

@@ -8,11 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/report"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/toolchain"
 	"github.com/warpcc/warpcc/flags"
@@ -29,6 +32,14 @@ func (c *checkup) checkCompile() {
 		return
 	}
 	c.report(fine, "compile", "%s compiled a kernel in %v, and the second time was a hit in %v", t.compiler, took[0], took[1])
+	if !c.executorAnswers {
+		return
+	}
+	if step, err := t.compileElsewhere(); err != nil {
+		c.report(failure, "executor", "%v", err)
+	} else {
+		c.report(fine, "executor", "a worker ran %s in %v", step, step.Took.Round(time.Millisecond))
+	}
 }
 
 // A trial is a call of warpcc, less its files, and the real compiler that is to carry it out.
@@ -62,43 +73,81 @@ func (c *checkup) trial() (trial, error) {
 	}}, err
 }
 
-// compileTwice runs this program with a cache of its own, which leaves the user's counters alone.
+// compile runs this program on a kernel in dir, and returns the object. The cache there leaves the user's counters alone.
+func (t trial) compile(dir, kernel string, env ...string) ([]byte, error) {
+	source, object := filepath.Join(dir, kernel+".cu"), filepath.Join(dir, kernel+".o")
+	if _, err := os.Stat(source); err != nil {
+		if err := os.WriteFile(source, []byte("__global__ void "+kernel+"(int* p) { *p = 1; }\n"), 0o666); err != nil {
+			return nil, err
+		}
+	}
+	backend := "nvcc"
+	if style, _ := resolve.StyleOfProgram(t.compiler); style == flags.Clang {
+		backend = "clang"
+	}
+	cmd := exec.Command(calledAs(), append(t.args, "-c", source, "-o", object)...)
+	cmd.Env = slices.Concat(os.Environ(), env, []string{
+		"WARPCC_DIR=" + dir + "/cache", "WARPCC_BACKEND=" + backend, "WARPCC_REMOTE_READONLY=1",
+		"WARPCC_DISABLE=0", "WARPCC_RECACHE=0", "WARPCC_VERIFY=0", "WARPCC_READONLY=0",
+	})
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%s cannot compile a kernel: %w\n%s", t.compiler, err, out)
+	}
+	content, err := os.ReadFile(object)
+	return content, cmp.Or(err, os.Remove(object))
+}
+
+func cacheIn(dir string) *cache.Cache { return cache.Open(dir+"/cache", cache.Options{ReadOnly: true}) }
+
 func (t trial) compileTwice() (took [2]time.Duration, err error) {
 	dir, err := os.MkdirTemp("", "warpcc-doctor")
 	if err != nil {
 		return took, err
 	}
 	defer os.RemoveAll(dir)
-	source, object, cacheDir := filepath.Join(dir, "kernel.cu"), filepath.Join(dir, "kernel.o"), filepath.Join(dir, "cache")
-	if err := os.WriteFile(source, []byte("__global__ void kernel(int* p) { *p = 1; }\n"), 0o666); err != nil {
-		return took, err
-	}
-	backend := "nvcc"
-	if style, _ := resolve.StyleOfProgram(t.compiler); style == flags.Clang {
-		backend = "clang"
-	}
 	var objects [2][]byte
 	for i := range objects {
-		cmd := exec.Command(calledAs(), append(t.args, "-c", source, "-o", object)...)
-		cmd.Env = append(os.Environ(), "WARPCC_DIR="+cacheDir, "WARPCC_BACKEND="+backend, "WARPCC_REMOTE_READONLY=1",
-			"WARPCC_DISABLE=0", "WARPCC_RECACHE=0", "WARPCC_VERIFY=0", "WARPCC_READONLY=0")
 		start := time.Now()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return took, fmt.Errorf("%s cannot compile a kernel: %w\n%s", t.compiler, err, out)
-		}
-		took[i] = time.Since(start).Round(time.Millisecond)
-		objects[i], err = os.ReadFile(object)
-		if err := cmp.Or(err, os.Remove(object)); err != nil {
+		if objects[i], err = t.compile(dir, "kernel", "WARPCC_EXECUTOR="); err != nil {
 			return took, err
 		}
+		took[i] = time.Since(start).Round(time.Millisecond)
 	}
-	store := cache.Open(cacheDir, cache.Options{ReadOnly: true})
-	if counters, _ := store.Counters(); counters["hits"] != 1 {
-		why, err := report.Explain(store, process.Current(), "")
+	if counters, _ := cacheIn(dir).Counters(); counters["hits"] != 1 {
+		why, err := report.Explain(cacheIn(dir), process.Current(), "")
 		return took, errors.Join(errors.New("the second compile of a kernel was no hit\n"+why), err)
 	}
 	if !bytes.Equal(objects[0], objects[1]) {
 		return took, errors.New("a hit gave another object than the compile")
 	}
 	return took, nil
+}
+
+// executorPatience is how long the tools have to reach a worker.
+const executorPatience = time.Minute
+
+// compileElsewhere compiles kernels that no cache has seen, until a worker has run one of the steps.
+func (t trial) compileElsewhere() (journal.Step, error) {
+	dir, err := os.MkdirTemp("", "warpcc-doctor")
+	if err != nil {
+		return journal.Step{}, err
+	}
+	defer os.RemoveAll(dir)
+	for start := time.Now(); time.Since(start) < executorPatience; {
+		if _, err := t.compile(dir, fmt.Sprint("kernel", time.Now().UnixNano())); err != nil {
+			return journal.Step{}, err
+		}
+		for e := range journal.Read(cacheIn(dir)) {
+			if i := slices.IndexFunc(e.Steps, func(s journal.Step) bool { return s.Outcome == journal.Executed }); i >= 0 {
+				return e.Steps[i], nil
+			}
+			for _, cause := range e.Causes {
+				if strings.Contains(cause, journal.RanHere) && !strings.HasSuffix(cause, journal.KeptWaiting) {
+					return journal.Step{}, errors.New(cause)
+				}
+			}
+		}
+	}
+	return journal.Step{}, fmt.Errorf("no worker ran a step within %v. Either all are busy, or none has the properties "+
+		"in WARPCC_EXECUTOR_PLATFORM, or the link is too slow to send the compiler in that time", executorPatience)
 }

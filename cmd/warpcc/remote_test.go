@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,11 +43,19 @@ func (s *site) compileTraced(text string) []string {
 	// strace waits for all that it follows, so the companion must be there already.
 	s.write("empty.cpp", "")
 	s.run(s.wrapped(s.nvcc[0], "-w", "-c", "empty.cpp")...)
-	strace := []string{"strace", "-f", "--seccomp-bpf", "-qq", "-z", "-e", "trace=execve", "-o", "trace"}
-	s.run(append(strace, s.wrapped(append(s.nvcc, "-c", "k.cu")...)...)...)
-	log, err := os.ReadFile(s.path("trace"))
+	s.run(slices.Concat(s.tracer(), s.wrapped(append(s.nvcc, "-c", "k.cu")...))...)
+	return s.traced()
+}
+
+// tracer returns the words that note what a command starts.
+func (s *site) tracer() []string {
+	return []string{"strace", "-f", "--seccomp-bpf", "-qq", "-z", "-e", "trace=execve", "-o", s.cache + ".trace"}
+}
+
+// traced returns the names of those programs.
+func (s *site) traced() (names []string) {
+	log, err := os.ReadFile(s.cache + ".trace")
 	require.NoError(s.t, err)
-	var names []string
 	for _, match := range startedProgram.FindAllStringSubmatch(string(log), -1) {
 		names = append(names, match[1])
 	}
@@ -134,30 +142,4 @@ func TestAFaultyServerCostsOnlyTime(t *testing.T) {
 			assert.NotContains(t, string(report), "secret")
 		})
 	}
-}
-
-func TestStepsRunOnTheExecutor(t *testing.T) {
-	t.Parallel()
-	executor := servers.StartExecutor(t)
-	local, remote := newMachine(t), newMachine(t, "WARPCC_EXECUTOR="+executor.URL)
-	// This much PTX is worth the trip for ptxas too.
-	text := prelude + "__global__ void k(volatile int* p) {\n#pragma unroll\nfor (int i = 0; i < 600; i++) p[i] = p[i + 7] * 3; }\n"
-	for _, s := range []*site{local, remote} {
-		s.write("k.cu", text)
-		s.run(s.wrapped(append(s.nvcc, "-c", "k.cu")...)...)
-	}
-	assert.Equal(t, local.object(), remote.object())
-	tools := func() (names []string) {
-		for _, run := range executor.Runs() {
-			names = append(names, filepath.Base(run.Args[0]))
-		}
-		return names
-	}
-	assert.Equal(t, []string{"cicc", "ptxas"}, tools())
-
-	// Line tables tell of this machine's files, and a short ptxas is not worth the trip.
-	remote.run(remote.wrapped(append(remote.nvcc, "-lineinfo", "-c", "k.cu")...)...)
-	remote.write("small.cu", kernel(1))
-	remote.run(remote.wrapped(append(remote.nvcc, "-c", "small.cu")...)...)
-	assert.Equal(t, []string{"cicc", "ptxas", "cicc"}, tools())
 }

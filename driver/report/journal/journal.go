@@ -39,6 +39,9 @@ const (
 // Refused starts an event's Refusal.
 const Refused = "a shortcut does not apply"
 
+// RanHere follows the name of a step in a cause that tells why the executor did not run it. KeptWaiting is one such reason.
+const RanHere, KeptWaiting = " ran here:", "the executor kept it waiting"
+
 // An Event is one call.
 type Event struct {
 	Start   int64         `json:"start"` // nanoseconds since 1970

@@ -8,6 +8,7 @@ import (
 
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
+	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/scratch"
@@ -31,7 +32,7 @@ func (t *Tool) portable(s *plan.Step, env process.Env) *runner.Portable {
 	}
 	p := &runner.Portable{Files: t.Keys.NamedFiles(), Data: s.Files}
 	if err := t.equip(p, s, env); err != nil {
-		t.Common.Blame(t.String()+" ran here:", err.Error())
+		t.Common.Blame(t.String()+journal.RanHere, err.Error())
 		return nil
 	}
 	return p

@@ -59,9 +59,9 @@ func race(ctx context.Context, j *steps.Job, t *Tool, by runner.Runner, work run
 	if stopFar(); err != nil {
 		racers.Wait()
 		if declined, ok := errors.AsType[runner.DeclinedError](err); ok {
-			t.Common.Blame(t.String()+" ran here:", declined.Cause.Error())
+			t.Common.Blame(t.String()+journal.RanHere, declined.Cause.Error())
 		} else {
-			t.Common.Blame(t.String()+" ran here:", "the executor kept it waiting")
+			t.Common.Blame(t.String()+journal.RanHere, journal.KeptWaiting)
 		}
 		return runHere()
 	}

@@ -1,11 +1,14 @@
 package setup
 
 import (
+	"cmp"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/command/catch"
+	"github.com/warpcc/warpcc/driver/command/resolve"
 )
 
 // A Variable is one of the environment.
@@ -46,21 +49,33 @@ func (m Machine) Environment(paths Paths, forAll bool) ([]Variable, error) {
 		variables = append(variables, Variable{"WARPCC_FIXED_NAMES", "1"})
 	}
 
+	prefix := ccachePrefix()
+	if words := strings.Fields(prefix); len(words) > 0 && resolve.IsFarm(words[0]) && m.Settings.Source("prefix") == "default" {
+		// A project that finds a launcher leaves ccache out, and would lose the farm with it.
+		variables = append(variables, Variable{"WARPCC_PREFIX", prefix})
+	}
+
 	library, err := catch.Install(m.Settings.Dir, forAll)
 	if err != nil {
 		return variables, err
 	}
-	if m.Settings.CacheHost && !m.Settings.Disable && !userChoseCcache() {
+	if m.Settings.CacheHost && !m.Settings.Disable && prefix == "" && !userChoseCcache() {
 		// Meson, PyTorch and many projects put ccache in front by themselves. It then only starts the compiler.
 		unlessSet("CCACHE_DISABLE", "1")
 	}
 	return append(variables, Variable{catch.WarpccVariable, m.Warpcc}, Variable{catch.LoaderVariable, catch.With(os.Getenv(catch.LoaderVariable), library)}), nil
 }
 
+// ccachePrefix returns the command that the user's ccache puts in front of the compiler. It may be in any of its files.
+func ccachePrefix() string {
+	answer, _ := exec.Command("ccache", "--get-config", "prefix_command").Output() // there need be no ccache on PATH
+	return cmp.Or(os.Getenv("CCACHE_PREFIX"), strings.TrimSpace(string(answer)))
+}
+
 func userChoseCcache() bool {
 	return slices.ContainsFunc(os.Environ(), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
-		return name == "CCACHE_NODISABLE" || name == "CCACHE_PREFIX" ||
+		return name == "CCACHE_NODISABLE" ||
 			(strings.HasSuffix(name, "_LAUNCHER") || name == "CC" || name == "CXX") && strings.Contains(value, "ccache")
 	})
 }
