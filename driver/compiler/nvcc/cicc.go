@@ -15,7 +15,6 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
-	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/driver/steps/action"
 	"github.com/warpcc/warpcc/driver/steps/memo"
@@ -68,10 +67,6 @@ func newCicc(t *translator, take compiler.Shortcuts) *cicc {
 		t.Common.Forgo(unchangedCode, obstacleOf(t.Common.Plan, t.Step))
 	}
 	c := &cicc{translator: t, broad: t.placed.Broad()}
-	t.Needs = func(p *runner.Portable) error {
-		p.Unwanted = t.Values(frontEndText)
-		return nil
-	}
 	c.holds, c.stored, t.module.cicc = sync.OnceValue(c.fingerprintHolds), sync.OnceValue(c.storedKey), c
 	c.source = sync.OnceValues(func() (*device.Input, error) {
 		text, err := os.ReadFile(t.preprocess.Outputs[0])

@@ -91,14 +91,13 @@ func addHelpers(_ command.Command, p *plan.Plan) {
 func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) (all []steps.Action) {
 	p := common.Plan
 	linesFree, modules := take.Has(compiler.LooseKeys) && ignoresLines(common), modulesOf(common, take.Has(compiler.KeptIDs))
-	cudafes := map[string]*cudafe{} // by their texts
+	cudafes := map[string]*cudafe{}   // by their texts
+	firstPasses := map[string]*pass{} // by their sources
 	for _, s := range p.Steps {
 		var a steps.Action
 		switch s.Kind {
 		case plan.Preprocess:
-			// Its text is large, and is asked for only when something has changed.
-			source := action.NewSource(common, s)
-			source.Kept, a = false, source
+			a = newPass(common, s, firstPasses)
 		case plan.Depfile:
 			a = depfile(cmd, common.World.Roots, s)
 		case plan.Cudafe:

@@ -68,6 +68,15 @@ func newTranslator(common *action.Common, s *plan.Step, m *module, linesFree boo
 			w.Resumable = action.Resumable(t.Tool, s.Value(sourcePath), t.preprocess.Outputs[0])
 		}
 	}
+	t.Needs = func(p *runner.Portable) error {
+		if s.Kind == plan.Cicc {
+			p.Unwanted = s.Values(frontEndText)
+		}
+		if s.Has(generateID) { // a random id holds the source's time
+			p.Files = append(p.Files, s.Value(sourcePath))
+		}
+		return nil
+	}
 	m.passes = append(m.passes, t)
 	return t
 }

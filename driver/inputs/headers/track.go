@@ -148,19 +148,27 @@ func (r *replay) summarizeFiles() error {
 			continue
 		}
 		seen[path] = true
-		info := r.world.Stat(path)
-		if r.summaries[info.ID] == nil {
-			var err error
-			if r.buffer, err = r.world.Read(path, r.buffer); err != nil {
-				return err
-			}
-			r.summaries[info.ID] = summarize(r.buffer)
+		s, err := r.summaryOf(path)
+		if err != nil {
+			return err
 		}
-		r.files = append(r.files, sourceFile{path, r.summaries[info.ID]})
+		info := r.world.Stat(path)
+		r.files = append(r.files, sourceFile{path, s})
 		r.read[info.ID], r.sizes[info.Size] = path, true
 	}
 	r.macros = macroIndex{r.files, map[string][]macro{}}
 	return nil
+}
+
+func (t *Tracker) summaryOf(path string) (_ *summary, err error) {
+	id := t.world.Stat(path).ID
+	if t.summaries[id] == nil {
+		if t.buffer, err = t.world.Read(path, t.buffer); err != nil {
+			return nil, err
+		}
+		t.summaries[id] = summarize(t.buffer)
+	}
+	return t.summaries[id], nil
 }
 
 // unlisted returns the files that were read for -include, where the compiler does not say.

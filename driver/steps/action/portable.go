@@ -15,7 +15,7 @@ import (
 	"github.com/warpcc/warpcc/driver/toolchain"
 )
 
-// heavy are the kinds of step that are worth another machine's time.
+// heavy are the kinds of step that are worth another machine's time. So is any that knows what it needs there.
 var heavy = []plan.Kind{plan.Cudafe, plan.Cicc, plan.Ptxas, plan.Host, plan.Nvlink, plan.Cc1, plan.Lld}
 
 // surroundings are the variables that a tool gets on another machine, besides its compiler's own.
@@ -27,7 +27,7 @@ var surroundings = []string{
 
 // portable lists what s needs on another machine. It returns nil for a step that must stay, and says why if that is a loss.
 func (t *Tool) portable(s *plan.Step, env process.Env) *runner.Portable {
-	if !slices.Contains(heavy, s.Kind) || !t.Common.HasExecutor() {
+	if !slices.Contains(heavy, s.Kind) && t.Needs == nil || !t.Common.HasExecutor() {
 		return nil
 	}
 	p := &runner.Portable{Files: t.Keys.NamedFiles(), Data: s.Files}

@@ -30,7 +30,9 @@ type Source struct {
 }
 
 // NewSource returns the action of a step whose preprocessor lists its files as a depfile.
-func NewSource(c *Common, s *plan.Step) *Source { return &Source{New(c, s), headers.ReadDepfile} }
+func NewSource(c *Common, s *plan.Step) *Source {
+	return &Source{New(c, s), headers.ReadDepfile}
+}
 
 // PrivateTo returns a path for a file of a step that is none of its outputs.
 func PrivateTo(s *plan.Step, suffix string) string {
@@ -169,6 +171,18 @@ func (s *Source) included(ctx context.Context, j *steps.Job) (facts.Set, error) 
 		}
 	}
 	return s.track(&pass, s.Named[plan.Headers])
+}
+
+// Reachable returns the files that a preprocessor's step, which has run, might read with other macros.
+func (s *Source) Reachable(ctx context.Context, j *steps.Job) (_ []string, err error) {
+	pass := s.pass()
+	if pass.Search, err = s.searchPath(ctx, j); err != nil {
+		return nil, err
+	}
+	if pass.Read, err = s.headersIn(s.Named[plan.Headers], pass.Forced); err != nil {
+		return nil, err
+	}
+	return slices.Concat(s.Common.Tracker.Reachable(pass), pass.Search.Quoted, pass.Search.Angled), nil
 }
 
 // track completes a pass by the preprocessor's list of files, and states what it depends on.
