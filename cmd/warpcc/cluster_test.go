@@ -43,7 +43,11 @@ func (s *site) useExecutor(url string) *site {
 }
 
 // longKernel makes enough PTX for ptxas to be worth the trip.
-const longKernel = prelude + `#include "é h.h"
+const longKernel = prelude + `#ifdef __CUDA_ARCH__
+#include "é h.h"
+#else
+#define FACTOR 1
+#endif
 namespace { __attribute__((device)) int hidden; }
 __global__ void k(volatile int* p) {
 	int unused;
@@ -102,7 +106,7 @@ func TestHeavyStepsRunOnTheExecutor(t *testing.T) {
 				assert.Contains(t, said, "ran on the executor")
 				assert.NotContains(t, said, "ran here")
 				if slices.Contains(compiler.Traits, "nvcc") {
-					assert.Regexp(t, "on the executor: .*host", said)
+					assert.Regexp(t, "on the executor: .*preprocess compute.*host", said)
 				}
 				for _, tool := range c.absent {
 					assert.NotContains(t, p.traced(), tool)
@@ -132,6 +136,7 @@ func TestRandomEditsOnTheExecutor(t *testing.T) {
 				e := newEditor(t, compiler, "")
 				e.useExecutor(url)
 				e.sweep(t, edits, new(findings))
+				assert.Positive(t, e.stats().Remote.Executed)
 			})
 		}
 	})

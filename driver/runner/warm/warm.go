@@ -11,6 +11,20 @@
 //     once, and a run with it counts only if it is silent (host.go, builder.go).
 //   - On any doubt or fault the plain step runs, and the cause is left for doctor.
 //
+// Alike means the same arguments, working directory and kind of terminal, the few variables that
+// the tool is given, and the limits, namespaces and niceness that it would inherit. What it has looked
+// at is its own file, every file that it has opened or looked for, and every byte of its input that it has read.
+// Each of its system calls is followed up to the prefix's end, and it is parked earlier at the first
+// whose effect cannot be recorded. What it printed for the prefix is printed again.
+//
+// In CUDA 12.8 and 13.0, the input's size and date reach no output, the module id is made after the
+// parse, and debug information, -rdc and -dlto make no difference. The front ends open their input anew
+// to quote it, so a pipe could not replace tracing.
+//
+// gcc does not keep the state of pragmas in a precompiled header. So the prefix never ends inside a pushed
+// pragma, nor after one such as pack(1) or GCC diagnostic error. For plain C++, g++ still reads
+// the source itself, so its includes must do nothing when they are repeated, which is checked.
+//
 // There is no central server. Each parked tool has a keeper, and each header a builder:
 // warpcc under another name, which inherits its limits and namespaces from the
 // build that needed it, and which ends when its entry in the home folder is removed.

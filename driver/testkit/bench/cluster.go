@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/warpcc/warpcc/driver/testkit/servers"
 )
@@ -39,7 +40,9 @@ func (b *bench) cluster() {
 			link.received.Store(0)
 			bare, warpcc := tool{name: "bare", argv: j.args[:1]}, client
 			warpcc.argv, j.args = []string{b.warpcc, j.args[0]}, j.args[1:]
+			before := b.executorTime()
 			b.race(&j, 0, bare, warpcc)
+			b.record(row{clusterSection + ", the executor's processor time", j.Case, j.Subject, seconds}, "warpcc", (b.executorTime() - before).Seconds())
 			for name, n := range map[string]*atomic.Int64{"sent": &link.sent, "received": &link.received} {
 				b.record(row{clusterSection + ", traffic", j.Case + ", " + name, j.Subject, bytes}, "warpcc", float64(n.Swap(0)))
 			}
@@ -48,6 +51,10 @@ func (b *bench) cluster() {
 			}
 		}
 	}
+}
+
+func (b *bench) executorTime() time.Duration {
+	return descendantsTime("") - descendantsTime(b.executor)
 }
 
 // sendTools compiles one-line sources until the executor has the compiler.

@@ -1,5 +1,33 @@
 // Package harness runs testscript files against warpcc and the real compilers.
-// docs/testing.md describes what a script can use.
+// docs/testing.md has an example.
+//
+// A script has these variables. Write them without braces, since they stand for any number of arguments.
+//
+//	$COMPILER, $TOOLKIT   the compiler's path, and its CUDA or ROCm root
+//	$FLAGS, $LINK_FLAGS   what every compile and link needs; for clang, $FLAGS_NO_CUID lacks the fixed -cuid
+//	$ARCH1, $ARCH2, $RDC  the flags for one architecture, for two, and for relocatable device code
+//	$DEVICE_PASS          the argument for ran that matches one architecture's compile
+//
+// These are its main commands:
+//
+//	[!] traced PROGRAM ARGS
+//		Like exec, under strace, remembering what it started besides warpcc.
+//	[!] like-bare [-passthrough] COMPILER ARGS
+//		Runs the compiler, undoes its work, and runs "traced warpcc COMPILER ARGS". Exit status, messages
+//		and files must agree. The real compiler must get the whole command just if -passthrough says so.
+//	[!] ran GLOB[:REGEXP] [COUNT]
+//		A program with that name and those arguments was started.
+//	[!] ran-nothing
+//		No program was.
+//	[!] same A B
+//		Two files are the same result.
+//	replace [-keep-stat] FILE OLD NEW
+//		Replaces every OLD in place; \n is a newline. -keep-stat keeps size and mtime.
+//	settle
+//		Waits two seconds, until files are old enough to be remembered by stat.
+//	[!] counter NAME N
+//		A figure of "warpcc stats --json". passthrough is the sum and passthrough.REASON one reason.
+//		It replaces the script's stdout.
 package harness
 
 import (

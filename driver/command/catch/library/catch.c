@@ -6,6 +6,14 @@
 //   - It goes by names, which is quick. warpcc looks at the content, and runs what is no compiler.
 //   - A program that would notice it runs without it.
 //
+// What a program could notice:
+//   - An audit library fixes the size of static thread-local storage, so that libtsan and jemalloc do not fit.
+//     It adds up what each library needs, and beyond glibc's 288 bytes executes the program again without itself.
+//   - Before glibc 2.35, one that stays loaded slows calls between libraries. Before 2.30, one that declines
+//     crashes the loader. On 2.30 to 2.34 a forked copy does the adding up, and the library declines.
+//   - The loader complains of a library for another processor. So the variable holds ${PLATFORM}.
+//   - valgrind reports a false invalid free, and a sandbox may hide the library: see keep_out.
+//
 // Variables outlive a release of warpcc, so their names and the command line below do not change.
 // After an edit, run "go generate" in the folder above.
 
