@@ -68,7 +68,7 @@ func TestHeavyStepsRunOnTheExecutor(t *testing.T) {
 		absent            []string // from this machine
 		long              bool
 	}{
-		{"nvcc13", "-lineinfo", nvccSteps, false},
+		{"nvcc13", "-lineinfo -MD", nvccSteps, false},
 		{"nvcc12", "-G -g", nvccSteps, false},
 		{"nvcc13", "-dc -gencode=arch=compute_80,code=lto_80", nvccSteps, true},
 		{"nvcc12", "-ccbin=clang++-19", nvccSteps, true},
@@ -106,7 +106,7 @@ func TestHeavyStepsRunOnTheExecutor(t *testing.T) {
 				assert.Contains(t, said, "ran on the executor")
 				assert.NotContains(t, said, "ran here")
 				if slices.Contains(compiler.Traits, "nvcc") {
-					assert.Regexp(t, "on the executor: .*preprocess compute.*host", said)
+					assert.Regexp(t, "on the executor: .*preprocess compute.*, host", said)
 				}
 				for _, tool := range c.absent {
 					assert.NotContains(t, p.traced(), tool)
@@ -127,6 +127,17 @@ func TestDeviceLinkRunsOnTheExecutor(t *testing.T) {
 		s.build(unit{s.wrapped(link...), s.path("link.o"), s.path("bare.o")}, s.tracer()...)
 		assert.NotContains(t, s.traced(), "nvlink")
 	})
+}
+
+func TestWorkerWritesForThisTerminal(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "TERM=xterm").useExecutor(servers.StartExecutor(t).URL)
+	s.write("a.cu", prelude+"__global__ void k() { int unused; }\nbool f(int a, unsigned b) { return a < b; }\n")
+	argv := append(s.nvcc, "-Xcompiler=-Wall", "-c", "a.cu")
+	coloured := s.inTerminal(t, argv...)
+	require.Contains(t, coloured, "\x1b[")
+	assert.Equal(t, coloured, s.inTerminal(t, s.wrapped(argv...)...))
+	assert.Regexp(t, "on the executor: .*cicc.*host", s.run(s.wrapped("explain")...))
 }
 
 func TestRandomEditsOnTheExecutor(t *testing.T) {
@@ -160,6 +171,16 @@ func TestWhatAWorkerCannotDoIsDoneHere(t *testing.T) {
 			assert.Contains(t, s.run(s.wrapped("explain")...), c.cause)
 		}
 	}
+}
+
+// Under -MD the host's pass is not the first, so its failure does not stop the one that waits for it.
+func TestFailureOfTheHostsPassEndsTheWaitForIt(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, newSite(t).useExecutor(servers.StartExecutor(t).URL), false)
+	p.write("k.cu", "#ifndef __CUDA_ARCH__\n#error no\n#endif\n")
+	compiles, differences := p.compare(&grammar.State{Argv: append(p.nvcc, "-MD", "-c", "k.cu"), Files: map[string]grammar.File{"k.cu": {}}}, true)
+	assert.False(t, compiles)
+	assert.Empty(t, differences)
 }
 
 // onExecute replaces the server's Execute.

@@ -91,13 +91,13 @@ func addHelpers(_ command.Command, p *plan.Plan) {
 func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) (all []steps.Action) {
 	p := common.Plan
 	linesFree, modules := take.Has(compiler.LooseKeys) && ignoresLines(common), modulesOf(common, take.Has(compiler.KeptIDs))
-	cudafes := map[string]*cudafe{}   // by their texts
-	firstPasses := map[string]*pass{} // by their sources
+	cudafes := map[string]*cudafe{}  // by their texts
+	hostPasses := map[string]*pass{} // by their sources
 	for _, s := range p.Steps {
 		var a steps.Action
 		switch s.Kind {
 		case plan.Preprocess:
-			a = newPass(common, s, firstPasses)
+			a = newPass(common, s, hostPasses)
 		case plan.Depfile:
 			a = depfile(cmd, common.World.Roots, s)
 		case plan.Cudafe:

@@ -2,6 +2,8 @@ package worker
 
 import "golang.org/x/sys/unix"
 
+const processor = unix.AUDIT_ARCH_X86_64
+
 // addOlderCalls adds the forms that x86-64 keeps.
 func addOlderCalls(known map[uint64]call) {
 	for _, number := range []uint64{unix.SYS_OPEN, unix.SYS_STAT, unix.SYS_LSTAT, unix.SYS_ACCESS, unix.SYS_UNLINK, unix.SYS_MKDIR, unix.SYS_RMDIR, unix.SYS_CHMOD} {
@@ -13,6 +15,12 @@ func addOlderCalls(known map[uint64]call) {
 	known[unix.SYS_RENAME] = call{paths: []int{0, 1}}
 	known[unix.SYS_READLINK] = call{paths: []int{0}, answer: &answer{buffer: 1}}
 	known[unix.SYS_GETDENTS] = call{lists: true}
+}
+
+// refuse makes a call fail without being made, and reports whether this processor can.
+func (r *registers) refuse(errno unix.Errno) bool {
+	r.Orig_rax, r.Rax = ^uint64(0), -uint64(errno)
+	return true
 }
 
 func (r *registers) number() uint64         { return r.Orig_rax }

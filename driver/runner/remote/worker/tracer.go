@@ -23,7 +23,7 @@ const (
 	// rehearsal is how long a program of a rehearsal runs, unless it starts another.
 	rehearsal = 500 * time.Millisecond
 
-	options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACEEXEC |
+	options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESECCOMP |
 		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE
 	atSyscall = unix.SIGTRAP | 0x80
 
@@ -41,13 +41,15 @@ type tracer struct {
 	missed, listed map[string]bool
 	curtain        *time.Timer
 	rehearsed      atomic.Bool
+	hasTraced      bool // a system call
+	buffer         [unix.PathMax]byte
 }
 
 // A thread is one that is traced.
 type thread struct {
 	id     int
 	memory *os.File
-	// inCall is set between the two stops of a system call, and the rest tells of that call.
+	// inCall is set while the end of a system call is awaited, and the rest tells of that call.
 	inCall bool
 	call   call
 	given  registers
@@ -65,8 +67,8 @@ func (t *tracer) run(path string, argv []string, attr *syscall.ProcAttr) (*order
 	if !canTrace {
 		return report, errors.ErrUnsupported
 	}
-	attr.Sys = &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
-	tool, err := syscall.ForkExec(path, argv, attr)
+	attr.Sys = &syscall.SysProcAttr{Setpgid: true}
+	tool, err := syscall.ForkExec("/proc/self/exe", append([]string{order.Program, path}, argv...), attr) // see become
 	if err != nil {
 		return report, fmt.Errorf("it cannot be started: %w", err)
 	}
@@ -89,7 +91,7 @@ func (t *tracer) run(path string, argv []string, attr *syscall.ProcAttr) (*order
 			return report, trouble
 		case status.Stopped():
 			// A thread may be killed at any time, and its end is then the next that is heard of it.
-			if err := t.resume(id, status, id == tool); err != nil && !errors.Is(err, unix.ESRCH) {
+			if err := t.resume(id, status); err != nil && !errors.Is(err, unix.ESRCH) {
 				trouble = cmp.Or(trouble, err)
 				end()
 			}
@@ -111,29 +113,34 @@ func (t *tracer) forget(id int) {
 }
 
 // resume deals with one stop of a thread.
-func (t *tracer) resume(id int, status unix.WaitStatus, isTool bool) (err error) {
+func (t *tracer) resume(id int, status unix.WaitStatus) (err error) {
 	th, signal := t.threads[id], 0
 	switch {
-	case th == nil && isTool:
-		err = cmp.Or(unix.PtraceSetOptions(id, options), t.started(id, false))
+	case status.TrapCause() == unix.PTRACE_EVENT_EXEC:
+		return cmp.Or(t.started(id), unix.PtraceCont(id, 0))
 	case th == nil: // a new one starts with a stop, which is not for it
 		t.threads[id] = &thread{id: id}
-	case status.StopSignal() == atSyscall && th.inCall:
-		err = t.leave(th)
-	case status.StopSignal() == atSyscall:
+		return cmp.Or(unix.PtraceSetOptions(id, options), unix.PtraceCont(id, 0))
+	case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
 		err = t.enter(th)
-	case status.TrapCause() == unix.PTRACE_EVENT_EXEC:
-		err = t.started(id, true)
+	case status.StopSignal() == atSyscall:
+		err = t.leave(th)
 	case status.TrapCause() <= 0:
 		signal = int(status.StopSignal())
 	}
-	return cmp.Or(err, unix.PtraceSyscall(id, signal))
+	switch {
+	case err != nil: // it must not go on to make its call
+		return err
+	case th.inCall:
+		return unix.PtraceSyscall(id, signal)
+	}
+	return unix.PtraceCont(id, signal)
 }
 
 // started takes in a new program. The kernel finds the interpreter of a script among the worker's own files.
-func (t *tracer) started(id int, inCall bool) error {
+func (t *tracer) started(id int) error {
 	t.forget(id)
-	t.threads[id] = &thread{id: id, inCall: inCall}
+	t.threads[id] = &thread{id: id}
 	if t.rehearses {
 		t.curtain.Reset(rehearsal)
 	}
@@ -155,7 +162,7 @@ func (t *tracer) enter(th *thread) (err error) {
 		return err
 	}
 	var isKnown bool
-	th.inCall, th.paths = true, th.paths[:0]
+	t.hasTraced, th.paths = true, th.paths[:0]
 	if th.call, isKnown = calls()[th.given.number()]; !isKnown {
 		return fmt.Errorf("it makes system call %d", th.given.number())
 	}
@@ -166,11 +173,15 @@ func (t *tracer) enter(th *thread) (err error) {
 	}
 	changed, spare := th.given, th.given.stack()-redZone
 	for _, i := range th.call.paths {
-		path, err := th.text(*th.given.argument(i), unix.PathMax)
+		path, err := th.text(*th.given.argument(i), t.buffer[:])
 		if th.paths = append(th.paths, path); err != nil {
 			return err
 		}
 		if moved := t.inside(path); moved != path {
+			// To resolve the name of each header, gcc asks this of each folder on its way. An answer from here saves a stop.
+			if th.call.answer != nil && isNoLink(moved) && changed.refuse(unix.EINVAL) {
+				return changed.set(th.id)
+			}
 			spare -= uint64(len(moved) + 1)
 			*changed.argument(i) = spare
 			if _, err := th.memory.WriteAt([]byte(moved+"\x00"), int64(spare)); err != nil {
@@ -178,17 +189,20 @@ func (t *tracer) enter(th *thread) (err error) {
 			}
 		}
 	}
-	if changed == th.given {
+	if th.inCall = !th.call.lists; changed == th.given {
 		return nil
 	}
 	return changed.set(th.id)
 }
 
+func isNoLink(path string) bool {
+	_, err := unix.Readlink(path, make([]byte, 1))
+	return errors.Is(err, unix.EINVAL)
+}
+
 // leave notes what a system call has not found, and takes the tree out of its answer.
 func (t *tracer) leave(th *thread) error {
-	if th.inCall = false; len(th.paths) == 0 && th.call.answer == nil {
-		return nil
-	}
+	th.inCall = false
 	var now registers
 	if err := now.get(th.id); err != nil {
 		return err
@@ -199,7 +213,7 @@ func (t *tracer) leave(th *thread) error {
 	}
 	if a := th.call.answer; a != nil && result > 0 && uint64(result) < *th.given.argument(a.buffer + 1) { // else it may be cut short
 		buffer := *th.given.argument(a.buffer)
-		path, err := th.text(buffer, int(result))
+		path, err := th.text(buffer, t.buffer[:min(result, unix.PathMax)])
 		if own, isInTree := t.outside(path); isInTree && err == nil {
 			_, err = th.memory.WriteAt([]byte(own+a.end), int64(buffer))
 			result = int64(len(own + a.end))
@@ -231,8 +245,8 @@ func (t *tracer) miss(th *thread) {
 	}
 }
 
-// text returns the string at an address, of at most so many bytes. There is none at 0.
-func (th *thread) text(address uint64, limit int) (_ string, err error) {
+// text returns the string at an address, as far as it fits a buffer. There is none at 0.
+func (th *thread) text(address uint64, data []byte) (_ string, err error) {
 	if th.memory == nil {
 		if th.memory, err = os.OpenFile(fmt.Sprint("/proc/", th.id, "/mem"), os.O_RDWR, 0); err != nil {
 			return "", err
@@ -241,7 +255,6 @@ func (th *thread) text(address uint64, limit int) (_ string, err error) {
 	if address == 0 {
 		return "", nil
 	}
-	data := make([]byte, limit)
 	n, err := unix.Pread(int(th.memory.Fd()), data, int64(address)) // as far as it is mapped
 	text, _, _ := bytes.Cut(data[:max(n, 0)], []byte{0})
 	return string(text), err

@@ -25,10 +25,14 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/scratch"
 )
 
-// Main carries out the order of an action, and exits. In any other process it returns at once.
+// Main carries out the order of an action, or starts its tool, and exits. In any other process it returns at once.
 func Main() {
 	if filepath.Base(os.Args[0]) != order.Program {
 		return
+	}
+	if len(os.Args) > 1 {
+		fmt.Fprintln(os.Stderr, become(os.Args[1], os.Args[2:]))
+		os.Exit(1)
 	}
 	succeeded, err := work()
 	if err != nil {
@@ -74,13 +78,12 @@ func run(o *order.Order, t *tree) (*order.Report, error) {
 		return nil, err
 	}
 	tr := newTracer(t, o.Rehearsal)
-	report, err := tr.run(t.inside(o.Path), o.Argv, &syscall.ProcAttr{Dir: t.inside(o.Dir), Env: o.Env, Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()}})
-	if errors.Is(err, unix.EPERM) {
-		return nil, fmt.Errorf("the worker forbids ptrace: %w", err)
+	report, err := tr.run(o.Path, o.Argv, &syscall.ProcAttr{Dir: t.inside(o.Dir), Env: o.Env, Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()}})
+	if report.Stdout, report.Stderr = finishOut(), finishErr(); !tr.hasTraced {
+		return nil, fmt.Errorf("the worker cannot trace a tool: %w", cmp.Or(err, errors.New(string(report.Stderr))))
 	} else if err != nil {
 		report.Unfinished = err.Error()
 	}
-	report.Stdout, report.Stderr = finishOut(), finishErr()
 	return report, stdin.Close()
 }
 
