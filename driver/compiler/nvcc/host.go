@@ -34,6 +34,7 @@ type host struct {
 	// These are set by Lookup.
 	here         places.Place
 	included     action.Included
+	named        []string  // the files in its text's line markers
 	exact, loose cache.Key // zero where that does not apply
 	messageKey   messageKey
 }
@@ -164,7 +165,7 @@ func (h *host) makeKeys(ctx context.Context, j *steps.Job) error {
 	if headers.PassOf(h.Step).ByClang() && s.SpellsTypes { // it names a type that has no name after its file
 		seen = files
 	}
-	h.here = h.PlaceOf(append(files, h.Source.Source), seen)
+	h.named, h.here = files, h.PlaceOf(append(files, h.Source.Source), seen)
 	if h.here.IDs, h.here.Fixed = ids, h.here.Fixed || fixed; s.SpellsOwnTypes { // an anonymous namespace is named after the id
 		h.here.Seen = append(h.here.Seen, ids...)
 	}
@@ -221,7 +222,10 @@ func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		return steps.Result{}, err
 	}
 	if h.included.Facts != nil {
-		h.Needs = h.included.Needs
+		h.Needs = func(p *runner.Portable) error {
+			p.Files = slices.Concat(p.Files, h.named) // from which a warning quotes
+			return h.included.Needs(p)
+		}
 	}
 	r, err := h.Source.Run(ctx, j)
 	if err != nil || !h.Effects.NamesFiles() {

@@ -94,8 +94,14 @@ func hasMoved(names map[string]string) bool {
 	return false
 }
 
+// HidesPaths reports whether an object or assembly has gcc's code for an OpenMP or OpenACC device. That is compressed, and names files and the working directory.
+func HidesPaths(data []byte) bool { return bytes.Contains(data, []byte(".gnu.offload_lto_")) }
+
 // Unchanged returns data that holds no name of the old place as it is, and refuses any other.
 func (m Move) Unchanged(data []byte) ([]byte, error) {
+	if m.Renames() && HidesPaths(data) {
+		return nil, errors.New("its code for offloading holds paths")
+	}
 	for _, folder := range m.left {
 		for _, spelling := range slices.Compact([]string{folder, escape(folder)}) {
 			for rest, found := data, true; found; {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/inputs/places"
 )
 
 // Follows reports whether a path moves with its root: the call spells it, or it belongs to a tool or a toolkit that the call leads to.
@@ -44,10 +46,10 @@ func (r *Roots) Paths() (paths []string) {
 // Leaks reports whether a text or some files spell out one of those, or cannot be read.
 func (r *Roots) Leaks(text []byte, files ...string) bool { return Spelled(r.Paths(), text, files...) }
 
-// Spelled reports whether a text or some files hold one of some paths, or cannot be read.
+// Spelled reports whether a text or some files may hold one of some paths, or cannot be read.
 func Spelled(paths []string, text []byte, files ...string) bool {
 	holds := func(data []byte) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return bytes.Contains(data, []byte(path)) })
+		return places.HidesPaths(data) || slices.ContainsFunc(paths, func(path string) bool { return bytes.Contains(data, []byte(path)) })
 	}
 	return paths != nil && (holds(text) || slices.ContainsFunc(files, func(file string) bool { return scan(file, holds) }))
 }

@@ -17,10 +17,11 @@ const (
 // Other kinds are at 0, the revision of a key with no such field.
 var revisions = map[string]int{
 	// Any of the faults below, in any step.
-	ResultRecord: 2,
+	ResultRecord: 3,
 	// 1: inputs that were not tracked, and wrappers that were taken for the compiler.
 	// 2: texts that did not stand for the compile, lines that were asked for, and options of warpcc's own in the object.
-	"host": 2, "cc1": 2, "lld": 1,
+	// 3: paths in gcc's code for offloading.
+	"host": 3, "cc1": 2, "lld": 1,
 	// 1: a summary that overlooks a use of lines, or a module id that another object has.
 	"cudafe++": 1,
 	// 1: a cut image may be inside an output that is itself whole.
