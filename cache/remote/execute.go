@@ -38,6 +38,7 @@ type executor struct {
 	lanes    chan struct{} // one for each input on its way
 	sending  atomic.Int64  // actions whose inputs are
 	pace     pace
+	backlog  backlog
 
 	tellsStages atomic.Bool
 	queueing    sync.Mutex // keeps an action next to its scout in the server's queue

@@ -255,3 +255,27 @@ func TestOnlyAQueuedActionIsDelayed(t *testing.T) {
 		})
 	}
 }
+
+func TestFullClusterIsNotSentWhatThisMachineWillRun(t *testing.T) {
+	t.Parallel()
+	const actions, leavers = 3 * shortestQueue, shortestQueue
+	var calls atomic.Int64
+	room := make(chan struct{})
+	x := staged(servers.StartExecutor(t, intercept("/Execute", func(stream grpc.ServerStream, original func(grpc.ServerStream) error) error {
+		calls.Add(1)
+		<-room
+		return original(stream)
+	})).URL)
+	var all sync.WaitGroup
+	for i := range actions - leavers {
+		a := script(t, "echo "+strconv.Itoa(i)+" >out")
+		all.Go(func() { assert.NoError(t, execute(t, x, a)) })
+	}
+	require.Eventually(t, func() bool { return calls.Load() == shortestQueue }, time.Minute, time.Millisecond)
+	for i := range leavers {
+		require.ErrorIs(t, executeUnlessDelayed(t, x, script(t, strconv.Itoa(i))), errDelayed)
+	}
+	close(room)
+	all.Wait()
+	assert.EqualValues(t, actions-leavers, calls.Load())
+}

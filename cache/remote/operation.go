@@ -32,6 +32,11 @@ func (x *executor) run(ctx context.Context, j *job, wait *wait) (result *repb.Ac
 	defer helpers.Wait()
 	defer cancel()
 	helpers.Go(func() { x.ping(ctx) })
+	ticket, err := x.backlog.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer ticket.leave()
 
 	queued := func() {}
 	if j.scout != (digest{}) {
@@ -43,6 +48,7 @@ func (x *executor) run(ctx context.Context, j *job, wait *wait) (result *repb.Ac
 			defer heard()
 			_, err := x.follow(ctx, j.scout, func(repb.ExecutionStage_Value) { heard() })
 			if wasQueued := err == nil || taken.Err() != nil; wasQueued && !x.tellsStages.Load() && ctx.Err() == nil {
+				ticket.start()
 				wait.pause()
 			}
 		})
@@ -52,6 +58,7 @@ func (x *executor) run(ctx context.Context, j *job, wait *wait) (result *repb.Ac
 		result, err = x.follow(ctx, j.action, func(stage repb.ExecutionStage_Value) {
 			switch queued(); stage {
 			case repb.ExecutionStage_EXECUTING:
+				ticket.start()
 				wait.pause()
 			case repb.ExecutionStage_QUEUED: // again, perhaps, after the loss of a worker
 				wait.resume()

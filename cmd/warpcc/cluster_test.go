@@ -225,7 +225,7 @@ func TestLostWorkerCostsOneStep(t *testing.T) {
 	assert.NotSubset(t, s.traced(), []string{"cudafe++", "cicc"})
 }
 
-// The server answers none of the steps until it has them all.
+// The server finishes none of the steps until it has them all.
 func TestMoreCallsThanCoresWaitForTheExecutor(t *testing.T) {
 	t.Parallel()
 	const calls = 12
@@ -234,6 +234,7 @@ func TestMoreCallsThanCoresWaitForTheExecutor(t *testing.T) {
 	all := make(chan struct{})
 	s := newSite(t).useExecutor(servers.StartExecutor(t, onExecute(func(stream grpc.ServerStream, original func() error) error {
 		if gathers.Load() {
+			_ = servers.Announce(stream, repb.ExecutionStage_EXECUTING)
 			if arrived.Add(1) == calls {
 				close(all)
 			}
