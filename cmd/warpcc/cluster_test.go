@@ -133,7 +133,7 @@ func TestWorkerWritesForThisTerminal(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "TERM=xterm").useExecutor(servers.StartExecutor(t).URL)
 	s.write("a.cu", prelude+"__global__ void k() { int unused; }\nbool f(int a, unsigned b) { return a < b; }\n")
-	argv := append(s.nvcc, "-Xcompiler=-Wall", "-c", "a.cu")
+	argv := slices.Concat(s.nvcc, []string{"-Xcompiler=-Wall", "-c", "a.cu"})
 	coloured := s.inTerminal(t, argv...)
 	require.Contains(t, coloured, "\x1b[")
 	assert.Equal(t, coloured, s.inTerminal(t, s.wrapped(argv...)...))

@@ -40,7 +40,10 @@ const (
 const Refused = "a shortcut does not apply"
 
 // RanHere follows the name of a step in a cause that tells why the executor did not run it. KeptWaiting is one such reason.
-const RanHere, KeptWaiting = " ran here:", "the executor kept it waiting"
+const (
+	RanHere     = " ran here:"
+	KeptWaiting = "the executor kept it waiting"
+)
 
 // An Event is one call.
 type Event struct {

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
 // become turns this process into the tool, which then stops for its parent at each system call that bears on a path. It returns only an error.
@@ -26,7 +28,7 @@ func become(path string, argv []string) error {
 	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return os.NewSyscallError("seccomp", errno)
 	}
-	return syscall.Exec(path, argv, os.Environ())
+	return syscall.Exec(path, argv, process.Current().Vars)
 }
 
 // filter lets the calls pass that the tracer need not see.

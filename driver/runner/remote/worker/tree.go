@@ -102,7 +102,7 @@ func hold(path string, descriptor int) error {
 	return unix.Dup3(int(f.Fd()), descriptor, 0)
 }
 
-func (t *tree) lay(n order.Node, first map[int]string) error {
+func (t *tree) lay(n order.Node, first map[int]string) (err error) {
 	path, input := t.inside(n.Path), order.InputFile(n.Input)
 	switch {
 	case n.Kind == order.Folder:
@@ -115,7 +115,7 @@ func (t *tree) lay(n order.Node, first map[int]string) error {
 		return os.Link(first[n.Input], path)
 	}
 	first[n.Input] = path
-	modified, err := time.Unix(0, n.Modified), error(nil)
+	modified := time.Unix(0, n.Modified)
 	switch loader := loaderOf(input); {
 	case n.Kind == order.Packed:
 		err = order.Unpack(input, func(r io.Reader) error { return create(path, r, 0o666) })
