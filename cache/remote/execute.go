@@ -91,7 +91,10 @@ func (x *executor) Execute(ctx context.Context, a wire.Action, delayed func(bool
 		return err
 	}
 	// Servers need not consult their own cache, and Buildbarn does not.
-	if err = x.recall(ctx, j); errors.Is(err, wire.ErrMiss) {
+	if !a.Fresh {
+		err = x.recall(ctx, j)
+	}
+	if a.Fresh || errors.Is(err, wire.ErrMiss) {
 		err = x.perform(ctx, j, wait)
 	}
 	if ctx.Err() != nil {

@@ -58,6 +58,7 @@ func (r *request) Code(c *coder.Coder) {
 	})
 	coder.Text(c, &r.action.Output.Name)
 	coder.Text(c, &r.action.Output.Path)
+	coder.Flag(c, &r.action.Fresh)
 }
 
 func (r *reply) Code(c *coder.Coder) {

@@ -38,6 +38,8 @@ type Action struct {
 	Args   []string // Args[0] is relative to the root when the program is an input
 	Inputs []Input
 	Output Output
+	// Fresh says that the result of an equal action will not do.
+	Fresh bool
 }
 
 // An Input is a local file that appears in an action's root.

@@ -20,7 +20,7 @@ import (
 func samples() [][2]coder.Message {
 	return [][2]coder.Message{
 		{&request{verb: verbExecute, call: 1 << 60, key: [32]byte{31: 1}, record: []byte{0}, action: Action{
-			Args: []string{"a", ""}, Inputs: []Input{{"é=\n", "/p", true, true}, {}}, Output: Output{"o", "/q"},
+			Args: []string{"a", ""}, Inputs: []Input{{"é=\n", "/p", true, true}, {}}, Output: Output{"o", "/q"}, Fresh: true,
 		}}, new(request)},
 		{&reply{verdictFault, "f", []byte("r"),
 			Status{1, Health{"a", "b", 2, 3}, Health{"c", "d", 4, 5}, Health{"e", "f", 8, 9}, 6, 7}}, new(reply)},

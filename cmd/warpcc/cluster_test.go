@@ -159,17 +159,51 @@ func TestWhatAWorkerCannotDoIsDoneHere(t *testing.T) {
 	for name, c := range map[string]struct{ text, option, cause string }{
 		"native":   {"int x;", "-march=native", "this machine's processor"},
 		"embedded": {`#define IN ".inc" "bin"` + "\n" + `asm(IN " \"data\"");`, "-O2", "/data, which is no input"},
+		"program":  {`#define IN ".inc" "bin"` + "\n" + `asm(IN " \"/usr/bin/true\"");`, "-O2", "it reads the program /usr/bin/true"},
+		"specs":    {"int x;", "-specs=data.specs", "this machine's processor"},
+		"clang":    {"int x;", "--config=./data.cfg", "this machine's processor"},
 		"failing":  {`_Static_assert(0, "no");`, "-O2", "it failed there"},
 	} {
-		state := &grammar.State{Argv: []string{"gcc", c.option, "-c", name + ".c"}, Files: map[string]grammar.File{name + ".c": {}, "data": {}}}
+		state := &grammar.State{Argv: []string{"gcc", c.option, "-c", name + ".c"}, Files: map[string]grammar.File{name + ".c": {}, "data": {}, "data.specs": {}, "data.cfg": {}}}
+		if name == "clang" {
+			state.Argv[0] = "clang-19"
+		}
 		p := newPair(t, s, true)
 		p.write("data", "for this machine alone")
+		p.write("data.specs", "*self_spec:\n-march=native\n")
+		p.write("data.cfg", "-march=native\n")
 		p.write(name+".c", c.text)
 		_, differences := p.compare(state, true)
 		assert.Empty(t, differences)
 		if name != "failing" { // which leaves no note
 			assert.Contains(t, s.run(s.wrapped("explain")...), c.cause)
 		}
+	}
+}
+
+func TestClusterRepeatsNoResultThatReadTheDate(t *testing.T) {
+	t.Parallel()
+	server := servers.StartExecutor(t)
+	s := newSite(t).useExecutor(server.URL)
+	for value, wantRuns := range map[string]int{`"any day"`: 0, "__DATE__": 1} {
+		u := s.unit("x", "const char* day = "+value+";\n", []string{"gcc", "-xc"})
+		runs := 0
+		for range 3 { // the first two find out what the tool needs
+			s.run(s.wrapped("clear")...)
+			before := len(server.Runs())
+			s.build(u)
+			runs = len(server.Runs()) - before
+		}
+		assert.Equal(t, wantRuns, min(runs, 1), value)
+	}
+}
+
+func TestQuickCompileStaysHereFromThenOn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).useExecutor(servers.StartExecutor(t).URL)
+	for i, isSent := range []bool{true, false} {
+		s.build(s.unit("x", fmt.Sprintf("int x = %d;\n", i), []string{"gcc", "-xc"}))
+		assert.Equal(t, isSent, strings.Contains(s.run(s.wrapped("explain")...), "on the executor"))
 	}
 }
 

@@ -87,3 +87,19 @@ func TestPrefixIsOnlyForPlainCompiles(t *testing.T) {
 		assert.Contains(t, string(said), cause)
 	}
 }
+
+func TestHitRepeatsNoWordOfTheFarm(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "WARPCC_PREFIX=distcc", "DISTCC_HOSTS="+servers.Refused(t))
+	s.write("x.c", "int f(void) { return \"a warning\"; }\n")
+	assert.Contains(t, s.run(s.wrapped("gcc", "-c", "x.c")...), "failed to distribute")
+	assert.Equal(t, s.run("gcc", "-c", "x.c"), s.run(s.wrapped("gcc", "-c", "x.c")...))
+}
+
+func TestRunTakesOverNoPrefixThatIsMissing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "CCACHE_PREFIX=/nowhere/distcc")
+	s.write("x.c", "")
+	s.run(s.wrapped("run", "--", "gcc", "-c", "x.c")...)
+	assert.FileExists(t, s.path("x.o"))
+}

@@ -51,7 +51,7 @@ func (t Task) Run(ctx context.Context, p Planned, config steps.Config, runners [
 		config.Folder = plan.Scratch // else nothing is reused, and no real compiler could do better
 	}
 	common := &action.Common{
-		Plan: t.Graph(p), Memo: config.Memo, World: config.World, Runners: runners, Variables: t.Compiler.Variables, Call: config.History,
+		Plan: t.Graph(p), Memo: config.Memo, World: config.World, Runners: runners, Variables: t.Compiler.Variables, Call: config.History, Native: p.native,
 		Tracker: headers.NewTracker(config.World, config.Epoch, headers.Folders(p.Plan)),
 	}
 	r.Outcome, err = steps.Run(ctx, t.Compiler.Actions(t.Cmd, common, t.Take), config)

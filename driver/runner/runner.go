@@ -64,6 +64,8 @@ type Portable struct {
 	Placed, Unwanted []string
 	// Quick says that it is likely to end at once, where Past does not tell.
 	Quick bool
+	// Fresh says that an earlier run with the same files will not do, as when it may read the clock.
+	Fresh bool
 }
 
 // Resumable says that a tool reads one preprocessed text in order, so that the start need not be read again after an edit.

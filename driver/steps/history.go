@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
+	"github.com/warpcc/warpcc/driver/report/journal"
 )
 
 // A Cost is what an action took when it last ran. It steers, and decides no result.
@@ -56,8 +57,8 @@ func (s *schedule) learn(label string, peak int64) {
 
 // saveHistory writes nothing after a build that reused all it could.
 func (s *schedule) saveHistory() {
-	const slight = 256 << 20 // bytes; one action that needs less steers nothing
-	if len(s.jobs) == 1 && s.costs == nil && s.learnt == nil && s.jobs[0].result.Memory < slight {
+	const slight = 256 << 20 // bytes; one action that needs less steers nothing, unless it may be sent elsewhere
+	if len(s.jobs) == 1 && s.jobs[0].result.Outcome != journal.Executed && s.costs == nil && s.learnt == nil && s.jobs[0].result.Memory < slight {
 		return
 	}
 	h, news := history{}, s.costs == nil

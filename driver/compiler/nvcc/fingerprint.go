@@ -23,7 +23,10 @@ import (
 )
 
 // Most edits change cicc's input but not its PTX. A probe, which is cicc without optimization, shows that.
-// The fingerprint is cicc's arguments, the code in its device text, and the probe's PTX. None is enough alone.
+// The fingerprint is cicc's arguments, the code in its device text, and the probe's PTX. None is enough alone:
+// the probe's PTX misses __builtin_unreachable(), the device text misses __cluster_dims__ and the payload of a NaN,
+// and both miss -fmad=false and [[likely]]. So a function's source counts too if it holds that attribute, and with
+// -lineinfo always. A probe reads an idle attribute for __forceinline__, which would slow it down.
 //
 // A full run writes the device text too, so its PTX is stored under the first two at no cost. Its input
 // is stored with it, and is probed only once a later input has the same text.

@@ -50,7 +50,7 @@ func (p *pass) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 		j.Release() // nobody is to give way to it meanwhile
 		if files := host.reach(ctx, j); files != nil {
 			p.Needs = func(portable *runner.Portable) error {
-				portable.Files = append(portable.Files, files...)
+				portable.Files, portable.Fresh = append(portable.Files, files...), true
 				return nil
 			}
 		}

@@ -140,6 +140,7 @@ func (t *trip) send(ctx context.Context) (*order.Report, error) {
 			{Name: order.Program, Path: self, Executable: true}, {Name: order.OrderFile, Path: t.parcel + "/" + order.OrderFile, Fleeting: true},
 		}, t.inputs...),
 		Output: wire.Output{Name: order.ReportFile, Path: t.parcel + "/" + order.ReportFile},
+		Fresh:  t.Portable.Fresh,
 	}, t.Delayed)
 	if err != nil {
 		return nil, err

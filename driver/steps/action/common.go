@@ -26,6 +26,8 @@ type Common struct {
 	Runners []runner.Runner
 	// Variables start those that the compiler reads.
 	Variables []string
+	// Native says that a dry run told of -march=native.
+	Native bool
 	// Call is the same for every build of this command.
 	Call cache.Key
 	// Moved is set by [Tool.BlamePaths].

@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -19,7 +20,9 @@ import (
 // Execute runs s, which is the step or a variant of it, wherever a runner takes it.
 func (t *Tool) Execute(ctx context.Context, j *steps.Job, s *plan.Step) (steps.Result, error) {
 	if prefix := t.Common.Plan.Prefix; prefix != nil {
-		return runPrefixed(ctx, j, t, process.Command{Path: prefix[0], Args: slices.Concat(prefix[1:], s.Args), Env: t.Common.World.Env, Terminal: true})
+		// distcc and icecc write their own messages where this variable says, so that no hit repeats them.
+		env := t.Common.World.Env.With("UNCACHED_ERR_FD=3")
+		return runPrefixed(ctx, j, t, process.Command{Path: prefix[0], Args: slices.Concat(prefix[1:], s.Args), Env: env, Terminal: true, Extra: os.Stderr})
 	}
 	work := runner.Work{Command: t.Program.Command(slices.Concat(s.Args, s.Listing), scratch.Private), Inputs: s.Inputs, Outputs: s.Outputs, Past: j.Past().CPU}
 	work.Terminal, work.Portable = true, t.portable(s, work.Env)

@@ -30,7 +30,7 @@ func (t *Tool) portable(s *plan.Step, env process.Env) *runner.Portable {
 	if !slices.Contains(heavy, s.Kind) && t.Needs == nil || !t.Common.HasExecutor() {
 		return nil
 	}
-	p := &runner.Portable{Files: t.Keys.NamedFiles(), Data: s.Files}
+	p := &runner.Portable{Files: t.Keys.NamedFiles(), Data: s.Files, Fresh: t.Common.Memo.NoReuse}
 	if err := t.equip(p, s, env); err != nil {
 		t.Common.Blame(t.String()+journal.RanHere, err.Error())
 		return nil
@@ -42,7 +42,7 @@ func (t *Tool) equip(p *runner.Portable, s *plan.Step, env process.Env) error {
 	switch {
 	case env.Get("LD_PRELOAD") != "":
 		return errors.New("LD_PRELOAD is set")
-	case s.Kind == plan.Host && slices.ContainsFunc(s.Args, func(arg string) bool { return strings.Contains(arg, "=native") }):
+	case s.Kind == plan.Host && (t.Common.Native || mayBeNative(s)):
 		return errors.New("it asks for this machine's processor")
 	}
 	for _, name := range append([]string{s.Tool}, s.Programs...) {
@@ -74,6 +74,14 @@ func (t *Tool) equip(p *runner.Portable, s *plan.Step, env process.Env) error {
 	return t.Needs(p)
 }
 
+// mayBeNative reports whether a compiler's driver may look at the processor that it runs on. clang's dry run does not say
+// so for an option from a configuration file or a variable, but it then lists that processor's features one by one.
+func mayBeNative(s *plan.Step) bool {
+	const usualFeatures = 12
+	return slices.ContainsFunc(s.Args, func(arg string) bool { return strings.Contains(arg, "=native") }) ||
+		strings.Count(strings.Join(slices.Concat(s.Expansion...), " "), " -target-feature ") > usualFeatures
+}
+
 // addHeaders adds the files and folders that the facts of a preprocessor's pass tell of.
 func addHeaders(p *runner.Portable, found facts.Set) {
 	for _, f := range found {
@@ -82,6 +90,8 @@ func addHeaders(p *runner.Portable, found facts.Set) {
 			p.Files = append(p.Files, names...)
 		case facts.Absent:
 			p.Folders = append(p.Folders, names...)
+		case facts.Call:
+			p.Fresh = p.Fresh || f.Name == facts.Date
 		}
 	}
 }

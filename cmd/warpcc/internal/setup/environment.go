@@ -51,8 +51,11 @@ func (m Machine) Environment(paths Paths, forAll bool) ([]Variable, error) {
 
 	prefix := ccachePrefix()
 	if words := strings.Fields(prefix); len(words) > 0 && resolve.IsFarm(words[0]) && m.Settings.Source("prefix") == "default" {
-		// A project that finds a launcher leaves ccache out, and would lose the farm with it.
-		variables = append(variables, Variable{"WARPCC_PREFIX", prefix})
+		// A project that finds a launcher leaves ccache out, and would lose the farm with it. One that never
+		// called ccache must not fail for want of that program, whatever its PATH.
+		if program, err := exec.LookPath(words[0]); err == nil && !strings.Contains(program, " ") {
+			variables = append(variables, Variable{"WARPCC_PREFIX", strings.Join(append([]string{program}, words[1:]...), " ")})
+		}
 	}
 
 	library, err := catch.Install(m.Settings.Dir, forAll)

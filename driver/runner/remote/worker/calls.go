@@ -14,7 +14,7 @@ const canTrace = true
 var calls = sync.OnceValue(func() map[uint64]call {
 	at := call{paths: []int{1}, at: true}
 	known := map[uint64]call{
-		unix.SYS_OPENAT: at, unix.SYS_NEWFSTATAT: at, unix.SYS_STATX: at, unix.SYS_FACCESSAT: at, unix.SYS_FACCESSAT2: at,
+		unix.SYS_OPENAT: {paths: []int{1}, at: true, opens: true}, unix.SYS_NEWFSTATAT: at, unix.SYS_STATX: at, unix.SYS_FACCESSAT: at, unix.SYS_FACCESSAT2: at,
 		unix.SYS_UNLINKAT: at, unix.SYS_MKDIRAT: at, unix.SYS_FCHMODAT: at, unix.SYS_UTIMENSAT: at,
 		unix.SYS_EXECVE: {paths: []int{0}}, unix.SYS_CHDIR: {paths: []int{0}}, unix.SYS_STATFS: {paths: []int{0}},
 		unix.SYS_RENAMEAT: {paths: []int{1, 3}, at: true}, unix.SYS_RENAMEAT2: {paths: []int{1, 3}, at: true},

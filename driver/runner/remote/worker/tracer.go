@@ -211,6 +211,10 @@ func (t *tracer) leave(th *thread) error {
 	if result == -int64(unix.ENOENT) {
 		t.miss(th)
 	}
+	var st unix.Stat_t
+	if th.call.opens && result >= 0 && unix.Stat(fmt.Sprint("/proc/", th.id, "/fd/", result), &st) == nil && t.altered[st.Ino] != "" {
+		return fmt.Errorf("it reads the program %s", t.altered[st.Ino])
+	}
 	if a := th.call.answer; a != nil && result > 0 && uint64(result) < *th.given.argument(a.buffer + 1) { // else it may be cut short
 		buffer := *th.given.argument(a.buffer)
 		path, err := th.text(buffer, t.buffer[:min(result, unix.PathMax)])
@@ -265,6 +269,7 @@ type call struct {
 	paths  []int // the arguments that are one
 	at     bool  // each follows the folder from which it starts
 	answer *answer
+	opens  bool
 	lists  bool // it reads the folder that its first argument holds open
 }
 

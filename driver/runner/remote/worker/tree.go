@@ -31,6 +31,7 @@ type tree struct {
 	root    string
 	laid    map[string]version // its files
 	loaders []string
+	altered map[uint64]string // programs, by their inodes: see redirect
 }
 
 // A version tells a file from what a tool has made of it.
@@ -66,7 +67,7 @@ func forSender(path string) string {
 }
 
 func layOut(o *order.Order, root string) (*tree, error) {
-	t := &tree{root: root, laid: map[string]version{}}
+	t := &tree{root: root, laid: map[string]version{}, altered: map[uint64]string{}}
 	if err := os.MkdirAll(root+scratchFolder, 0o777); err != nil {
 		return nil, err
 	}
@@ -172,8 +173,11 @@ func (t *tree) redirect(path string, loader *order.Loader) error {
 	if err != nil {
 		return err
 	}
+	var st unix.Stat_t
 	_, err = f.WriteAt([]byte(name), loader.Offset)
-	return cmp.Or(err, f.Close())
+	err = cmp.Or(err, unix.Fstat(int(f.Fd()), &st), f.Close())
+	t.altered[st.Ino], _ = t.outside(path)
+	return err
 }
 
 // walk visits each file, by the sender's name for it.
