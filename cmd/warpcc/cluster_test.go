@@ -72,6 +72,7 @@ func TestHeavyStepsRunOnTheExecutor(t *testing.T) {
 		{"nvcc12", "-G -g", nvccSteps, false},
 		{"nvcc13", "-dc -gencode=arch=compute_80,code=lto_80", nvccSteps, true},
 		{"nvcc12", "-ccbin=clang++-19", nvccSteps, true},
+		{"nvcc13", "-Xcompiler=-fsanitize=undefined", nvccSteps, true},
 		{"clang22", "-g -O2", []string{"ptxas"}, false},
 		{"clang19", "-O2", []string{"ptxas"}, true},
 		{"hip", "-O2", []string{"lld"}, false},

@@ -161,6 +161,8 @@ func (h *host) makeKeys(ctx context.Context, j *steps.Job) error {
 		} else if fixed = err != nil || len(h.included.Text.Seen) > 0; !fixed { // after an error, the compiler says why
 			add(h.included.Text)
 		}
+	} else if h.Helper(plan.ForIncludes) != nil && h.Common.HasExecutor() {
+		h.included, _ = h.Include(ctx, j, s.Directives, hide) // without them the step runs here
 	}
 	if headers.PassOf(h.Step).ByClang() && s.SpellsTypes { // it names a type that has no name after its file
 		seen = files
