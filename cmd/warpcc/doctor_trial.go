@@ -76,10 +76,8 @@ func (c *checkup) trial() (trial, error) {
 // compile runs this program on a kernel in dir, and returns the object. The cache there leaves the user's counters alone.
 func (t trial) compile(dir, kernel string, env ...string) ([]byte, error) {
 	source, object := filepath.Join(dir, kernel+".cu"), filepath.Join(dir, kernel+".o")
-	if _, err := os.Stat(source); err != nil {
-		if err := os.WriteFile(source, []byte("__global__ void "+kernel+"(int* p) { *p = 1; }\n"), 0o666); err != nil {
-			return nil, err
-		}
+	if err := os.WriteFile(source, []byte("__global__ void "+kernel+"(int* p) { *p = 1; }\n"), 0o666); err != nil {
+		return nil, err
 	}
 	backend := "nvcc"
 	if style, _ := resolve.StyleOfProgram(t.compiler); style == flags.Clang {

@@ -34,7 +34,7 @@ func takesPrefix(cmd command.Command) bool {
 func withPrefix(cmd command.Command, prefix []string, name string) (command.Command, error) {
 	program, err := cmd.Env.LookPath(prefix[0])
 	if err != nil {
-		return cmd, fmt.Errorf("the prefix cannot be started: %w; install it, or set WARPCC_PREFIX to nothing", err)
+		return cmd, fmt.Errorf("the prefix cannot be started: %w; install it, or remove the setting prefix (WARPCC_PREFIX)", err)
 	} else if toolchain.IsCompilerCache(program) {
 		return cmd, fmt.Errorf("the prefix %s is a compiler cache; name the program behind it, such as distcc, in WARPCC_PREFIX", program)
 	}

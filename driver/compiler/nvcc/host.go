@@ -226,7 +226,8 @@ func (h *host) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 	if h.included.Facts != nil {
 		h.Needs = func(p *runner.Portable) error {
 			p.Files = slices.Concat(p.Files, h.named) // from which a warning quotes
-			return h.included.Needs(p)
+			action.AddHeaders(p, h.included.Facts)
+			return nil
 		}
 	}
 	r, err := h.Source.Run(ctx, j)

@@ -88,7 +88,7 @@ func (c *Compile) needs(p *runner.Portable) error {
 		return fmt.Errorf("its headers are not known: %w", c.doubt)
 	}
 	p.Files = slices.Concat(p.Files, c.read, c.pass.Search.Quoted, c.pass.Search.Angled)
-	addHeaders(p, c.included)
+	AddHeaders(p, c.included)
 	return nil
 }
 

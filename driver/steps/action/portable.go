@@ -82,8 +82,8 @@ func mayBeNative(s *plan.Step) bool {
 		strings.Count(strings.Join(slices.Concat(s.Expansion...), " "), " -target-feature ") > usualFeatures
 }
 
-// addHeaders adds the files and folders that the facts of a preprocessor's pass tell of.
-func addHeaders(p *runner.Portable, found facts.Set) {
+// AddHeaders adds the files and folders that the facts of a preprocessor's pass tell of.
+func AddHeaders(p *runner.Portable, found facts.Set) {
 	for _, f := range found {
 		switch names := strings.Split(f.Name, facts.Separator); f.Kind {
 		case facts.File, facts.Entry, facts.Alike, facts.Coeval, facts.Twin, facts.Newer, facts.Modified:

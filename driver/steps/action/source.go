@@ -15,7 +15,6 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/preprocessed"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
-	"github.com/warpcc/warpcc/driver/runner"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/steps"
 	"github.com/warpcc/warpcc/flags"
@@ -30,9 +29,7 @@ type Source struct {
 }
 
 // NewSource returns the action of a step whose preprocessor lists its files as a depfile.
-func NewSource(c *Common, s *plan.Step) *Source {
-	return &Source{New(c, s), headers.ReadDepfile}
-}
+func NewSource(c *Common, s *plan.Step) *Source { return &Source{New(c, s), headers.ReadDepfile} }
 
 // PrivateTo returns a path for a file of a step that is none of its outputs.
 func PrivateTo(s *plan.Step, suffix string) string {
@@ -223,12 +220,6 @@ func (s *Source) Include(ctx context.Context, j *steps.Job, directives []byte, e
 	in.Facts, err = s.track(&pass, helper.Value("-MF"))
 	in.Text, in.Read = preprocessed.Parse(edit(text), preprocessed.KeepSwitchedOff), slices.DeleteFunc(pass.Read, plan.InScratch)
 	return in, cmp.Or(errText, err)
-}
-
-// Needs adds those headers for a run elsewhere.
-func (in Included) Needs(p *runner.Portable) error {
-	addHeaders(p, in.Facts)
-	return nil
 }
 
 // HasRead reports whether the step, which has run, has read just some files besides intermediate ones.
