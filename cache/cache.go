@@ -23,7 +23,6 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -139,21 +138,10 @@ func (c *Cache) entryPath(e entry) string {
 // use opens an entry and notes that it is still wanted.
 func (c *Cache) use(e entry) (file, error) {
 	f, err := openRegular(c.entryPath(e))
-	if err == nil && !c.options.ReadOnly && time.Since(f.modTime()) >= c.refreshInterval() {
+	if err == nil && !c.options.ReadOnly {
 		f.touch()
 	}
 	return f, err
-}
-
-// refreshInterval is how stale an entry's time of use may get, so that most
-// hits write nothing. It must stay well under the time that builds take to fill
-// the cache, and so is zero below 1 GiB.
-func (c *Cache) refreshInterval() time.Duration {
-	const perGiB = 200 * time.Second
-	if c.options.MaxSize == 0 {
-		return time.Hour
-	}
-	return time.Duration(min(c.options.MaxSize>>30, int64(time.Hour/perGiB))) * perGiB
 }
 
 // store writes an entry, replacing any earlier one, and accounts for its size.

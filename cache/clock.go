@@ -10,7 +10,8 @@ import (
 )
 
 // A network file system dates files by its server's clock. Where that is behind, a change
-// of this very moment looks old. So its clock is read, by the date that it gives a new file.
+// of this very moment looks old. So its clock is read, by the date that it gives a new file: in the
+// cache if that is on the same mount, and otherwise in the topmost writable folder on the way to the input.
 
 // foreignClocks are the types of file system whose times may come from another machine.
 var foreignClocks = slices.Concat(coarseClocks, []uint32{

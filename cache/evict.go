@@ -91,7 +91,7 @@ func (c *Cache) leastUsed(found inventory) []item {
 	if first := oldest(); len(first) > 0 {
 		// The times of one result's entries are close, and so are all times in a cache that was copied.
 		settled := first[len(first)-1].used + int64(time.Hour)
-		near, _ := slices.BinarySearchFunc(found.items, settled+int64(c.refreshInterval()), func(it item, limit int64) int { return cmp.Compare(it.used, limit) })
+		near, _ := slices.BinarySearchFunc(found.items, settled, func(it item, limit int64) int { return cmp.Compare(it.used, limit) })
 		c.keepWhole(found.items[:near], settled)
 	}
 	return oldest()

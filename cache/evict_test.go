@@ -41,7 +41,7 @@ func TestEvictionLeavesWholeResults(t *testing.T) {
 	for i, name := range slices.Sorted(maps.Keys(filesUnder(t, dir))) {
 		require.NoError(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Unix(1e9, int64(i)*1e6)))
 	}
-	report, err := Open(dir, Options{MaxSize: 2 * results * 4096}).Trim(nil)
+	report, err := Open(dir, Options{MaxSize: 2 * results * 4096}).Trim(time.Time{}, nil)
 	require.NoError(t, err)
 
 	whole := 0

@@ -175,7 +175,7 @@ func TestReadOnlyWritesNothing(t *testing.T) {
 	assertWritesFail(t, c)
 	_, err := c.Get(keyOf(9))
 	assert.Error(t, err)
-	for _, manage := range []func(Progress) (Report, error){c.Trim, c.Clear, c.Check} {
+	for _, manage := range []func(Progress) (Report, error){func(p Progress) (Report, error) { return c.Trim(time.Time{}, p) }, c.Clear, c.Check} {
 		_, err := manage(nil)
 		assert.ErrorIs(t, err, errReadOnly)
 	}
@@ -255,7 +255,7 @@ func TestOnlyOwnFilesAreRemoved(t *testing.T) {
 	}
 	leftover := mustWrite(t, c.path("a/"+tempPrefix+"old"), nil)
 	require.NoError(t, os.Chtimes(leftover, time.Time{}, time.Now().Add(-2*time.Hour)))
-	for _, manage := range []func(Progress) (Report, error){c.Trim, c.Clear} {
+	for _, manage := range []func(Progress) (Report, error){func(p Progress) (Report, error) { return c.Trim(time.Time{}, p) }, c.Clear} {
 		fill(t, Open(dir, Options{}))
 		report, err := manage(nil)
 		require.NoError(t, err)
@@ -280,20 +280,6 @@ func TestUsedEntriesOutliveUnusedOnes(t *testing.T) {
 		require.NoError(t, c.Close())
 	}
 	assert.False(t, c.Has(unused))
-}
-
-func TestLargeCacheRefreshesHourly(t *testing.T) {
-	c := Open(t.TempDir(), Options{MaxSize: 20e9})
-	fill(t, c)
-	path := c.entryPath(entry{keyOf(0), recordKind})
-	for age, refreshed := range map[time.Duration]bool{50 * time.Minute: false, 70 * time.Minute: true} {
-		then := time.Now().Add(-age)
-		require.NoError(t, os.Chtimes(path, then, then))
-		assertFilled(t, c)
-		info, err := os.Stat(path)
-		require.NoError(t, err)
-		assert.Equal(t, refreshed, info.ModTime().After(then.Add(time.Minute)), age)
-	}
 }
 
 // compile does to the cache what a miss does, and restores what it can.

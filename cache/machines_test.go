@@ -35,7 +35,7 @@ func TestLimitAndCountersHoldWithoutLocks(t *testing.T) {
 			c.Log(noise(i, 1000))
 			require.NoError(t, c.Close())
 		}
-		_, trimming := c.Trim(nil)
+		_, trimming := c.Trim(time.Time{}, nil)
 		_, checking := c.Check(nil)
 		require.NoError(t, errors.Join(trimming, checking))
 		return

@@ -45,13 +45,40 @@ func (r *Report) countRemoved(it item) {
 // managePatience is how long a command waits for another process's sweep.
 const managePatience = 10 * time.Minute
 
-// Trim measures the cache and, if it is over its limit, evicts the least
-// recently used entries.
-func (c *Cache) Trim(progress Progress) (Report, error) {
+// Trim measures the cache, and evicts what has not been used since a time, which may be zero.
+// If the cache is still over its limit, the least recently used entries follow.
+func (c *Cache) Trim(since time.Time, progress Progress) (Report, error) {
 	if c.absent() {
 		return Report{}, nil
 	}
-	return c.sweep(managePatience, c.leastUsed, progress)
+	return c.sweep(managePatience, func(found inventory) (old []item) {
+		kept := inventory{}
+		for _, it := range found.items {
+			if time.Unix(0, it.used).Before(since) {
+				old = append(old, it)
+			} else {
+				kept.items, kept.size = append(kept.items, it), kept.size+it.size
+			}
+		}
+		return append(old, c.leastUsed(kept)...)
+	}, progress)
+}
+
+// runFile holds the time at which the last build began, in nanoseconds.
+const runFile = "last-run"
+
+// NoteRun notes that time, as the clock that dates entries had it. A cache that cannot be written to keeps none.
+func (c *Cache) NoteRun(start time.Time) {
+	var st unix.Stat_t
+	if c.writable() == nil && stat(c.root, &st) == nil {
+		_ = c.updateTally(runFile, func(t tally) { t["start"] = start.Add(-longestTick - c.Lag(c.root, &st)).UnixNano() })
+	}
+}
+
+// LastRun returns what NoteRun has noted.
+func (c *Cache) LastRun() (start time.Time, known bool) {
+	t, _ := c.readTally(runFile)
+	return time.Unix(0, t["start"]), t["start"] != 0
 }
 
 // Clear removes all entries and the journal. The counters stay.
@@ -82,6 +109,7 @@ func (c *Cache) Check(progress Progress) (Report, error) {
 	k.checkLayout()
 	k.checkTally(countersFile)
 	k.checkTally(sizeFile)
+	k.checkTally(runFile)
 	k.checkJournal(oldJournalFile)
 	k.checkJournal(journalFile)
 
@@ -150,7 +178,7 @@ func (k *checker) checkLayout() {
 	for _, shard := range shards {
 		expect(string(shard), unix.S_IFDIR)
 	}
-	for _, name := range [...]string{countersFile, sizeFile, sweepLock, journalFile, oldJournalFile} {
+	for _, name := range [...]string{countersFile, sizeFile, runFile, sweepLock, journalFile, oldJournalFile} {
 		expect(name, unix.S_IFREG)
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
 	"github.com/warpcc/warpcc/driver/toolchain"
+	"github.com/warpcc/warpcc/flags"
 )
 
 func main() {
@@ -38,11 +39,13 @@ func main() {
 		os.Exit(manage([]string{"--help"}))
 	case !isCall:
 		os.Exit(manage(os.Args[1:]))
-	case call.Role == resolve.Compiler && len(call.Args) == 1 && commandFor(call.Args[0]) != "":
-		fmt.Fprintf(os.Stderr, "warpcc: ccache's %s is \"warpcc %s\" here\n", call.Args[0], commandFor(call.Args[0]))
-		os.Exit(2)
-	case call.Role == resolve.Compiler && slices.Equal(call.Args, []string{"--version"}):
+	case call.Role != resolve.Compiler:
+	case filepath.Base(os.Args[0]) == "ccache", isForCcache(call.Args):
+		os.Exit(asCcache(call.Args))
+	case slices.Equal(call.Args, []string{"--version"}):
 		os.Exit(printVersions())
+	case isMissingProgram(call.Args[0]):
+		os.Exit(refuseProgram(call.Args[0]))
 	}
 	call.Env = process.Current()
 	status, err := driver.Run(calledAs(), call)
@@ -50,14 +53,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "warpcc:", err)
 	}
 	os.Exit(status)
-}
-
-// commandFor returns the command that does what one of ccache's options does. No compiler takes any of them alone.
-func commandFor(option string) string {
-	return map[string]string{
-		"-s": "stats", "--show-stats": "stats", "-z": "stats --zero", "--zero-stats": "stats --zero",
-		"-C": "clear", "--clear": "clear", "-p": "config", "--show-config": "config",
-	}[option]
 }
 
 // dispatch reads a command line as a call of a compiler, unless it is one of
@@ -85,7 +80,7 @@ func dispatch(program string, args []string) (call resolve.Call, isCall bool) {
 // program: of any compiler, as ccache's users install it, or of any program on PATH.
 func standsIn(program string) bool {
 	name := filepath.Base(program)
-	if _, isCompiler := resolve.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") {
+	if _, isCompiler := resolve.StyleOfProgram(name); isCompiler || strings.Contains(name, "warpcc") || name == "ccache" {
 		return isCompiler
 	}
 	if slices.ContainsFunc(strings.Split(name, "-"), func(part string) bool { return known.OfProgram(part) != nil }) {
@@ -117,6 +112,26 @@ func isProgram(word string) bool {
 	return err == nil
 }
 
+// isMissingProgram reports whether a first argument that is no program is no input of a compiler either.
+func isMissingProgram(word string) bool {
+	inv, err := flags.Parse(flags.Clang, []string{word})
+	if err != nil || len(inv.Inputs) != 1 || inv.Inputs[0] != (flags.Input{Path: word}) || word == "-" || slices.Contains(inputExtensions, filepath.Ext(word)) {
+		return false
+	}
+	_, err = os.Lstat(word)
+	return err != nil
+}
+
+// refuseProgram says so, with the status that a shell would give.
+func refuseProgram(word string) int {
+	if key, _, assigns := strings.Cut(word, "="); assigns {
+		fmt.Fprintf(os.Stderr, "warpcc: a setting cannot stand before the compiler: %s\n", settingFor(key))
+		return statusUsage
+	}
+	fmt.Fprintf(os.Stderr, "warpcc: %s is neither a program nor a file: install it, or check PATH and \"warpcc --help\"\n", word)
+	return 127
+}
+
 // calledAs returns this program's path as it was called, with links unresolved.
 func calledAs() string {
 	if name := os.Args[0]; strings.Contains(name, "/") {
@@ -128,15 +143,16 @@ func calledAs() string {
 	return path
 }
 
-// printVersions prints the back end's version, which build systems read, and then warpcc's.
+// printVersions prints the version of the back end, if there is one, which build systems read, and then warpcc's.
 func printVersions() int {
 	s, err := settings.Load(calledAs())
 	if err == nil {
-		var compiler string
-		if compiler, err = resolve.Backend(s, process.Current()); err == nil {
+		if compiler, errFind := resolve.Backend(s, process.Current()); errFind == nil {
 			cmd := exec.Command(compiler, "--version")
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 			err = cmd.Run()
+		} else if s.Compiler+s.CUDAPath != "" {
+			err = errFind
 		}
 	}
 	fmt.Println(versionLine())

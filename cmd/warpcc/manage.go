@@ -24,10 +24,10 @@ type commands struct {
 	Plan       planCommand       `cmd:"" help:"Show the command and the steps that a call comes to, and run none."`
 	Doctor     doctorCommand     `cmd:"" help:"Check the toolchains, cache, settings and servers, and prove a hit."`
 	Setup      setupCommand      `cmd:"" help:"Make what a shell, CMake, Bazel or PATH needs to use warpcc."`
-	Config     configCommand     `cmd:"" help:"Show every setting and where it comes from."`
+	Config     configCommand     `cmd:"" help:"Show every setting and where it comes from, or read or set one."`
 	Archs      archsCommand      `cmd:"" help:"Print the compiler flags for a list of GPU architectures."`
 	Features   featuresCommand   `cmd:"" help:"Show which features are on, why, and what each adds."`
-	Trim       trimCommand       `cmd:"" help:"Evict the least recently used entries, down to the size limit."`
+	Trim       trimCommand       `cmd:"" help:"Evict the least recently used entries, down to the size limit or by age."`
 	Clear      clearCommand      `cmd:"" help:"Remove every entry from the local cache."`
 	Check      checkCommand      `cmd:"" help:"Read the whole cache and repair what is damaged."`
 	Flush      flushCommand      `cmd:"" help:"Wait for uploads to the shared cache, as at the end of a CI job."`

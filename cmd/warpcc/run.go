@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/warpcc/warpcc/cache"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/child"
@@ -73,12 +74,17 @@ func (cmd runCommand) Run(c *console, m setup.Machine) error {
 		env = env.With(v.Name + "=" + v.Value)
 	}
 
+	start, isOutermost := time.Now(), os.Getenv(journal.NotesVariable) == ""
 	end := child.Run(command, env.Vars)
 	if errNotes == nil {
 		calls, _ := os.ReadFile(notes.Name()) // the build may have emptied its temporary folder
 		_ = os.Remove(notes.Name())
 		if end.Err == nil {
-			fmt.Fprint(c.stderr, summary(m.Settings, calls))
+			text, compiled := summary(m.Settings, calls)
+			if fmt.Fprint(c.stderr, text); compiled && isOutermost {
+				cache.Open(m.Settings.Dir, cache.Options{ReadOnly: m.Settings.ReadOnly}).NoteRun(start)
+				addToJobSummary(text)
+			}
 		}
 	}
 	return c.ended(end)
@@ -93,15 +99,24 @@ func (c *console) ended(end child.End) error {
 	return statusError(end.Status)
 }
 
-func summary(s *settings.Settings, notes []byte) string {
+// addToJobSummary puts text on the summary page of a job of GitHub Actions. Indented, it stays text in that Markdown.
+func addToJobSummary(text string) {
+	if page, err := os.OpenFile(os.Getenv("GITHUB_STEP_SUMMARY"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err == nil {
+		defer page.Close()
+		lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+		fmt.Fprintf(page, "\n### warpcc\n\n    %s\n\n", strings.Join(lines, "\n    "))
+	}
+}
+
+func summary(s *settings.Settings, notes []byte) (text string, compiled bool) {
 	const none = "warpcc: no compile reached warpcc"
 	switch text := report.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), process.Current().Dir, journal.ReadNotes(notes)); {
 	case s.Disable:
-		return none + ", which is switched off by " + s.Source("disable") + "\n"
+		return none + ", which is switched off by " + s.Source("disable") + "\n", false
 	case text != "":
-		return text
+		return text, true
 	case len(notes) > 0:
-		return none + ", only checks of the compiler: the command only configured a build, or found it up to date\n"
+		return none + ", only checks of the compiler: the command only configured a build, or found it up to date\n", false
 	}
-	return none + ". The build may be up to date, or clear its environment; \"warpcc doctor\" names compilers that cannot be caught\n"
+	return none + ". The build may be up to date, or clear its environment; \"warpcc doctor\" names compilers that cannot be caught\n", false
 }

@@ -60,14 +60,3 @@ func (cmd featuresCommand) describe(report []features.Status) string {
 	}
 	return text
 }
-
-type configCommand struct{}
-
-// Run prints the settings as TOML, with each one's source as a comment.
-func (configCommand) Run(c *console, s *settings.Settings) error {
-	var out strings.Builder
-	for _, e := range s.Entries() {
-		fmt.Fprintf(&out, "%-43s %s\n", e.Key+" = "+e.Value, paint(c.stdout, styleFaint, "# "+e.Source))
-	}
-	return c.print(out.String())
-}

@@ -17,8 +17,9 @@ import (
 )
 
 type statsCommand struct {
-	JSON bool `help:"Print JSON."`
-	Zero bool `help:"Set the counters to zero, after printing them."`
+	JSON  bool `help:"Print JSON."`
+	Zero  bool `help:"Set the counters to zero, after printing them."`
+	Quiet bool `hidden:""` // for ccache's -z
 }
 
 // statistics is what stats prints. Its JSON names are a promise to scripts.
@@ -67,7 +68,7 @@ func (cmd statsCommand) Run(c *console, s *settings.Settings, store *cache.Cache
 	stats := newStatistics(counters, size, s)
 	if cmd.JSON {
 		err = c.printJSON(stats)
-	} else {
+	} else if !cmd.Quiet {
 		err = stats.print(c.stdout, s)
 	}
 	if err != nil || !cmd.Zero {

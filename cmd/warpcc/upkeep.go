@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
@@ -13,10 +15,40 @@ import (
 	"github.com/warpcc/warpcc/driver/settings"
 )
 
-type trimCommand struct{}
+type trimCommand struct {
+	OlderThan   *age `xor:"since" placeholder:"AGE" help:"Also evict what has not been used for this long, such as 7d, 12h or 600s."`
+	KeepLastRun bool `xor:"since" help:"Also evict what has not been used since the last \"warpcc run\" with a compile began."`
+}
 
-func (trimCommand) Run(c *console, s *settings.Settings, store *cache.Cache) error {
-	return c.removeEntries(s, "Trimming", store.Trim)
+func (cmd trimCommand) Run(c *console, s *settings.Settings, store *cache.Cache) error {
+	var since time.Time
+	if cmd.OlderThan != nil {
+		since = time.Now().Add(-time.Duration(*cmd.OlderThan))
+	} else if cmd.KeepLastRun {
+		var known bool
+		if since, known = store.LastRun(); !known {
+			return errors.New(`no "warpcc run" has compiled with this cache, so nothing was removed: build under it first`)
+		}
+	}
+	return c.removeEntries(s, "Trimming", func(p cache.Progress) (cache.Report, error) { return store.Trim(since, p) })
+}
+
+// An age is a duration that may be in days.
+type age time.Duration
+
+func (a *age) UnmarshalText(text []byte) error {
+	number, inDays := strings.CutSuffix(string(text), "d")
+	if inDays {
+		number += "h"
+	}
+	d, err := time.ParseDuration(number)
+	if inDays {
+		d = min(d, math.MaxInt64/24) * 24
+	}
+	if *a = age(d); err != nil || d < 0 || inDays && strings.ContainsAny(number[:len(number)-1], "hms") {
+		return fmt.Errorf("%q is not an age: write one like 7d, 12h or 600s", text)
+	}
+	return nil
 }
 
 // removeEntries applies Trim or Clear to the cache, and says what came of it.
