@@ -27,7 +27,7 @@ test: tools build lint
 	go test -count=1 -timeout=3h ./...
 
 test-long:
-	.ci/tools $(addprefix cuda-,12.0 12.1 12.4 12.6 12.9 13.1 13.2) mpi python pytorch gcc glibc rattler debian-cuda bazel-worker
+	.ci/tools $(addprefix cuda-,12.0 12.1 12.4 12.6 12.9 13.1 13.2) mpi python pytorch gcc clang-23 glibc rattler debian-cuda bazel-worker
 	WARPCC_TEST_LONG=1 $(MAKE) test
 
 fuzz: tools

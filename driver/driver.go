@@ -12,6 +12,7 @@ import (
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/command/catch"
 	"github.com/warpcc/warpcc/driver/command/resolve"
+	"github.com/warpcc/warpcc/driver/compiler/clang"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/remote/worker"
 	"github.com/warpcc/warpcc/driver/runner/warm"
@@ -26,6 +27,7 @@ func Serve() {
 	warm.Main()
 	wrapper.Main()
 	worker.Main()
+	clang.Main()
 }
 
 // Run carries out a call and returns its exit status. executable is warpcc's path

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (c *call) publish(targets []string, content func(target int, w io.Writer) e
 		switch isDepfile := slices.Contains(depfiles, target); {
 		case c.Cmd.Links() && !isDepfile: // the linker has written it
 			continue
-		case i > 0 || isDepfile: // a small file, which the compiler need not have written
+		case i > 0 || isDepfile || c.Cmd.Plain && len(c.Cmd.Outputs()) != 1: // a file that the compiler need not have written
 			var stored strings.Builder
 			if err := write(&stored); err != nil {
 				return err
@@ -38,6 +39,9 @@ func (c *call) publish(targets []string, content func(target int, w io.Writer) e
 				_, err := io.WriteString(w, text)
 				return err
 			}
+		}
+		if target == c.Cmd.ModuleFile && c.Cmd.UsesMapper() {
+			_ = os.MkdirAll(filepath.Dir(target), 0o777) // as gcc does; the write tells of a failure
 		}
 		if err := cache.WriteFile(target, 0o666, write); err != nil {
 			return err

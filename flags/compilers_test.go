@@ -92,7 +92,11 @@ func TestNVCCTableHasEveryOptionOfHelp(t *testing.T) {
 // --help does not show every value, so the newest nvcc that has a spelling is asked about it.
 func TestNVCCTableHasTheRightArity(t *testing.T) {
 	toolbox.SkipIfShort(t)
-	ofOtherToolkits := []string{"--m32", "--verbose2", "--fdevice-sanitize", "--skip-ptx-semantics-check"}
+	ofOtherToolkits := []string{
+		"--m32", "--verbose2", "--fdevice-sanitize", "--skip-ptx-semantics-check",
+		"--enable-tile", "--tile-only", "--simt-only", "--tilebc", "--tilecubin", "--tilefatbin", "--tileiras-options",
+		"--nvprune-options", "--apply-controls", "--prune", "--safety-compatibility",
+	}
 	installed := installedNVCCs(t)
 	for _, o := range nvccOptions {
 		for _, spelling := range []string{o.spelling, cmp.Or(o.alias, o.spelling)} {

@@ -19,6 +19,8 @@ const (
 	DebugFolder
 	// Folder says that it is recorded in some other way: compressed, in parts, as a checksum, or on the way to another file.
 	Folder
+	// Packed says that debug records are compressed. Where there are any, it is Folder.
+	Packed
 	// Checksums says that one is recorded of each file that gave code.
 	Checksums
 	// Source says that comments, unused macros or other text that the preprocessor drops reaches the output.
@@ -90,6 +92,11 @@ func EffectsOf(commands ...[]string) (all Effects) {
 			case effect != 0:
 				all = append(all, Cause{Option: word, Effect: effect})
 			}
+		}
+	}
+	for i, c := range all {
+		if c.Effect == Packed && all.May(DebugFolder) {
+			all[i].Effect = Folder
 		}
 	}
 	return all

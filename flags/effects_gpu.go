@@ -3,7 +3,7 @@ package flags
 // translatorEffects serve cudafe++ and cicc.
 var translatorEffects = effectTable{
 	{0, `-o --gen_c_file_name --gen_device_file_name --gen_module_id_file --module_id_file_name --stub_file_name --include_file_name
-		--orig_src_file_name --orig_src_path_name --frandom-seed --no-version-ident --device-c --partial-link`},
+		--orig_src_file_name --orig_src_path_name --frandom-seed --no-version-ident --device-c --partial-link --simt-only`},
 	{0, `--c++* --gnu_version --clang --clang_version --m32 --m64 -m32 -m64 --unicode_source_kind --unsigned_chars --signed_chars --allow_managed
 		--parse_templates -tused --extended-lambda --relaxed_constexpr --pending_instantiations --no-device-int128 --no-device-float128
 		--no_host_device_initializer_list --no_host_device_move_forward --static-host-stub --host-stub-linkage-explicit --device-hidden-visibility`},

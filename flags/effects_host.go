@@ -72,11 +72,13 @@ var gccEffects = effectTable{
 		-funswitch-loops -fvar-tracking* -fvariable-expansion-in-unroller -fweb -fwhole-program -fzero-init-padding-bits
 		-fuse-linker-plugin -fuse-ld -flto-* -femit-struct-debug-* -femit-class-debug-always -fmerge-debug-strings -fhardened`},
 
+	{IncludeOrder, `-fmodules -fmodules-ts -fmodule-mapper -fdeps-format -fdeps-file -fdeps-target -Mno-modules`},
+
 	{0, `-g0 -gcolumn-info -grecord-gcc-switches -gstatement-frontiers -gvariable-location-views -ginline-points -gas-loc*`},
 	{debugs, `-g -g1 -g2 -ggdb -ggdb1 -ggdb2 -gdwarf -gdwarf-* -fworking-directory`},
 	{debugs | Source | IncludeOrder, `-g3 -ggdb3 -dD`},
 	{lto, `-flto`},
-	{Folder, `-gz`},
+	{Packed, `-gz`},
 	{Lines | Folder | OutputName | WholeUnit, `-gsplit-dwarf`},
 	{Lines | Source | CommandLine, `-fverbose-asm`},
 	{Folder | Source | CommandLine, `-frecord-gcc-switches`},
@@ -96,6 +98,8 @@ var clangEffects = effectTable{
 		-fno-implicit-modules -fno-temp-file -fpch-instantiate-templates -fpch-timestamp -fvalidate-pch -fskip-odr-check-in-gmf --system-header-prefix --no-system-header-prefix`},
 	{Unlisted, `-module-* -mdebug-pass -mmlir`},
 	{Source, `-include-pch`},
+	{0, `-fmodule-file -fprebuilt-module-path -fmodules-reduced-bmi -fmodules-embed-all-files`},
+	{Lines | Folder | Source, `-fmodule-output -emit-module-interface -emit-reduced-module-interface`},
 	{0, `-fcolor-diagnostics -fansi-escape-codes -ferror-limit -fcaret-diagnostics -fdiagnostics-fixit-info -fmacro-backtrace-limit
 		-fspell-checking -fshow-source-location`},
 	{Folder, `-fdiagnostics-absolute-paths`},
@@ -119,7 +123,7 @@ var clangEffects = effectTable{
 	{debugs, `-debug-info-kind`},
 	{Checksums, `-dwarf-version=5`},
 	{Source, `-debug-info-macro`},
-	{Folder, `--compress-debug-sections`},
+	{Packed, `--compress-debug-sections`},
 	{Lines | Folder | OutputName, `-split-dwarf-file -split-dwarf-output`},
 	{Lines, `-stack-usage-file -serialize-diagnostic-file -R*`},
 	{Lines | Offsets, `-emit-llvm -emit-llvm-bc`},
@@ -128,6 +132,7 @@ var clangEffects = effectTable{
 	{0, `-fsanitize-merge -fsanitize-ignorelist -fsanitize-system-ignorelist -fsanitize-memory-* -fsanitize-cfi-* -fsanitize-thread-*`},
 	{Lines, `-fsanitize-coverage-*`},
 	{profiles, `-fprofile-instrument -fprofile-instrument-* -fprofile-sample-use`},
+	{profiles &^ Folder, `-fprofile-instrument-use -fprofile-instrument-use-path`},
 	{profiles | OutputName, `-coverage-data-file -coverage-notes-file`},
 	{profiles | Source, `-fcoverage-mapping -fcoverage-mcdc`},
 }
@@ -137,6 +142,6 @@ var assemblerEffects = effectTable{
 	{0, `-o -I* -W -O* -m* -EL -EB -k -K -fpic --32 --64 --x32 --noexecstack --execstack --fatal-warnings --no-warn --defsym --debug-prefix-map
 		--traditional-format --gsframe --generate-missing-build-notes --nocompress-debug-sections -a32 -a64`},
 	{debugs, `-g --gen-debug --gdwarf* -gdwarf*`},
-	{Folder, `--compress-debug-sections`},
+	{Packed, `--compress-debug-sections`},
 	{Lines | Source | CommandLine, `-a*`},
 }

@@ -55,7 +55,7 @@ var grammars = [...]grammar{
 			{HIP, []string{".hip"}},
 			{CXX, []string{".C", ".CC", ".cp", ".c++", ".C++", ".CPP", ".CXX"}},
 			{Header, []string{".h", ".H", ".hh", ".hpp", ".hxx"}},
-			{OtherSource, []string{".cui", ".hipi", ".cppm", ".cl", ".m", ".mm", ".ll", ".bc", ".asm"}},
+			{OtherSource, []string{".cui", ".hipi", ".cppm", ".ccm", ".cxxm", ".c++m", ".pcm", ".cl", ".m", ".mm", ".ll", ".bc", ".asm"}},
 		},
 		unusual: Header,
 		selectors: []selector{

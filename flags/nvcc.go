@@ -1,6 +1,6 @@
 package flags
 
-// nvccOptions holds every option of nvcc 11.8 to 13.2, in the order of its --help.
+// nvccOptions holds every option of nvcc 11.8 to 13.3, in the order of its --help.
 var nvccOptions = table{
 	// Options for specifying the compilation phase.
 	{"--cuda", "-cuda", bare, plain},
@@ -9,6 +9,12 @@ var nvccOptions = table{
 	{"--ptx", "-ptx", bare, plain},
 	{"--optix-ir", "-optix-ir", bare, plain},
 	{"--ltoir", "-ltoir", bare, plain},
+	{"--enable-tile", "-enable-tile", bare, plain},
+	{"--tile-only", "-tile-only", bare, plain},
+	{"--simt-only", "-simt-only", bare, plain},
+	{"--tilebc", "-tilebc", bare, writesMore},
+	{"--tilecubin", "-tilecubin", bare, writesMore},
+	{"--tilefatbin", "-tilefatbin", bare, writesMore},
 	{"--preprocess", "-E", bare | shared, plain},
 	{"--generate-dependencies", "-M", bare | shared, plain},
 	{"--generate-nonsystem-dependencies", "-MM", bare | shared, plain},
@@ -78,6 +84,11 @@ var nvccOptions = table{
 	{"--archive-options", "-Xarchive", value | list, plain},
 	{"--ptxas-options", "-Xptxas", value | list, toCUDATool},
 	{"--nvlink-options", "-Xnvlink", value | list, toCUDATool},
+	{"--tileiras-options", "-Xtileiras", value | list, toCUDATool},
+	{"--nvprune-options", "-Xnvprune", value | list, plain},
+	{"--apply-controls", "-apply-controls", value, plain},
+	{"--prune", "-prune", bare, plain},
+	{"--safety-compatibility", "-safety-compat", bare, plain},
 
 	// Miscellaneous options for guiding the compiler driver.
 	{"--static-global-template-stub", "-static-global-template-stub", value, plain},

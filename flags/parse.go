@@ -97,7 +97,7 @@ func (p *parser) readNVCC(args []string) error {
 			continue
 		}
 		if forward == nil {
-			return fmt.Errorf("nvcc has no option %s; one for the host compiler goes behind -Xcompiler", it.Arg)
+			return fmt.Errorf("nvcc's option %s is unknown to warpcc; one for the host compiler goes behind -Xcompiler", it.Arg)
 		}
 		it.row, it.Name, it.Value = forward, forward.name(), it.Words[0]
 	}

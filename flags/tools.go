@@ -41,6 +41,15 @@ var passedOptions = table{
 	{"-chain-include", "", bare, readsUnseen},
 	{"-remap-file", "", bare, readsUnseen},
 	{"-ast-", "", family, reports},
+	{"-analyzer-", "", family, readsUnseen},
+	{"-analyzer-checker", "", value, plain},
+	{"-analyzer-disable-checker", "", value, plain},
+	{"-analyzer-disable-all-checks", "", bare, plain},
+	{"-analyzer-config-compatibility-mode", "", value, plain},
+	{"-analyzer-max-loop", "", value, plain},
+	{"-analyzer-opt-analyze-headers", "", bare, plain},
+	{"-analyzer-output", "", value, plain},
+	{"-analyzer-werror", "", bare, plain},
 }
 
 // hostOptions come first of all for nvcc's host compiler, which is most often gcc and whose own steps stay unseen.

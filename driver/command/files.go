@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,11 +54,11 @@ func (c Command) HostWords() []string {
 	return words
 }
 
-// Targets returns all files that the command may write, each once.
+// Targets returns all files that the command may write, each once. What goes to the null device is none.
 func (c Command) Targets() []string {
 	var targets []string
 	for _, path := range slices.Concat(c.Outputs(), c.Depfiles(), c.SideFiles()) {
-		if !slices.Contains(targets, path) {
+		if path != os.DevNull && !slices.Contains(targets, path) {
 			targets = append(targets, path)
 		}
 	}
@@ -75,14 +76,18 @@ func (c Command) Outputs() []string {
 	inv := c.Inv
 	output, named := inv.Last("o")
 	switch {
-	case output == "-", inv.Has("fsyntax-only") && !c.OnlyPreprocesses():
+	case output == "-", (inv.Has("fsyntax-only") || c.Analysis() == "text") && !c.OnlyPreprocesses():
 		return nil
 	case named:
 		return []string{output}
 	case c.OnlyPreprocesses():
 		return nil
 	case c.Precompiles():
-		return []string{c.source() + ".gch"}
+		return []string{c.source() + ".gch", c.source() + ".pch"} // as gcc and clang name it
+	case inv.Has("precompile"):
+		return []string{c.Stem() + ".pcm"}
+	case inv.Has("analyze"):
+		return []string{c.Stem() + ".plist"}
 	case inv.Has("S") && inv.Has("emit-llvm"):
 		return []string{c.Stem() + ".ll"}
 	case inv.Has("S"):
@@ -91,28 +96,6 @@ func (c Command) Outputs() []string {
 		return []string{c.Stem() + ".bc"}
 	}
 	return []string{c.Stem() + ".o"}
-}
-
-// Depfiles returns the files to which the command writes rules for make, other than its outputs.
-func (c Command) Depfiles() []string {
-	if !c.Plain {
-		return c.Inv.DepFiles()
-	}
-	deps := c.Inv.Deps
-	for _, arg := range c.Inv.Args {
-		if PassesDepfile(arg) {
-			return arg.Values[1:]
-		}
-	}
-	if deps.Enabled || deps.File != "" && c.OnlyPreprocesses() {
-		return []string{cmp.Or(deps.File, c.Stem()+".d")}
-	}
-	return nil
-}
-
-// PassesDepfile reports whether arg is -Wp,-MD,FILE or -Wp,-MMD,FILE.
-func PassesDepfile(arg flags.Arg) bool {
-	return arg.Name == "Wp," && len(arg.Values) == 2 && (arg.Values[0] == "-MD" || arg.Values[0] == "-MMD") && arg.Values[1] != "-"
 }
 
 // SideFiles returns those that options may make the compiler write beside the command's one object.
@@ -136,21 +119,37 @@ func (c Command) SideFiles() []string {
 			files = append(files, c.Values(strings.TrimLeft(f.options[0], "-"))...)
 		}
 	}
-	for _, word := range c.Values("Wa,", "Xassembler") {
-		if file := Listing(word); file != "" && c.Plain {
-			files = append(files, file)
-		}
+	if !c.Plain {
+		return files
 	}
-	return files
+	for _, word := range c.Values("Wa,", "Xassembler") {
+		file, _ := Listing(word)
+		files = append(files, file)
+	}
+	return slices.DeleteFunc(append(files, c.scanFile(), c.ModuleFile), func(file string) bool { return file == "" })
 }
 
-// Listing returns the file to which an option of the GNU assembler, such as -adhl=FILE, sends its listing.
-func Listing(word string) string {
-	option, file, _ := strings.Cut(word, "=")
-	if !strings.HasPrefix(option, "-a") || strings.Trim(option[2:], "cdghlmns") != "" {
+// Analysis returns the format in which clang's static analyzer reports, or "" if the command does not run it.
+func (c Command) Analysis() string {
+	if !c.Inv.Has("analyze") {
 		return ""
 	}
-	return file
+	format, _ := c.Inv.Last("analyzer-output")
+	for _, word := range c.Values("Xanalyzer", "Xclang") {
+		if value, ok := strings.CutPrefix(word, "-analyzer-output="); ok {
+			format = value
+		}
+	}
+	return cmp.Or(format, "plist")
+}
+
+// Listing reports whether an option of the GNU assembler, such as -adhl=FILE, asks for a listing. With no file, that is printed.
+func Listing(word string) (file string, ok bool) {
+	option, file, _ := strings.Cut(word, "=")
+	if !strings.HasPrefix(option, "-a") || strings.Trim(option[2:], "cdghlmns") != "" {
+		return "", false
+	}
+	return file, true
 }
 
 // hasSideFiles reports whether the command is one whose side files can be named.

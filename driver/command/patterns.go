@@ -39,5 +39,7 @@ func (c Command) Anchored() bool {
 	if !c.Plain {
 		return c.Inv != nil && (c.Inv.Phase == flags.Preprocess || c.Inv.Obstacle != nil && c.UsesProfiles())
 	}
-	return c.UsesProfiles() || c.OnlyPreprocesses() || c.Precompiles() || slices.Contains(c.Inv.Words(), "-include-pch")
+	mayImportHeaders := c.UsesMapper() && !c.Inv.Has("fmodule-mapper") // whose files gcc names after their paths
+	return c.ModuleFile != "" || c.Inv.Has("precompile") || mayImportHeaders || c.Inv.Has("analyze") ||
+		c.UsesProfiles() || c.OnlyPreprocesses() || c.Precompiles() || slices.Contains(c.Inv.Words(), "-include-pch")
 }

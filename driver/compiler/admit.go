@@ -108,7 +108,7 @@ func (t Task) cannotCache(reason, detail string) (Verdict, error) {
 func checkTargets(cmd command.Command, targets []string) (overwrites bool, _ error) {
 	inv := cmd.Inv
 	for _, depfile := range cmd.Depfiles() {
-		if slices.ContainsFunc(cmd.Outputs(), func(output string) bool { return filepath.Clean(output) == filepath.Clean(depfile) }) {
+		if depfile != os.DevNull && slices.ContainsFunc(cmd.Outputs(), func(output string) bool { return filepath.Clean(output) == filepath.Clean(depfile) }) {
 			return true, fmt.Errorf("%s is both the output and the depfile: name another output", depfile)
 		}
 	}

@@ -3,6 +3,7 @@ package compiler
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -65,6 +66,7 @@ func (t Task) Plan(ctx context.Context, world *facts.Observer) (p Planned, err e
 		return p, err
 	}
 	addSideFiles(t.Cmd, p.Plan)
+	p.Products = slices.DeleteFunc(p.Products, func(product plan.Product) bool { return product.To == os.DevNull })
 	if p.Files, err = t.filesOf(p.Plan); err != nil {
 		return p, err
 	}

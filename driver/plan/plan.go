@@ -48,6 +48,7 @@ const (
 	Nvlink     Kind = "nvlink"
 	Cc1        Kind = "cc1"      // one pass of clang, host or device
 	Lld        Kind = "lld"      // the link of one AMD code object
+	Wrapper    Kind = "wrapper"  // clang's linker wrapper, which makes a bundle of HIP's bitcode
 	Bundle     Kind = "bundle"   // clang's offload bundler or packager, or the assembler that wraps a bundle
 	Link       Kind = "link"     // the host linker or archiver; it writes its own output
 	CheckID    Kind = "check-id" // holds a module id against the finished object; it has no tool
@@ -85,6 +86,8 @@ type Step struct {
 	Expansion [][]string `json:"-"`
 	// GCC is the major version of that driver, if it is gcc's.
 	GCC int `json:"-"`
+	// Warns says that the driver has a warning of its own for Args.
+	Warns bool `json:"-"`
 	// Wrapped says that Tool is a wrapper which may do more than start that driver. It always runs, and is asked nothing.
 	Wrapped bool `json:"wrapped,omitempty"`
 }

@@ -25,6 +25,7 @@ var toolMarks = []struct{ name, mark string }{
 	{"nvlink", "register-link-binaries"},
 	{"cc1", "GGC heuristics"},
 	{"lld", "LLD_VERSION"},
+	{"ld.lld", "LLD_VERSION"},
 	{"llvm-mc", "llvm machine code playground"},
 	{"llvm-offload-binary", "A utility for bundling"},
 	{"clang-offload-packager", "A utility for bundling"},

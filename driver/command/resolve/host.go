@@ -21,6 +21,7 @@ const nvccVariable = "_NVVM_BRANCH_"
 func asPlain(s *settings.Settings, cmd command.Command) command.Command {
 	if s.CacheHost && gcc.Takes(cmd) && !IsInside(cmd.Env) {
 		cmd.Plain, cmd.Compiler = true, gcc.Compiler.Name
+		return cmd.WithModuleFile()
 	}
 	return cmd
 }

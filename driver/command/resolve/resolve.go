@@ -217,7 +217,7 @@ func unnamed(s *settings.Settings, call Call, cmd command.Command) (command.Comm
 var (
 	compileOptions   = []string{"-c", "-dc", "-S", "-E", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "--compile", "--device-c", "--ptx", "--cubin", "--fatbin"}
 	gpuExtensions    = []string{".cu", ".hip"}
-	sourceExtensions = []string{".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".s", ".S", ".ptx", ".h", ".hpp", ".hxx"}
+	sourceExtensions = []string{".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".cppm", ".s", ".S", ".ptx", ".h", ".hpp", ".hxx"}
 )
 
 // looksLikeCompile reports whether the arguments of a program of no known grammar are worth reading it for.

@@ -103,10 +103,12 @@ func addPrint(_ command.Command, p *plan.Plan) {
 
 func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts) (all []steps.Action) {
 	for _, s := range common.Plan.Steps {
-		switch s.Kind {
-		case plan.Host:
+		switch {
+		case s.Kind == plan.Wrapper, linksHIP(s):
+			all = append(all, &wrapper{Tool: action.New(common, s)})
+		case s.Kind == plan.Host:
 			all = append(all, action.NewSource(common, s))
-		case plan.Cc1:
+		case s.Kind == plan.Cc1:
 			all = append(all, pass(cmd, common, s, take))
 		default:
 			all = append(all, nvcc.ToolAction(common, s))

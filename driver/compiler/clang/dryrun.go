@@ -20,10 +20,13 @@ type clangTool struct {
 	output string // the option that names each output
 }
 
+const lldArch = "-plugin-opt=mcpu"
+
 var clangTools = []clangTool{
 	{"ptxas", plan.Ptxas, "--gpu-name", "--output-file"},
 	{"fatbinary", plan.Fatbinary, "", "--create"},
-	{"lld", plan.Lld, "-plugin-opt=mcpu", "-o"},
+	{"lld", plan.Lld, lldArch, "-o"},
+	{wrapperName, plan.Wrapper, "", "-o"},
 	{"clang-offload-bundler", plan.Bundle, "", "-output"},
 	{"clang-offload-packager", plan.Bundle, "", "-o"},
 	{"llvm-mc", plan.Bundle, "", "-o"},
@@ -35,17 +38,18 @@ var clangTools = []clangTool{
 const (
 	hipWrapperExtension = ".mcin"
 	hipWrapperStart     = "#       HIP Object Generator\n"
+	hipWrapperEnd       = ".section .note.GNU-stack, \"\", @progbits\n"
 )
 
-// cutHIPWrapper takes that file out of a dry run.
+func isHIPWrapper(arg string) bool { return strings.HasSuffix(arg, hipWrapperExtension) }
+
+// cutHIPWrapper takes that file out of a dry run. It ends with the note for the stack, and the driver's warnings may follow.
 func cutHIPWrapper(text string) (wrapper, rest string) {
-	start := strings.Index(text, hipWrapperStart)
-	if start < 0 {
-		return "", text
+	before, after, found := strings.Cut(text, hipWrapperStart)
+	if body, after, ends := strings.Cut(after, hipWrapperEnd); found && ends {
+		return hipWrapperStart + body + hipWrapperEnd, before + after
 	}
-	_, commands, _ := strings.Cut(text[start:], "\n \"")
-	end := len(text) - len(commands) - len(` "`)
-	return text[start:max(start, end)], text[:start] + text[max(start, end):]
+	return "", text
 }
 
 var clangRandomPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(-[0-9a-f]{6})+(\.[a-z]+)$`) })
@@ -92,11 +96,13 @@ func ReadDryRun(text string, links bool) (*plan.Plan, error) {
 				return nil, err
 			}
 		}
-		if i := slices.IndexFunc(s.Args, func(arg string) bool { return strings.HasSuffix(arg, hipWrapperExtension) }); i >= 0 && wrapper != "" {
+		if i := slices.IndexFunc(s.Args, isHIPWrapper); i >= 0 && wrapper != "" {
 			names.Renamed[s.Args[i]] = names.Fresh("wrapper" + hipWrapperExtension)
 			p.Steps = append(p.Steps, &plan.Step{Kind: plan.Write, Text: wrapper, Outputs: []string{s.Args[i]}})
 		}
-		p.Steps = append(p.Steps, s)
+		if p.Steps = append(p.Steps, s); s.Kind != plan.Link && s.Kind != plan.Ptxas && s.Kind != plan.Fatbinary && out.Folder != "" {
+			p.Basis.Add(foundAt(out.Folder+"/clang", s.Tool))
+		}
 	}
 	if len(p.Steps) == 0 {
 		return nil, dryrun.Unrecognized("no steps")
@@ -121,6 +127,8 @@ func readClangStep(p *plan.Plan, names *dryrun.Namer, s *plan.Step) error {
 		}
 	} else if i := slices.IndexFunc(clangTools, func(t clangTool) bool { return strings.HasPrefix(filepath.Base(s.Tool), t.name) }); i >= 0 {
 		tool = clangTools[i]
+	} else if slices.ContainsFunc(s.Args, isHIPWrapper) { // clang's own driver assembles it
+		tool.kind = plan.Bundle
 	} else {
 		return dryrun.Unrecognized("unknown tool %s", s.Tool)
 	}
@@ -147,6 +155,14 @@ func readClangStep(p *plan.Plan, names *dryrun.Namer, s *plan.Step) error {
 		addOutput(p, names, s, tool.output, file, name)
 	}
 	return nil
+}
+
+// foundAt returns what decides that one of clang's programs finds a tool at path: it looks beside itself, and then on PATH.
+func foundAt(program, path string) (basis plan.Basis) {
+	if folder, name := filepath.Dir(program), filepath.Base(path); filepath.Dir(path) != folder {
+		basis = plan.Basis{Files: []string{folder + "/" + name}, Programs: []string{name}}
+	}
+	return basis
 }
 
 // onlyPreprocesses reports whether a step is a pass of -E, -M or -MM.
@@ -177,7 +193,7 @@ func addOutput(p *plan.Plan, names *dryrun.Namer, s *plan.Step, option, file, na
 // isUsersLldOption reports whether arg is an option that clang does not give lld by itself.
 func isUsersLldOption(arg string) bool {
 	own := []string{"-flavor", "-m", "-o", "-shared", "--no-undefined", "--whole-archive", "--no-whole-archive"}
-	return flags.HasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
+	return strings.HasPrefix(arg, "-plugin-opt=dwo_dir") || flags.HasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
 		!flags.HasAnyPrefix(arg, []string{"-plugin-opt=", "--lto-CGO", "--lto-O", "--lto-partitions=", "--compress-debug-sections="})
 }
 

@@ -1,7 +1,6 @@
 package gcc
 
 import (
-	"cmp"
 	"os"
 	"slices"
 
@@ -18,12 +17,16 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	s := common.Plan.Steps[0]
 	source := action.NewSource(common, s)
 	source.Kept = false // the call's own record is this step's
-	if !headers.Preprocesses(s) {
+	if compilesModule(s) {
+		return []steps.Action{moduleCompile{source}}
+	} else if !headers.Preprocesses(s) {
 		return []steps.Action{source}
 	}
 	c := &action.Compile{
-		Source: source, ByText: take.Has(compiler.LooseKeys) && !cmd.OnlyPreprocesses(), NamesOutput: cmd.NamesObject(), IsWholeCall: true, Precompiles: makesPrecompiled(cmd, s),
+		Source: source, ByText: take.Has(compiler.LooseKeys) && !cmd.OnlyPreprocesses(), IsWholeCall: true,
+		NamesOutput: cmd.NamesObject() || discards(cmd) && !plan.InScratch(s.Value("-o")), Precompiles: makesPrecompiled(cmd, s),
 	}
+	followModules(cmd, c)
 	keepWarm(cmd, c)
 	return []steps.Action{c}
 }
@@ -39,11 +42,12 @@ func preprocessFirst(cmd command.Command, p *plan.Plan) {
 		return
 	}
 	pre, list, depfile := preprocessor{cmd, s}, action.PrivateTo(s, ".read"), ""
-	if depfiles := cmd.Depfiles(); len(depfiles) > 0 {
+	if depfiles := cmd.Depfiles(); len(depfiles) > 0 && depfiles[0] != os.DevNull {
 		depfile = s.Outputs[slices.Index(cmd.Targets(), depfiles[0])]
 	}
-	rules, users := headers.ListOptions(list), pre.usersRules(depfile)
-	isPartial := slices.Contains(users, "-MMD") // which leaves out headers that a list must have
+	asked := command.ReadRules(s.Expansion[0])
+	rules, users := headers.ListOptions(list), pre.asking(asked, depfile)
+	isPartial := asked.File != "" && !asked.System // which leaves out headers that a list must have
 	if depfile != "" && makesCode(cmd, s) {
 		if s.Name(plan.Rules, depfile); isPartial {
 			s.AddHelper(plan.ForDepfile, pre.step(os.DevNull, users))
@@ -57,7 +61,7 @@ func preprocessFirst(cmd command.Command, p *plan.Plan) {
 
 	// The compile lists its own headers in the user's depfile, or in one of warpcc's where that changes nothing.
 	own := action.PrivateTo(s, ".compiled")
-	hasRules := depfile != "" || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
+	hasRules := asked.File != "" || asked.Options != nil || slices.ContainsFunc([]string{"MF", "MT", "MQ", "MP", "MG"}, cmd.Inv.Has)
 	switch {
 	case slices.Contains(s.Expansion[0], "-E"), cmd.OnlyPreprocesses():
 		return
@@ -81,7 +85,7 @@ type preprocessor struct {
 // otherOutput names the options that choose what is written, or how preprocessed text looks.
 var otherOutput = []string{
 	"c", "S", "E", "M", "MM", "fsyntax-only", "o", "emit-llvm", "MD", "MMD", "MF", "MT", "MQ", "MP", "MG",
-	"P", "C", "CC", "dM", "dD", "dN", "dI", "dU", "serialize-diagnostics",
+	"P", "C", "CC", "dM", "dD", "dN", "dI", "dU", "serialize-diagnostics", "precompile", "fmodule-output", "fdeps-file", "analyze", "analyzer-output", "Xanalyzer",
 }
 
 // step returns the command that writes the text to output.
@@ -93,18 +97,30 @@ func (p preprocessor) step(output string, more []string) *plan.Step {
 	return p.plain(output, append(more, "-E"))
 }
 
-// plain returns the command with other options for what it writes. Warnings neither stop it nor
-// are hidden: gcc tells by one of them that a folder of its search path is a file.
+// plain returns the command with other options for what it writes.
 func (p preprocessor) plain(output string, more []string) *plan.Step {
+	s := p.without(nil)
+	if p.cmd.Inv.Has("analyze") {
+		s.Args = append(s.Args, "-Xclang", "-setup-static-analyzer") // which defines a macro
+	}
+	if p.cmd.Inv.Has("fdeps-format") {
+		s.Args = append(s.Args, "-fdeps-file="+action.PrivateTo(p.Step, ".scan"))
+	}
+	s.Args, s.Outputs = slices.Concat(s.Args, more, []string{"-o", output}), []string{output}
+	return s
+}
+
+// without returns the command less the options for what it writes, and less any others that are chosen. Warnings
+// neither stop it nor are hidden: gcc tells by one of them that a folder of its search path is a file.
+func (p preprocessor) without(chosen func(flags.Arg) bool) *plan.Step {
 	s := p.Clone()
 	inv, err := flags.Parse(flags.Clang, s.Args) // which differ from the command's under roots
-	if err != nil {
-		return nil
+	if s.Args = nil; err != nil {
+		return s // it fails, for lack of a source
 	}
-	s.Args = nil
 	for _, arg := range inv.Args {
 		switch {
-		case slices.Contains(otherOutput, arg.Name), command.PassesDepfile(arg), arg.Name == "Xclang" && arg.Value == "-emit-pch":
+		case slices.Contains(otherOutput, arg.Name), command.PassesRules(arg), arg.Name == "Xclang" && arg.Value == "-emit-pch", chosen != nil && chosen(arg):
 		case arg.Name == "w", flags.HasAnyPrefix(arg.Words[0], []string{"--no-warnings", "-Werror"}) && arg.Value == "":
 		case arg.Name == "Werror":
 			s.Args = append(s.Args, "-W"+arg.Value)
@@ -115,26 +131,22 @@ func (p preprocessor) plain(output string, more []string) *plan.Step {
 	if isClang(s) {
 		s.Args = append(s.Args, "-Qunused-arguments")
 	}
-	s.Args, s.Outputs = slices.Concat(s.Args, more, []string{"-o", output}), []string{output}
 	return s
 }
 
-// usersRules returns the options with which the preprocessor writes the command's depfile to path.
-func (p preprocessor) usersRules(path string) []string {
-	inv := p.cmd.Inv
-	words, byDriver := []string{"-MF", path}, isClang(p.Step)
-	for _, arg := range inv.Args {
-		switch {
-		case command.PassesDepfile(arg):
-			words = append(words, arg.Values[0])
-		case arg.Name == "MD", arg.Name == "MMD":
-			words, byDriver = append(words, "-"+arg.Name), true
-		case arg.Name == "MT", arg.Name == "MQ", arg.Name == "MP":
-			words = append(words, arg.Words...)
-		}
+// asking returns the options with which the preprocessor writes some rules to path, as the compiler proper is told to.
+func (p preprocessor) asking(rules command.Rules, path string) (options []string) {
+	pass, words := "-Xpreprocessor", []string{"-MMD", path}
+	switch {
+	case isClang(p.Step) && rules.System:
+		pass, words = "-Xclang", []string{"-dependency-file", path, "-sys-header-deps"}
+	case isClang(p.Step):
+		pass, words = "-Xclang", []string{"-dependency-file", path}
+	case rules.System:
+		words[0] = "-MD"
 	}
-	if output, named := inv.Last("o"); len(inv.Deps.Targets) == 0 && byDriver && (named || isClang(p.Step)) {
-		words = append(words, "-MQ", cmp.Or(output, p.cmd.Stem()+".o"))
+	for _, word := range append(words, rules.Options...) {
+		options = append(options, pass, word)
 	}
-	return words
+	return options
 }

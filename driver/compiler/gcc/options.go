@@ -22,19 +22,19 @@ var depOptions = []string{"-M", "-MM", "-MD", "-MMD", "-MF", "-MQ", "-MG"}
 
 // covers reports whether all that an option reads and writes is known.
 func covers(cmd command.Command, word string) bool {
-	switch {
+	switch listing, isListing := command.Listing(word); {
 	case slices.Contains(depOptions, word):
 		return len(cmd.Depfiles()) > 0 || cmd.OnlyPreprocesses()
 	case word == "-dM": // which else asks for a dump of the back end
 		return cmd.OnlyPreprocesses()
-	case command.Listing(word) != "":
-		return slices.Contains(cmd.SideFiles(), command.Listing(word))
+	case isListing:
+		return listing == "" || slices.Contains(cmd.SideFiles(), listing)
 	case word == "-emit-pch":
 		return cmd.Precompiles()
 	case word == "-fsyntax-only":
 		return cmd.Inv.Has("fsyntax-only")
 	}
-	return flags.HasAnyPrefix(word, followed) || onlyPrints(word) || cmd.AccountsFor(word)
+	return flags.HasAnyPrefix(word, followed) || onlyPrints(word) || isModuleOption(word) || cmd.AccountsFor(word)
 }
 
 // onlyPrints reports whether an option asks for a report on standard error that is the same in each run.
@@ -42,19 +42,22 @@ func onlyPrints(word string) bool {
 	return word == "-H" || strings.HasPrefix(word, "-fopt-info") && !strings.Contains(word, "=")
 }
 
-// lists reports whether an argument asks the assembler for a listing in a file, and for nothing else.
+// lists reports whether an argument asks the assembler for a listing.
 func lists(arg flags.Arg) bool {
-	return (arg.Name == "Wa," || arg.Name == "Xassembler") && len(arg.Values) == 1 && command.Listing(arg.Values[0]) != ""
+	return (arg.Name == "Wa," || arg.Name == "Xassembler") && slices.ContainsFunc(arg.Values, func(word string) bool {
+		_, isListing := command.Listing(word)
+		return isListing
+	})
 }
 
 func knows(cmd command.Command, arg flags.Arg) bool {
 	switch {
-	case lists(arg), onlyPrints(arg.Words[0]):
+	case lists(arg), onlyPrints(arg.Words[0]), isModuleOption(arg.Words[0]): // all that these come to is judged with the dry run
 		return true
 	case arg.Name == "Xclang":
 		return arg.Value == "-include-pch" || arg.Value == "-emit-pch" && cmd.Precompiles()
 	}
-	return command.PassesDepfile(arg) && !cmd.Inv.Deps.Enabled || arg.Name == "o" || flags.HasAnyPrefix(arg.Words[0], followed)
+	return command.PassesRules(arg) || arg.Name == "o" || flags.HasAnyPrefix(arg.Words[0], followed)
 }
 
 // addProfiles adds the profiles that gcc finds by itself. One that an argument names is in the key as any such file.

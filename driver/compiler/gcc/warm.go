@@ -29,7 +29,7 @@ func keepWarm(cmd command.Command, c *action.Compile) {
 		text, source, output := c.Named[plan.Text], inv.Inputs[0].Path, c.Placed[0].To
 		w.Resumable, w.Compile = action.Resumable(c.Tool, source, text), &runner.Compile{Key: key, Input: source, Output: output, Files: []string{text}}
 		for _, arg := range inv.Args {
-			if !slices.Contains([]string{"o", "MD", "MMD", "MF", "MT", "MQ", "MP"}, arg.Name) && !command.PassesDepfile(arg) {
+			if !slices.Contains([]string{"o", "MD", "MMD", "MF", "MT", "MQ", "MP"}, arg.Name) && !command.PassesRules(arg) {
 				w.Compile.Lean = append(w.Compile.Lean, arg.Words...)
 			}
 		}

@@ -1,6 +1,7 @@
 package known
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -75,12 +76,16 @@ func TestRecordedDryRuns(t *testing.T) {
 				archive.Files = []txtar.File{{Name: "dry run", Data: recordDryRun(t, command)}, {Name: "plan"}}
 			}
 			p, err := readRecorded(command, string(archive.Files[0].Data))
-			require.NoError(t, err)
+			read := "passes through\n"
+			if !errors.Is(err, dryrun.ErrUnrecognized) {
+				require.NoError(t, err)
+				read = outline(p)
+			}
 			if *record {
-				archive.Files[1].Data = []byte(outline(p))
+				archive.Files[1].Data = []byte(read)
 				require.NoError(t, os.WriteFile(path, txtar.Format(archive), 0o666))
 			}
-			assert.Equal(t, string(archive.Files[1].Data), outline(p))
+			assert.Equal(t, string(archive.Files[1].Data), read)
 		})
 	}
 }

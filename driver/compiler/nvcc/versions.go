@@ -32,6 +32,7 @@ var versions = []abilities{
 	{version: "13.0", fingerprint: true, linesFree: true, warm: true, accents: true},
 	{version: "13.1", fingerprint: true, linesFree: true},
 	{version: "13.2", fingerprint: true, linesFree: true},
+	{version: "13.3"}, // untried beyond its dry run
 }
 
 // abilitiesOf allows a release that is not in the table nothing.

@@ -27,7 +27,7 @@ var (
 	// macroSettings show in the preprocessed text.
 	macroSettings = optionSet{valued: []string{"-D", "-U", "-source-date-epoch"}, joined: []string{"-D", "-U"}}
 	ruleOptions   = optionSet{
-		valued: []string{"-MF", "-MT", "-MQ", "-dependency-file"}, joined: []string{"-Wp,-MD,", "-Wp,-MMD,"}, bare: []string{"-MD", "-MMD", "-MP", "-sys-header-deps"},
+		valued: []string{"-MF", "-MT", "-MQ", "-dependency-file"}, joined: []string{"-MF", "-MT", "-MQ", "-Wp,-M"}, bare: []string{"-MD", "-MMD", "-MP", "-sys-header-deps"},
 	}
 	outputOptions = optionSet{valued: []string{"-o", "-dumpdir", "-dumpbase"}, joined: []string{"-object-file-name="}}
 	// placeOptions show in a place of package places.

@@ -144,8 +144,15 @@ func (r *replay) findPrecompiled(dir, name string) (found bool) {
 		case baseName(path) == baseName(r.Output) && r.world.Stat(folderOf(path)).ID == r.world.Stat(folderOf(r.Output)).ID:
 		case what == facts.None:
 			r.stateAbsent(dir, name)
+		case what == facts.Folder && r.Output != "" && r.world.Stat(folderOf(r.Output)).ID == r.world.Stat(path).ID:
+			r.err = fmt.Errorf("%s is written to, and may be read", path)
 		case what == facts.Folder:
-			r.err = fmt.Errorf("%s is a folder of precompiled headers", path)
+			listing := r.world.Observe(facts.Listing, path+"/*")
+			r.stateAll(facts.Set{listing, r.world.Observe(facts.Entry, path)})
+			for entry := range strings.SplitSeq(listing.Value, facts.Separator) {
+				r.state(facts.File, path+"/"+entry)
+			}
+			r.precompiled, found = true, true
 		default:
 			r.state(facts.File, path)
 			r.precompiled, found = true, true
@@ -156,7 +163,7 @@ func (r *replay) findPrecompiled(dir, name string) (found bool) {
 
 // IsPrecompiled reports whether path is named as a precompiled header is.
 func IsPrecompiled(path string) bool {
-	return strings.HasSuffix(path, ".gch") || strings.HasSuffix(path, ".pch")
+	return strings.HasSuffix(path, ".gch") || strings.HasSuffix(folderOf(path), ".gch") || strings.HasSuffix(path, ".pch")
 }
 
 // found states the content of a header by the path that leads to it.

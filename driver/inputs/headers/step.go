@@ -18,7 +18,7 @@ func Preprocesses(s *plan.Step) bool {
 		return true
 	}
 	first := plan.Step{Args: s.Expansion[0]}
-	return !flags.IsAssembler(first.Args[0]) && !first.Has("-cc1as", "-fpreprocessed") && !strings.HasSuffix(first.Value("-x"), "cpp-output")
+	return !flags.IsAssembler(first.Args[0]) && !first.Has("-cc1as", "-fpreprocessed") && !strings.HasSuffix(first.Value("-x"), "cpp-output") && first.Value("-x") != "pcm"
 }
 
 // Assembler returns the command of the assembler that s runs, unless that is clang's own or there is none.

@@ -49,6 +49,9 @@ func refuseTargetRegions(text []byte) error {
 	return nil
 }
 
+// AssemblerSigns are in a source that may make the assembler read a file.
+var AssemblerSigns = []string{".incbin", ".INCBIN", ".include ", `.include\`, ".INCLUDE"}
+
 // refuseHiddenInputs searches the sources themselves, where their preprocessed text may lack some of the code.
 func (r *replay) refuseHiddenInputs() (err error) {
 	if r.Hides == "" {
@@ -59,7 +62,7 @@ func (r *replay) refuseHiddenInputs() (err error) {
 		signs = append(signs, m.name)
 	}
 	if r.AssemblesUnseen {
-		signs = append(signs, ".incbin", ".INCBIN", ".include ", `.include\`, ".INCLUDE")
+		signs = append(signs, AssemblerSigns...)
 	}
 	for i, file := range r.files {
 		if i == 0 {

@@ -38,6 +38,7 @@ type DriverOutput struct {
 	Commands [][]string
 	Other    []string // the remaining lines, less clang's banner
 	Basis    plan.Basis
+	Folder   string // in which clang is installed
 }
 
 // ReadDriver reads the output of -###.
@@ -48,7 +49,9 @@ func ReadDriver(text string) (DriverOutput, error) {
 		label, value, _ := strings.Cut(line, ": ")
 		switch {
 		case label == "InstalledDir", strings.HasSuffix(label, "configuration file directory"):
-			out.Basis.Listings = append(out.Basis.Listings, value+"/*.cfg")
+			if out.Basis.Listings = append(out.Basis.Listings, value+"/*.cfg"); label == "InstalledDir" {
+				out.Folder = value
+			}
 		case strings.Contains(line, "clang version ") && line[0] != ' ', flags.HasAnyPrefix(line, clangBanner):
 		case strings.HasPrefix(line, " "):
 			words, err := driverWords(line)

@@ -52,6 +52,7 @@ func expand(ask Func, env process.Env, added, args []string, s *plan.Step, basis
 	}
 	basis.Add(out.Basis)
 	s.Expansion, s.Programs, s.Files = out.Commands, nil, nil
+	s.Warns = slices.ContainsFunc(out.Other, func(line string) bool { return strings.Contains(line, "warning: ") })
 	for _, words := range out.Commands {
 		s.Programs = append(s.Programs, words[0])
 		for i, word := range words {

@@ -39,7 +39,10 @@ type Compile struct {
 	IsWholeCall bool
 	// Precompiles says that the result is a precompiled header, of which only the origin is known by the text.
 	Precompiles bool
+	// Modules tells of the C++ modules of a pass that has been preprocessed. Optional.
+	Modules func(context.Context, *steps.Job, headers.Pass) (Modules, error)
 
+	modules  Modules
 	pass     headers.Pass
 	read     []string
 	included facts.Set
@@ -47,6 +50,13 @@ type Compile struct {
 	text     *textKey // nil if no text stands for the result
 	rich     []byte   // its messages, if they have a form that serves other calls
 	hasLinks bool
+}
+
+// Modules are what a compile has to do with those of C++.
+type Modules struct {
+	Exports bool
+	Files   []string // that it may import
+	Facts   facts.Set
 }
 
 // A Naming is an option, if there is one, whose value must differ between objects that are not the same, or have other names.
@@ -86,6 +96,8 @@ func (c *Compile) Run(ctx context.Context, j *steps.Job) (steps.Result, error) {
 func (c *Compile) needs(p *runner.Portable) error {
 	if c.included == nil {
 		return fmt.Errorf("its headers are not known: %w", c.doubt)
+	} else if c.modules.Exports {
+		return errors.New("it writes a module file")
 	}
 	p.Files = slices.Concat(p.Files, c.read, c.pass.Search.Quoted, c.pass.Search.Angled)
 	AddHeaders(p, c.included)
@@ -108,7 +120,7 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 	if helper == nil {
 		return errors.New("the command cannot be made one that preprocesses")
 	}
-	r, err := c.aside(ctx, j, helper)
+	r, err := c.Ask(ctx, j, string(plan.Preprocess), helper)
 	if err != nil {
 		return fmt.Errorf("preprocessing: %w", err)
 	}
@@ -132,7 +144,16 @@ func (c *Compile) preprocess(ctx context.Context, j *steps.Job) error {
 	for _, path := range c.dated(ctx, outline) {
 		c.included = append(c.included, c.Common.World.Observe(facts.Modified, path))
 	}
-	if c.ByText {
+	if c.Modules != nil {
+		c.modules, err = c.Modules(ctx, j, c.pass)
+		if c.included = append(c.included, c.modules.Facts...); err != nil {
+			c.included = nil
+			return err
+		}
+	}
+	if c.modules.Exports || c.modules.Files != nil { // its depfile too is known only after the compile
+		c.Common.Forgo(textAlone, "a C++ module")
+	} else if c.ByText {
 		c.text, err = c.keyByText(ctx, j, outline, dryrun.WithoutSearchPath(string(r.Stderr)))
 	}
 	return err
@@ -148,13 +169,6 @@ func (c *Compile) Surroundings() (key cache.Key, known bool) {
 		String("maps", fmt.Sprint(places.MapsIn(c.Args))).String("directory", c.text.here.Dir).Digest("found", others.Normal().Digest()).Key(), true
 }
 
-// aside runs a preprocessor beside the graph.
-func (c *Compile) aside(ctx context.Context, j *steps.Job, helper *plan.Step) (steps.Result, error) {
-	return j.Add(ctx, string(plan.Preprocess), func(ctx context.Context, j *steps.Job) (steps.Result, error) {
-		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, c.Tool, helper) })
-	}).Wait()
-}
-
 func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) {
 	start := time.Now()
 	entry, ok := j.Reuse(ctx, c.record())
@@ -167,7 +181,7 @@ func (c *Compile) reuse(ctx context.Context, j *steps.Job) (steps.Result, bool) 
 		entry, ok = j.Reuse(ctx, c.recordWithMessages(c.text.colours, steps.Record{}))
 	}
 	if depend := c.Helper(plan.ForDepfile); ok && depend != nil {
-		_, err := c.aside(ctx, j, depend)
+		_, err := c.Ask(ctx, j, string(plan.Preprocess), depend)
 		ok = err == nil
 	}
 	return steps.Result{
@@ -231,8 +245,10 @@ func (c *Compile) confirmHeaders(ctx context.Context, j *steps.Job, r steps.Resu
 	case list == "", c.doubt != nil, r.Outcome == journal.Resumed: // only a text that hides nothing is warmed
 		return nil
 	case parse == nil:
+	case c.pass.Hides != "" && c.modules.Exports: // the helper would write the module's file again
+		return errors.New(c.pass.Hides + " hides which headers the module reads")
 	case c.pass.Hides != "":
-		if _, err := c.aside(ctx, j, parse); err != nil {
+		if _, err := c.Ask(ctx, j, string(plan.Preprocess), parse); err != nil {
 			return fmt.Errorf("listing the headers: %w", err)
 		}
 	case partial == "":
@@ -245,7 +261,7 @@ func (c *Compile) confirmHeaders(ctx context.Context, j *steps.Job, r steps.Resu
 		return errors.New("the compile has left no list of its headers")
 	}
 	compiled = append(compiled, c.pass.Source)
-	if path := c.firstNotIn(compiled, c.read); path != "" {
+	if path := c.firstNotIn(compiled, slices.Concat(c.read, c.modules.Files)); path != "" {
 		return fmt.Errorf("the compile read %s, and the preprocessor did not", path)
 	}
 	if path := c.firstNotIn(c.read, compiled); path != "" && list != partial {

@@ -79,6 +79,13 @@ func Resumable(t *Tool, source, text string) *runner.Resumable {
 	return &runner.Resumable{ID: id, Source: source, Label: t.String(), Text: text}
 }
 
+// Ask runs a helper beside the graph, here, under a kind of its own.
+func (t *Tool) Ask(ctx context.Context, j *steps.Job, kind string, helper *plan.Step) (steps.Result, error) {
+	return j.Add(ctx, kind, func(ctx context.Context, j *steps.Job) (steps.Result, error) {
+		return j.InSlot(ctx, func(ctx context.Context) (process.Result, error) { return inEnglish(ctx, t, helper) })
+	}).Wait()
+}
+
 // inEnglish runs a helper whose words are for warpcc alone.
 func inEnglish(ctx context.Context, t *Tool, helper *plan.Step) (process.Result, error) {
 	command := t.Program.Command(helper.Args, scratch.Private)

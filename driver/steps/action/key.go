@@ -22,7 +22,7 @@ import (
 var mereNames = []string{
 	"-D", "-U", "-MT", "-main-file-name", "--orig_src_file_name", "--orig_src_path_name", "--frandom-seed",
 	"-frandom-seed", "-dumpbase", "--host-ccbin", "-fprofile-instrument-path", "-fprofile-instr-generate", "--ident",
-	"-MQ", "-coverage-data-file", "-fprofile-generate",
+	"-MQ", "-coverage-data-file", "-fprofile-generate", "-fdeps-target",
 }
 
 // Keys make those of one step. Their fields must be set before the first is made.
@@ -74,12 +74,17 @@ func (k Keys) For(s *plan.Step, here places.Place) *Keys {
 	return k.anew()
 }
 
+// listOptions name a file of clang's of which only the content counts.
+var listOptions = []string{"-fsanitize-ignorelist", "-fdepfile-entry"}
+
 // withoutFolders leaves the last part of each word that is the full path of a program, or of a file whose content is in the key.
 func withoutFolders(words, files []string) []string {
 	words = slices.Clone(words)
 	for i, word := range words {
 		if filepath.IsAbs(word) && slices.Contains(files, word) {
 			words[i] = filepath.Base(word)
+		} else if option, path, _ := strings.Cut(word, "="); slices.Contains(listOptions, option) && slices.Contains(files, path) {
+			words[i] = option
 		}
 	}
 	return words

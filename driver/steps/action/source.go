@@ -97,6 +97,9 @@ func (s *Source) askingAssembler() *plan.Step {
 func (s *Source) pass() headers.Pass {
 	pass := headers.PassOf(s.Step)
 	pass.Text, pass.AssemblesUnseen = s.Named[plan.Text], pass.AssemblesUnseen && s.assembler() == nil
+	if len(s.Placed) > 0 {
+		pass.Output = s.Placed[0].To
+	}
 	return pass
 }
 

@@ -58,7 +58,16 @@ func (c *Compile) keyByText(ctx context.Context, j *steps.Job, outline *headers.
 	isInput := func(word string) bool {
 		return filepath.Base(word) == filepath.Base(pass.Source) && world.Stat(word).ID == world.Stat(pass.Source).ID || known && headers.IsPrecompiled(word)
 	}
-	s := headers.AfterPreprocessor(c.Step, isInput, c.NamesOutput || c.Effects.May(flags.OutputName))
+	namesOutput := c.NamesOutput || c.Effects.May(flags.OutputName)
+	s := headers.AfterPreprocessor(c.Step, isInput, namesOutput)
+	if !namesOutput && len(c.Placed) > 0 {
+		s.Drop("-o" + c.Placed[0].To)
+		s.Drop("--output=" + c.Placed[0].To)
+	}
+	for _, words := range append([][]string{s.Args}, s.Expansion...) { // no output holds the name of this one
+		(&plan.Step{Args: words}).Set("--serialize-diagnostics", "")
+		(&plan.Step{Args: words}).Set("-serialize-diagnostic-file", "")
+	}
 	k.colours = dropIdle(s, c.Effects)
 	s.Set(c.Naming.Option, "")
 	rest := c.Keys.For(s, k.here)
@@ -77,6 +86,7 @@ func (c *Compile) keyByText(ctx context.Context, j *steps.Job, outline *headers.
 			h.String("found", filepath.Base(f.Name))
 		}
 	}
+	warnings = places.WithoutColour(escapesOf().link.ReplaceAllString(warnings, ""))
 	k.rest = h.String("warnings", string(places.WithoutFolders([]byte(warnings), files))).Key()
 	k.key = cache.NewHasher("by text").Digest("text", k.Code).Digest("rest", cache.Digest(k.rest)).Key()
 	return k, nil
@@ -142,6 +152,8 @@ func dropIdle(s *plan.Step, effects flags.Effects) (colours []string) {
 		switch {
 		case strings.HasPrefix(word, "-frandom-seed="): // clang's driver drops it
 			return s.Expansion != nil && !slices.Contains(proper, word)
+		case word == "-c":
+			return slices.Contains(proper, "-fsyntax-only") && !s.Warns
 		case word != "-L" && flags.HasAnyPrefix(word, linkOptions): // clang warns that they are unused
 			return s.Expansion != nil && !slices.Contains(proper, "-cc1")
 		}

@@ -2,6 +2,13 @@
 //
 // A project is a few constructs and options, each a template with choices in it. Text, layout, options, variables and
 // file times are all such choices, and an edit takes another alternative at one of them.
+//
+// The edits change a project's text, options, variables and mtimes, and move it between checkouts and users. The test
+// also fails if too few edits hit or take a shortcut. To cover something new, add a row to constructs.go or options.go.
+//
+// Each project is a subtest. This runs one again, and keeps each state up to the difference:
+//
+//	go test ./cmd/warpcc -run 'TheBareResult$/^gcc$/^17$' -artifacts -outputdir /tmp -v
 package grammar
 
 import (

@@ -117,7 +117,7 @@ func (r *run) cmdLikeBare(ts *testscript.TestScript, negated bool, args []string
 	}
 	got.report(ts, negated)
 	// The real compiler always agrees with itself. Only verify runs it besides warpcc's own work.
-	if ran := r.ranAsGiven(args) && !r.ranPlain(ts, args); ran != passesThrough && ts.Getenv("WARPCC_VERIFY") == "" {
+	if ran := r.ranAsGiven(args) && !r.ranPlain(args); ran != passesThrough && ts.Getenv("WARPCC_VERIFY") == "" {
 		ts.Fatalf("the real compiler ran the whole command: %t; -passthrough says to expect that\n%s", ran, capture(ts, "warpcc", "explain").stdout)
 	}
 	if err := compare.Diagnostics([]byte(got.stdout), []byte(want.stdout)); err != nil {

@@ -1,5 +1,17 @@
 // Package harness runs testscript files against warpcc and the real compilers.
-// docs/testing.md has an example.
+//
+//	# compilers: nvcc12 nvcc13 clang19 clang22 hip
+//	like-bare $COMPILER $FLAGS $ARCH2 -c a.cu -o a.o
+//	ran $DEVICE_PASS 2
+//	like-bare $COMPILER $FLAGS $ARCH2 -c a.cu -o a.o
+//	ran-nothing
+//
+//	-- a.cu --
+//	__global__ void k(int* p) { *p = 1; }
+//
+// A script runs once for each name of toolbox.Compilers or toolbox.HostCompilers on its first line, by default
+// nvcc12. "make test" takes the first and one other. The compiler's name and traits, such as [nvcc], [hip] and
+// [host], are conditions, and so is [long].
 //
 // A script has these variables. Write them without braces, since they stand for any number of arguments.
 //

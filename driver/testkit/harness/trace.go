@@ -162,10 +162,13 @@ func (r *run) ranAsGiven(command []string) bool {
 }
 
 // ranPlain reports whether a command was carried out as a plain compile, whose one step may be the command as it was given.
-func (r *run) ranPlain(ts *testscript.TestScript, command []string) bool {
+func (r *run) ranPlain(command []string) bool {
 	asked := slices.ContainsFunc(r.programs, func(p program) bool { return slices.Equal(p.argv, append([]string{"-###"}, command[1:]...)) })
 	preprocessed := slices.ContainsFunc(r.programs, func(p program) bool { return strings.Contains(p.args, "-Xpreprocessor -v") })
-	return asked && (preprocessed || ts.Getenv("TOOLKIT") == "") // assembly is not, and a host compiler has no toolkit
+	needsNone := slices.ContainsFunc(command, func(word string) bool {
+		return word == "assembler" || slices.Contains([]string{".s", ".i", ".ii", ".pcm"}, filepath.Ext(word))
+	})
+	return asked && (preprocessed || needsNone)
 }
 
 func (r *run) cmdRanNothing(ts *testscript.TestScript, negated bool, args []string) {

@@ -86,6 +86,7 @@ func HostCompilers() []Compiler {
 		{Name: "gcc16", Traits: []string{"host"}, Program: Path("gcc-16", "bin", "x86_64-conda-linux-gnu-gcc")},
 		{Name: "host19", Traits: []string{"host"}, Program: "clang-19"},
 		{Name: "host22", Traits: []string{"host"}, Program: "clang-22"},
+		{Name: "host23", Traits: []string{"host"}, Program: Path("clang-23", "bin", "clang"), LongOnly: true},
 	}
 }
 
