@@ -67,7 +67,7 @@ func (p Place) shapeOf(names []string, mayMove func(folder string) bool, kin fun
 	}
 	for i, name := range names {
 		if folder := folderOf(name); strings.Trim(folder, "./") != "" && (p.asSpelled || isPlain(name)) && mayMove(folder) {
-			shape[i] = strconv.FormatBool(name[0] == '/') + " " + name[len(folder):]
+			shape[i] = "*/" + name[len(folder):]
 		} else {
 			shape[i] = "=" + name
 		}
