@@ -181,21 +181,54 @@ func (p *prober) uses(operator, text, asker string, m macro) error {
 	return nil
 }
 
-// literal notes an operand that is a header's name, unless macros can change it.
+// literal notes an operand that is a header's name, and each name that macros can make of it.
 func (p *prober) literal(operand, asker string, m macro, expanded bool) bool {
 	inc, ok := headerName(operand)
-	if ok && !inc.quoted {
-		for word := range wordsOf(inc.name) {
-			renames := func(d macro) bool { return d.params == "" && d.body != word }
-			if slices.Contains(m.parameters(), word) || (expanded || m.name != "") && slices.ContainsFunc(p.macros.named(word), renames) {
-				return false
-			}
-		}
+	if !ok {
+		return false
 	}
-	if ok {
+	names := []string{inc.name}
+	if !inc.quoted && (expanded || m.name != "") {
+		names = p.spellings(inc.name, m.parameters())
+	}
+	for _, inc.name = range names {
 		p.probes = append(p.probes, probe{include: inc, asker: asker})
 	}
-	return ok
+	return names != nil
+}
+
+// spellings returns what a name may expand to, as where glibc defines the first word of <fcntl.h>.
+// It returns nil unless each macro stands for one word.
+func (p *prober) spellings(name string, parameters []string) []string {
+	const most = 64
+	names := []string{""}
+	for name != "" {
+		word, rest := lex.CutWord(name)
+		if word == "" {
+			word, rest = name[:1], name[1:]
+		}
+		words := []string{word}
+		for i := 0; i < len(words); i++ {
+			for _, d := range p.macros.named(words[i]) {
+				if first, _ := lex.CutWord(d.body); d.params == "" && (first == "" || first != d.body) {
+					return nil
+				} else if d.params == "" && !slices.Contains(words, d.body) {
+					words = append(words, d.body)
+				}
+			}
+		}
+		if slices.Contains(parameters, word) || len(names)*len(words) > most {
+			return nil
+		}
+		var longer []string
+		for _, start := range names {
+			for _, word := range words {
+				longer = append(longer, start+word)
+			}
+		}
+		names, name = longer, rest
+	}
+	return names
 }
 
 // named notes an operand that is a macro, if each of its definitions is a header's name.

@@ -98,6 +98,8 @@ func TestFactsFailExactlyWhenTheTextChanges(t *testing.T) {
 		"a probe turns true":        {source: "#if __has_include(<s/h.h>)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/s/h.h": ""}},
 		"a probe turns false":       {source: "#if __has_include(\"h.h\")\n1\n#endif", before: files{"src/h.h": ""}, after: files{"src/h.h": "gone"}},
 		"a forwarded probe":         {source: "#define A(x) __has_include(x)\n#define B(y) A(y)\n#if B(<h.h>)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/h.h": ""}},
+		"a renamed probe":           {source: "#define D E\n#define E s\n#define A(x) __has_include(x)\n#if A(<D/h.h>)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/s/h.h": ""}},
+		"a probe not renamed":       {source: "#if 0\n#define D s\n#endif\n#define A(x) __has_include(x)\n#if A(<D/h.h>)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/D/h.h": ""}},
 		"an aliased probe":          {source: "#define A __has_include\n#if A(<h.h>)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/h.h": ""}},
 		"a named probe":             {source: "#define H <h.h>\n#if defined(__has_include) && __has_include(H)\n1\n#endif", before: files{"b/x": ""}, after: files{"b/h.h": ""}},
 		"a probe in a macro":        {source: "#include <m.h>\n#if HAVE\n1\n#endif", before: files{"b/m.h": `#define HAVE __has_include("h.h")`}, after: files{"src/h.h": ""}},
@@ -149,7 +151,7 @@ func TestDoubts(t *testing.T) {
 		`asm(".include \"data\"");`:                                                ".include",
 		"#define S(x) #x\n#if __has_include(S(h.h))\n#endif":                       "cannot be worked out",
 		"#define HAS(x) __has_include(<x.h>)\n#if HAS(h)\n#endif":                  "cannot be worked out",
-		"#define D s\n#define HAS(x) __has_include(x)\n#if HAS(<D/h.h>)\n#endif":   "cannot be worked out",
+		"#define D s/t\n#define HAS(x) __has_include(x)\n#if HAS(<D/h.h>)\n#endif": "cannot be worked out",
 		"#define H \"/dev/null\"\n#include H":                                      "no include",
 	} {
 		t.Chdir(t.TempDir())
