@@ -22,6 +22,8 @@ type Command struct {
 	Plain bool
 	// Prefix is the command, such as "distcc gcc", that takes Args in the compiler's place. Only a plain one has any.
 	Prefix []string
+	// Scans says that Prefix is clang-scan-deps, which prints the modules of the source and writes only its depfile.
+	Scans bool
 	// ModuleFile is where a plain one writes the interface of a C++ module.
 	ModuleFile string
 	// Unknown says that the program is no compiler, and so may be a wrapper of one.

@@ -76,7 +76,7 @@ func (c Command) Outputs() []string {
 	inv := c.Inv
 	output, named := inv.Last("o")
 	switch {
-	case output == "-", (inv.Has("fsyntax-only") || c.Analysis() == "text") && !c.OnlyPreprocesses():
+	case c.Scans, output == "-", (inv.Has("fsyntax-only") || c.Analysis() == "text") && !c.OnlyPreprocesses():
 		return nil
 	case named:
 		return []string{output}
@@ -100,7 +100,7 @@ func (c Command) Outputs() []string {
 
 // SideFiles returns those that options may make the compiler write beside the command's one object.
 func (c Command) SideFiles() []string {
-	if !c.hasSideFiles() {
+	if !c.hasSideFiles() || c.Scans {
 		return nil
 	}
 	var files []string

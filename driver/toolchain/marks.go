@@ -31,6 +31,7 @@ var toolMarks = []struct{ name, mark string }{
 	{"clang-offload-packager", "A utility for bundling"},
 	{"clang-offload-bundler", "unbundle"},
 	{"clang-linker-wrapper", "linker-path"},
+	{"clang-scan-deps", "Error while scanning dependencies"},
 }
 
 // A Driver is the usual name of a compiler, whatever its file is called.

@@ -1,9 +1,11 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/settings"
@@ -23,6 +25,24 @@ func behindFarm(s *settings.Settings, call Call) (command.Command, bool) {
 	}
 	cmd, err := direct(s, Call{Role: Launcher, Program: call.Args[0], Args: call.Args[1:], Env: call.Env})
 	return cmd, err == nil && takesPrefix(cmd)
+}
+
+// behindScanner returns the compile in CMake's call of clang-scan-deps, if that is installed beside the compiler and so finds the same headers.
+func behindScanner(s *settings.Settings, call Call) (command.Command, bool) {
+	options := []string{"-format=p1689", "--"}
+	n := len(options)
+	if call.Role != Launcher || !strings.HasPrefix(filepath.Base(call.Program), "clang-scan-deps") || len(call.Args) <= n || !slices.Equal(call.Args[:n], options) {
+		return command.Command{}, false
+	}
+	scanner, errFind := call.Env.LookPath(call.Program)
+	realScanner, errScanner := filepath.EvalSymlinks(scanner)
+	realCompiler, errCompiler := filepath.EvalSymlinks(call.Args[n])
+	if cmp.Or(errFind, errScanner, errCompiler) != nil || filepath.Dir(realScanner) != filepath.Dir(realCompiler) {
+		return command.Command{}, false
+	}
+	cmd, err := direct(s, Call{Role: Launcher, Program: call.Args[n], Args: call.Args[n+1:], Env: call.Env})
+	cmd.Scans, cmd.Prefix = true, append([]string{scanner}, call.Args[:n+1]...)
+	return cmd, err == nil && cmd.Plain && !cmd.OnlyPreprocesses()
 }
 
 // takesPrefix is false for a compiler that a farm's client has started, which would refuse to be called again.

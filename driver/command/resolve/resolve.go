@@ -68,6 +68,9 @@ func Command(s *settings.Settings, call Call) (command.Command, error) {
 	if cmd, ok := behindFarm(s, call); ok {
 		return withPrefix(cmd, []string{call.Program}, call.Args[0])
 	}
+	if cmd, ok := behindScanner(s, call); ok {
+		return cmd, nil
+	}
 	cmd, err := direct(s, call)
 	if err != nil || len(s.Prefix) == 0 || !takesPrefix(cmd) {
 		return cmd, err

@@ -17,7 +17,9 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	s := common.Plan.Steps[0]
 	source := action.NewSource(common, s)
 	source.Kept = false // the call's own record is this step's
-	if compilesModule(s) {
+	if cmd.Scans {
+		return []steps.Action{scan{source}}
+	} else if compilesModule(s) {
 		return []steps.Action{moduleCompile{source}}
 	} else if !headers.Preprocesses(s) {
 		return []steps.Action{source}
@@ -38,7 +40,10 @@ func makesCode(cmd command.Command, s *plan.Step) bool {
 // preprocessFirst gives the step the helpers of an [action.Compile].
 func preprocessFirst(cmd command.Command, p *plan.Plan) {
 	s := p.Steps[0]
-	if !headers.Preprocesses(s) {
+	if cmd.Scans {
+		askScanner(cmd, s)
+		return
+	} else if !headers.Preprocesses(s) {
 		return
 	}
 	pre, list, depfile := preprocessor{cmd, s}, action.PrivateTo(s, ".read"), ""

@@ -38,6 +38,9 @@ func isModuleOption(word string) bool {
 
 // checkModules returns an error unless the compiler proper was told of modules only what the command line shows.
 func checkModules(cmd command.Command, s *plan.Step) error {
+	if cmd.Scans {
+		return checkScan(cmd, s)
+	}
 	for _, words := range s.Expansion {
 		proper := plan.Step{Args: words}
 		written := slices.Concat(proper.Values("-fmodule-output"), proper.Values("-fdeps-file"))

@@ -163,6 +163,9 @@ func (r *run) ranAsGiven(command []string) bool {
 
 // ranPlain reports whether a command was carried out as a plain compile, whose one step may be the command as it was given.
 func (r *run) ranPlain(command []string) bool {
+	if strings.HasPrefix(command[0], "clang-scan-deps") {
+		return slices.ContainsFunc(r.programs, func(p program) bool { return strings.Contains(p.args, "-E -v /dev/null") })
+	}
 	asked := slices.ContainsFunc(r.programs, func(p program) bool { return slices.Equal(p.argv, append([]string{"-###"}, command[1:]...)) })
 	preprocessed := slices.ContainsFunc(r.programs, func(p program) bool { return strings.Contains(p.args, "-Xpreprocessor -v") })
 	needsNone := slices.ContainsFunc(command, func(word string) bool {
