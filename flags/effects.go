@@ -9,7 +9,7 @@ import (
 
 // An Effect is something that an option makes a tool do besides compiling, and that bears on some shortcut.
 // Options are judged as the tool receives them, so a script, a variable or a specs file hides none.
-type Effect uint16
+type Effect uint32
 
 // The effects. One that reads or writes files which cannot be named is an [Obstacle] instead.
 const (
@@ -29,6 +29,8 @@ const (
 	Offsets
 	// OutputName says that the name of the output reaches it.
 	OutputName
+	// SourceName says that the path of the source does, as it is spelled, and not that of the working directory.
+	SourceName
 	// CommandLine says that the command is recorded, with any option that warpcc would add.
 	CommandLine
 	// LaterLink says that the output holds options and code for the tools of a later link.

@@ -132,7 +132,8 @@ var clangEffects = effectTable{
 	{0, `-fsanitize-merge -fsanitize-ignorelist -fsanitize-system-ignorelist -fsanitize-memory-* -fsanitize-cfi-* -fsanitize-thread-*`},
 	{Lines, `-fsanitize-coverage-*`},
 	{profiles, `-fprofile-instrument -fprofile-instrument-* -fprofile-sample-use`},
-	{profiles &^ Folder, `-fprofile-instrument-use -fprofile-instrument-use-path`},
+	{WholeUnit | IncludeOrder, `-fprofile-instrument=clang`},                                          // it knows functions by their names and structure
+	{WholeUnit | IncludeOrder | SourceName, `-fprofile-instrument-use -fprofile-instrument-use-path`}, // by which it knows static functions
 	{profiles | OutputName, `-coverage-data-file -coverage-notes-file`},
 	{profiles | Source, `-fcoverage-mapping -fcoverage-mcdc`},
 }

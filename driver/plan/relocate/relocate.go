@@ -93,7 +93,10 @@ func (m Move) Apply(p *plan.Plan, expand func() error) error {
 
 // RecordsPlace reports whether options let the true paths reach the outputs of a plan, so that no base directory makes it a hit elsewhere.
 func RecordsPlace(p *plan.Plan) bool {
-	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return s.Effects().RecordsDirectory() || s.Effects().NamesFiles() })
+	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
+		effects := s.Effects()
+		return effects.RecordsDirectory() || effects.NamesFiles() || effects.May(flags.SourceName)
+	})
 }
 
 // ownMaps returns the options that make __FILE__ relative where the user has no map of that folder, and that name the scratch folder as a temporary one.

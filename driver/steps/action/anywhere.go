@@ -29,6 +29,9 @@ func (t *Tool) PlaceOf(files, seen []string) places.Place {
 	p := places.Place{
 		Dir: t.Common.World.Observe(facts.Call, facts.Directory).Value, Files: files, Fixed: t.Effects.NamesFiles(), Wraps: headers.WrapsMessages(t.Step),
 	}
+	if t.Effects.Surely(flags.SourceName) != "" {
+		p.Seen = slices.Clone(files) // of which the source is one, and no prefix map applies
+	}
 	maps := places.MapsIn(words.Args)
 	if p.See(seen, maps); t.Effects.Surely(flags.DebugFolder) != "" {
 		p.Record(cmp.Or(words.Value("-fdebug-compilation-dir"), p.Dir), maps, words.Has("-cc1"))

@@ -75,7 +75,7 @@ func (k Keys) For(s *plan.Step, here places.Place) *Keys {
 }
 
 // listOptions name a file of clang's of which only the content counts.
-var listOptions = []string{"-fsanitize-ignorelist", "-fdepfile-entry"}
+var listOptions = []string{"-fsanitize-ignorelist", "-fdepfile-entry", "-fprofile-use", "-fprofile-instr-use", "-fprofile-instrument-use-path"}
 
 // withoutFolders leaves the last part of each word that is the full path of a program, or of a file whose content is in the key.
 func withoutFolders(words, files []string) []string {
