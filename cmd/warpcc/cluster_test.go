@@ -130,6 +130,18 @@ func TestDeviceLinkRunsOnTheExecutor(t *testing.T) {
 	})
 }
 
+func TestLinkBelowTheLinkerWrapperRunsOnTheExecutor(t *testing.T) {
+	forEachExecutor(t, func(t *testing.T, url string) {
+		s := newSite(t).useExecutor(url)
+		s.write("f.hip", "__attribute__((device, used)) int f(int x) { return x + 1; }\n")
+		argv := append([]string{compilerNamed(t, "host22").Program}, strings.Fields("--offload-new-driver --offload-arch=gfx90a -nogpuinc -nogpulib -cuid=f -c f.hip")...)
+		s.run(argv...)
+		require.NoError(t, os.Rename(s.path("f.o"), s.path("bare.o")))
+		s.build(unit{s.wrapped(argv...), s.path("f.o"), s.path("bare.o")})
+		assert.Regexp(t, "on the executor: .*lld gfx90a", s.run(s.wrapped("explain")...))
+	})
+}
+
 func TestWorkerWritesForThisTerminal(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "TERM=xterm").useExecutor(servers.StartExecutor(t).URL)
