@@ -17,11 +17,12 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	s := common.Plan.Steps[0]
 	source := action.NewSource(common, s)
 	source.Kept = false // the call's own record is this step's
-	if cmd.Scans {
+	switch {
+	case cmd.Scans:
 		return []steps.Action{scan{source}}
-	} else if compilesModule(s) {
+	case compilesModule(s):
 		return []steps.Action{moduleCompile{source}}
-	} else if !headers.Preprocesses(s) {
+	case !headers.Preprocesses(s):
 		return []steps.Action{source}
 	}
 	c := &action.Compile{

@@ -79,7 +79,7 @@ func nameIn(text []byte) (name string, ok bool) {
 	for {
 		word, rest := lex.CutWord(lex.SkipBlank(text))
 		switch {
-		case len(word) == 0 && (len(rest) == 0 || !strings.Contains(`.:\`, string(rest[:1]))):
+		case len(word) == 0 && (len(rest) == 0 || strings.IndexByte(`.:\`, rest[0]) < 0):
 			return name, len(rest) > 0 && (rest[0] == ';' || rest[0] == '[')
 		case len(word) == 0:
 			word, rest = rest[:1], rest[1:]
