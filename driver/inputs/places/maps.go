@@ -2,6 +2,7 @@ package places
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -64,12 +65,14 @@ func (p *Place) Record(dir string, maps []Map, byClang bool) {
 	}
 	dir = spell(dir)
 	p.Debug = []string{dir + "/"}
-	for _, file := range p.Files {
+	for i, file := range p.Files {
 		if strings.HasSuffix(file, "//") { // gcc's marker of the working directory
 			continue
 		}
 		name := spell(file)
-		p.Debug = append(p.Debug, name)
+		if p.Debug = append(p.Debug, name); name != file {
+			p.renamed = append(p.renamed, strconv.Itoa(i))
+		}
 		// clang parts a full path after the folders that it has in common with the directory.
 		if common := commonFolder(name, dir+"/"); byClang && len(common) > 1 && common[0] == '/' {
 			p.Debug = append(p.Debug, common, strings.TrimLeft(name[len(common):], "/"))

@@ -37,6 +37,8 @@ type Place struct {
 	// Wraps says that the lines of messages are broken by their length.
 	Wraps bool
 
+	// renamed holds the numbers of the files to which a map gives another name in debug records. gcc's DWARF 4 lists those twice.
+	renamed []string
 	// asSpelled says that the tool takes a backslash for a letter.
 	asSpelled bool
 }
@@ -50,7 +52,7 @@ func (p Place) Shape() cache.Digest {
 	for i, id := range p.IDs {
 		ids[i] = strconv.Itoa(len(id))
 	}
-	h := cache.NewHasher("shape").Strings("seen", p.Seen).Strings("ids", ids)
+	h := cache.NewHasher("shape").Strings("seen", p.Seen).Strings("ids", ids).Strings("renamed", p.renamed)
 	// Tools list each folder of their debug records once, and gcc keeps the shortest strings apart from the others.
 	const shortest = len("/abc/")
 	h.Strings("files", p.shapeOf(p.Files, func(string) bool { return true }, filepath.Clean))
