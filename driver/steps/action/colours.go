@@ -108,11 +108,17 @@ func (c *Compile) fitsTerminal(messages []byte) bool {
 	})
 }
 
-// ownLook returns that of the compiler's messages for this call. clang's dry run tells it, and gcc is asked for a warning.
+// ownLook returns that of the compiler's messages for this call. The compiler is asked for a warning, unless clang's dry run tells.
+// From clang 23 on, that leaves a terminal to the compiler proper.
 func (c *Compile) ownLook(ctx context.Context) (look, error) {
 	proper := c.Expansion[0]
+	colour := escapesOf().gccColour
 	if c.pass.ByClang() {
-		return look{colours: slices.Contains(proper, "-fcolor-diagnostics")}, nil
+		_, isTerminal := process.Columns()
+		if forced := slices.Contains(proper, "-fcolor-diagnostics"); forced || !isTerminal {
+			return look{colours: forced}, nil
+		}
+		proper, colour = c.Args, escapesOf().clangColour
 	}
 	sample := PrivateTo(c.Step, ".sample.c")
 	if err := os.WriteFile(sample, []byte("#warning\n"), 0o600); err != nil {
@@ -125,7 +131,7 @@ func (c *Compile) ownLook(ctx context.Context) (look, error) {
 	if err != nil {
 		return look{}, errors.New(err.Error()) // no failure of the source
 	}
-	return look{escapesOf().gccColour.Match(answer.Stderr), escapesOf().link.Match(answer.Stderr)}, nil
+	return look{colour.Match(answer.Stderr), escapesOf().link.Match(answer.Stderr)}, nil
 }
 
 func (c *Compile) inLook(rich []byte, own look) []byte {
