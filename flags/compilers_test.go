@@ -103,7 +103,8 @@ func TestNVCCTableHasTheRightArity(t *testing.T) {
 			var out string
 			known := slices.ContainsFunc(installed, func(nvcc string) bool {
 				out, _ = output(t, nvcc, spelling+"=?")
-				return !strings.Contains(out, "Unknown option")
+				isThreads := strings.HasPrefix(spelling, "-tile") && strings.Contains(out, "expected a number") // read as -t
+				return !strings.Contains(out, "Unknown option") && !isThreads
 			})
 			if known {
 				assert.Equal(t, o.form&bare != 0, strings.Contains(out, "no argument expected"), "%s: %s", spelling, out)

@@ -84,8 +84,8 @@ func TestArgs(t *testing.T) {
 
 func TestNotUnderstood(t *testing.T) {
 	for line, want := range map[string]string{
-		"-c a.cu -fPIC":       "no option -fPIC",
-		"-c a.cu -oa.o":       "no option -oa.o",
+		"-c a.cu -fPIC":       "-fPIC is unknown to warpcc",
+		"-c a.cu -oa.o":       "-oa.o is unknown to warpcc",
 		"-c a.cu -o":          "-o needs a value",
 		`-c a.cu -DA="`:       "quote",
 		"-optf missing":       "option file missing",

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/warpcc/warpcc/driver/inputs/places"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
 	"github.com/warpcc/warpcc/flags"
@@ -38,18 +39,24 @@ var clangTools = []clangTool{
 const (
 	hipWrapperExtension = ".mcin"
 	hipWrapperStart     = "#       HIP Object Generator\n"
-	hipWrapperEnd       = ".section .note.GNU-stack, \"\", @progbits\n"
 )
 
 func isHIPWrapper(arg string) bool { return strings.HasSuffix(arg, hipWrapperExtension) }
 
-// cutHIPWrapper takes that file out of a dry run. It ends with the note for the stack, and the driver's warnings may follow.
+// cutHIPWrapper takes that file out of a dry run. The driver's warnings or its commands follow it.
 func cutHIPWrapper(text string) (wrapper, rest string) {
-	before, after, found := strings.Cut(text, hipWrapperStart)
-	if body, after, ends := strings.Cut(after, hipWrapperEnd); found && ends {
-		return hipWrapperStart + body + hipWrapperEnd, before + after
+	start := strings.Index(text, hipWrapperStart)
+	if start < 0 {
+		return "", text
 	}
-	return "", text
+	end := start
+	for line := range strings.Lines(text[start:]) {
+		if strings.HasPrefix(line, ` "`) || strings.Contains(places.WithoutColour(line), ": warning: ") {
+			break
+		}
+		end += len(line)
+	}
+	return text[start:end], text[:start] + text[end:]
 }
 
 var clangRandomPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(-[0-9a-f]{6})+(\.[a-z]+)$`) })
@@ -193,7 +200,7 @@ func addOutput(p *plan.Plan, names *dryrun.Namer, s *plan.Step, option, file, na
 // isUsersLldOption reports whether arg is an option that clang does not give lld by itself.
 func isUsersLldOption(arg string) bool {
 	own := []string{"-flavor", "-m", "-o", "-shared", "--no-undefined", "--whole-archive", "--no-whole-archive"}
-	return strings.HasPrefix(arg, "-plugin-opt=dwo_dir") || flags.HasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
+	return flags.HasAnyPrefix(arg, []string{"-", "@"}) && !slices.Contains(own, arg) &&
 		!flags.HasAnyPrefix(arg, []string{"-plugin-opt=", "--lto-CGO", "--lto-O", "--lto-partitions=", "--compress-debug-sections="})
 }
 

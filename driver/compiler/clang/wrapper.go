@@ -123,7 +123,7 @@ func (w *wrapper) programs(ctx context.Context, j *steps.Job, trial *plan.Step) 
 	world := w.Common.World
 	for _, words := range out.Commands {
 		name := filepath.Base(words[0])
-		switch option := slices.IndexFunc(words, isUsersLldOption); {
+		switch option := slices.IndexFunc(words, mayNameFiles); {
 		case name == standInName && option >= 0:
 			return "", 0, errors.New("lld's " + words[option])
 		case name == standInName:
@@ -144,6 +144,11 @@ func (w *wrapper) programs(ctx context.Context, j *steps.Job, trial *plan.Step) 
 		w.found = append(w.found, world.ObserveAll(basis)...)
 	}
 	return lld, count, nil
+}
+
+// mayNameFiles is also true where lld splits debug records off, which the wrapper has it put beside the user's output.
+func mayNameFiles(option string) bool {
+	return isUsersLldOption(option) || strings.HasPrefix(option, "-plugin-opt=dwo_dir")
 }
 
 // A deviceLink is a step that the wrapper has asked for. Its files are none of the graph's, and their names stand for their content.
