@@ -18,11 +18,9 @@ func actions(cmd command.Command, common *action.Common, take compiler.Shortcuts
 	source := action.NewSource(common, s)
 	source.Kept = false // the call's own record is this step's
 	switch {
-	case cmd.Scans:
-		return []steps.Action{scan{source}}
-	case compilesModule(s):
+	case compilesModule(s) && !cmd.Scans:
 		return []steps.Action{moduleCompile{source}}
-	case !headers.Preprocesses(s):
+	case cmd.Scans, !headers.Preprocesses(s):
 		return []steps.Action{source}
 	}
 	c := &action.Compile{

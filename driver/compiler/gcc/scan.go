@@ -1,21 +1,16 @@
 package gcc
 
 import (
-	"context"
 	"errors"
 	"slices"
 
 	"github.com/warpcc/warpcc/driver/command"
-	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/plan/dryrun"
-	"github.com/warpcc/warpcc/driver/steps"
-	"github.com/warpcc/warpcc/driver/steps/action"
 )
 
-// A scan is the action of clang-scan-deps, which stands before a compile as its prefix. It reads
-// directives alone, so no text is made: its depfile lists the headers, and the compiler tells the search path.
-type scan struct{ *action.Source }
+// clang-scan-deps stands before a compile as its prefix. It reads directives alone, so no
+// text is made: its depfile lists the headers, and the compiler tells the search path.
 
 // checkScan returns an error unless that depfile has all that the scanner reads.
 func checkScan(cmd command.Command, s *plan.Step) error {
@@ -32,11 +27,4 @@ func askScanner(cmd command.Command, s *plan.Step) {
 	s.Programs = append(s.Programs, cmd.Prefix[0])
 	s.Name(plan.Headers, s.Outputs[0])
 	s.AddHelper(plan.ForSearchPath, &plan.Step{Kind: plan.Preprocess, Tool: s.Tool, Args: dryrun.SearchArgs(preprocessor{cmd, s}.without(nil))})
-}
-
-// Discover adds the working directory, with which the scanner completes paths.
-func (s scan) Discover(ctx context.Context, j *steps.Job, r steps.Result) steps.Findings {
-	found := s.Source.Discover(ctx, j, r)
-	found.Discovered = append(found.Discovered, s.Common.World.Observe(facts.Call, facts.Directory))
-	return found
 }
