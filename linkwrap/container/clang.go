@@ -58,3 +58,39 @@ func OffloadBinaries(data []byte) (all []OffloadBinary, err error) {
 	})
 	return all, err
 }
+
+// An OffloadImage is what an offload binary holds.
+type OffloadImage struct {
+	ImageKind, OffloadKind uint16
+	Flags                  uint32
+	Strings                [][2]string // keys and values
+	Arch                   string
+	Data                   []byte
+}
+
+// Image reads a binary of version 1.
+func (b OffloadBinary) Image() (image OffloadImage, _ error) {
+	type entry struct {
+		ImageKind, OffloadKind uint16
+		Flags                  uint32
+		StringsAt, Strings     uint64
+		ImageAt, ImageSize     uint64
+	}
+	e, err := DecodeAt[entry](b.Data, b.EntryAt)
+	if err != nil || b.Version != 1 {
+		return image, ErrMalformed
+	}
+	image = OffloadImage{ImageKind: e.ImageKind, OffloadKind: e.OffloadKind, Flags: e.Flags}
+	for i := range e.Strings {
+		pair, err := DecodeAt[[2]uint64](b.Data, e.StringsAt+16*i)
+		if err != nil {
+			return image, err
+		}
+		key, value := string(CString(b.Data, pair[0])), string(CString(b.Data, pair[1]))
+		if image.Strings = append(image.Strings, [2]string{key, value}); key == "arch" {
+			image.Arch = value
+		}
+	}
+	image.Data, err = Span(b.Data, e.ImageAt, e.ImageSize)
+	return image, err
+}

@@ -1,6 +1,6 @@
 // Package container reads the files that hold GPU code: fatbins, clang's offload bundles and offload binaries, and archives.
 //
-// It finds the images and does not unpack them. A reader that fails returns what came before the fault.
+// A reader that fails returns what came before the fault.
 package container
 
 import (

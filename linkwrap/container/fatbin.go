@@ -1,6 +1,11 @@
 package container
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
 
 type fatbinHeader struct {
 	Magic      [4]byte
@@ -68,4 +73,36 @@ func readEntries(body []byte) (entries []Entry, _ error) {
 		entries, body = append(entries, Entry{h, body[:h.HeaderSize], stored}), body[int(h.HeaderSize)+len(stored):]
 	}
 	return entries, nil
+}
+
+// The flags of an image that is compressed.
+const (
+	flagLZ4, flagZstd = 0x2000, 0x8000
+	Packed            = flagLZ4 | flagZstd
+)
+
+// MaxUnpacked bounds what a damaged header can make a reader allocate.
+const MaxUnpacked = 1 << 31
+
+// Image returns the entry's, unpacked.
+func (e Entry) Image() ([]byte, error) {
+	if e.Flags&Packed == 0 || e.Kind == LTO { // IR is scrambled after packing
+		return e.Stored, nil
+	}
+	packed, err := Span(e.Stored, 0, uint64(e.PackedSize))
+	if err != nil {
+		return nil, err
+	}
+	if e.Flags&flagZstd != 0 {
+		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxUnpacked))
+		if err != nil {
+			return nil, err
+		}
+		defer decoder.Close()
+		return decoder.DecodeAll(packed, nil)
+	}
+	const maxLZ4Ratio = 255
+	image := make([]byte, min(e.UnpackedSize, maxLZ4Ratio*uint64(len(packed))))
+	n, err := lz4.UncompressBlock(packed, image)
+	return image[:n], err
 }

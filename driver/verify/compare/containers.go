@@ -2,9 +2,9 @@ package compare
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/warpcc/warpcc/linkwrap/container"
 )
@@ -21,49 +21,22 @@ func (s scope) bundle(data []byte) error {
 	return err
 }
 
-type offloadEntry struct {
-	ImageKind, OffloadKind uint16
-	Flags                  uint32
-	StringsAt, Strings     uint64
-	ImageAt, ImageSize     uint64
-}
-
 func (s scope) offloadBinaries(data []byte) error {
 	all, err := container.OffloadBinaries(data)
 	for _, b := range all {
-		if b.Version != 1 {
-			return container.ErrMalformed
+		image, errImage := b.Image()
+		if errImage != nil {
+			return errImage
 		}
-		err = cmp.Or(err, s.offloadBinary(b.Data, b.EntryAt))
+		header := fmt.Appendf(nil, "kinds %d %d, flags %#x\n", image.ImageKind, image.OffloadKind, image.Flags)
+		for _, pair := range image.Strings {
+			header = fmt.Appendf(header, "%s=%s\n", pair[0], pair[1])
+		}
+		in := s.in(strings.TrimSpace("offload image " + image.Arch))
+		in.in("header").text(header)
+		in.file(image.Data)
 	}
 	return err
-}
-
-func (s scope) offloadBinary(data []byte, entryAt uint64) error {
-	e, err := container.DecodeAt[offloadEntry](data, entryAt)
-	if err != nil {
-		return err
-	}
-	image, err := container.Span(data, e.ImageAt, e.ImageSize)
-	if err != nil {
-		return err
-	}
-	header := fmt.Appendf(nil, "kinds %d %d, flags %#x\n", e.ImageKind, e.OffloadKind, e.Flags)
-	title := "offload image"
-	for i := range e.Strings {
-		pair, err := container.DecodeAt[[2]uint64](data, e.StringsAt+16*i)
-		if err != nil {
-			return err
-		}
-		key, value := container.CString(data, pair[0]), container.CString(data, pair[1])
-		header = fmt.Appendf(header, "%s=%s\n", key, value)
-		if string(key) == "arch" {
-			title = "offload image " + string(value)
-		}
-	}
-	s.in(title).in("header").text(header)
-	s.in(title).file(image)
-	return nil
 }
 
 // archive adds the members of a GNU archive, without the times, owners and modes that no linker reads.

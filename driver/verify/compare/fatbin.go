@@ -7,17 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
-
 	"github.com/warpcc/warpcc/linkwrap/container"
-)
-
-const (
-	flagLZ4  = 0x2000
-	flagZstd = 0x8000
-
-	maxUnpacked = 1 << 31
 )
 
 // fatbins adds a series of fatbins.
@@ -35,14 +25,14 @@ func (s scope) fatbins(data []byte) error {
 
 func (s scope) entry(e container.Entry, siblings []container.Entry) error {
 	name, options, errStrings := stringsOf(e)
-	image, err := unpack(e)
+	image, err := e.Image()
 	if err = cmp.Or(errStrings, err); err != nil {
 		return err
 	}
 	s = s.in(titleOf(e))
 	// Whether an image is worth compressing depends on the names in it.
 	s.in("header").text(fmt.Appendf(nil, "version %d %d.%d\nflags %#x\nname %s\noptions %q\n",
-		e.Version, e.Major, e.Minor, e.Flags&^(flagLZ4|flagZstd), stableNames(name), stableNames(options)))
+		e.Version, e.Major, e.Minor, e.Flags&^container.Packed, stableNames(name), stableNames(options)))
 	if e.Kind != container.LTO {
 		s.file(image)
 		return nil
@@ -81,26 +71,4 @@ func stringsOf(h container.Entry) (name, options []byte, err error) {
 		clear(pair)
 	}
 	return name, bytes.Trim(header[binary.Size(h.EntryHeader):], "\x00"), nil
-}
-
-func unpack(h container.Entry) ([]byte, error) {
-	if h.Flags&(flagLZ4|flagZstd) == 0 || h.Kind == container.LTO { // IR is scrambled after packing
-		return h.Stored, nil
-	}
-	packed, err := container.Span(h.Stored, 0, uint64(h.PackedSize))
-	if err != nil {
-		return nil, err
-	}
-	if h.Flags&flagZstd != 0 {
-		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpacked))
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		return decoder.DecodeAll(packed, nil)
-	}
-	const maxLZ4Ratio = 255
-	image := make([]byte, min(h.UnpackedSize, maxLZ4Ratio*uint64(len(packed))))
-	n, err := lz4.UncompressBlock(packed, image)
-	return image[:n], err
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/warpcc/warpcc/linkwrap/container"
 )
 
 const (
@@ -81,6 +83,6 @@ func unpacked(data []byte) []byte {
 }
 
 var irDecoder = sync.OnceValue(func() *zstd.Decoder {
-	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpacked)) // fails only on a bad option
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(container.MaxUnpacked)) // fails only on a bad option
 	return d
 })
