@@ -345,7 +345,8 @@ func FuzzJournal(f *testing.F) {
 	f.Add([]byte("\n0011223344556677 -1 x"), []byte("a\nb"))
 	f.Add(appendFrame(nil, []byte("line"))[:20], []byte{})
 	f.Fuzz(func(t *testing.T, junk, line []byte) {
-		lines, _ := decodeFrames(appendFrame(slices.Clone(junk), line))
+		var lines [][]byte
+		_, _ = readFrames(bytes.NewReader(appendFrame(slices.Clone(junk), line)), func(line []byte) bool { lines = append(lines, line); return true })
 		require.NotEmpty(t, lines)
 		assert.Equal(t, string(line), string(lines[len(lines)-1]))
 	})

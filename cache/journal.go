@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/hex"
 	"errors"
@@ -16,7 +17,7 @@ import (
 const (
 	journalFile    = "journal"
 	oldJournalFile = "journal.old"
-	maxJournalFile = 16 << 20
+	maxJournalFile = 60 << 20 // two hold 100,000 usual calls, and 15da164 reads none over 64 MiB
 	maxJournalLine = 1 << 20
 )
 
@@ -57,33 +58,29 @@ func (c *Cache) Log(line []byte) {
 // Journal yields the lines that are still kept and whole, oldest first.
 func (c *Cache) Journal() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		more := true
 		for _, name := range [...]string{oldJournalFile, journalFile} {
-			lines, _, _ := c.readJournal(name)
-			for _, line := range lines {
-				if !yield(line) {
-					return
-				}
+			if more {
+				_, _ = c.readJournal(name, func(line []byte) bool { more = yield(line); return more })
 			}
 		}
 	}
 }
 
-// readJournal returns the whole lines of one file, and whether it held nothing else.
-func (c *Cache) readJournal(name string) (lines [][]byte, whole bool, err error) {
+// readJournal yields the whole lines of one file, and reports whether it held nothing else.
+func (c *Cache) readJournal(name string, yield func([]byte) bool) (whole bool, err error) {
 	f, err := openRegular(c.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, true, nil
+		return true, nil
 	}
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
 	defer f.close()
 	if f.stat.Size > 4*maxJournalFile {
-		return nil, false, nil
+		return false, nil
 	}
-	data, err := f.readAll()
-	lines, whole = decodeFrames(data)
-	return lines, whole, err
+	return readFrames(f.reader(), yield)
 }
 
 // appendFrame frames a line as "\nCHECKSUM LENGTH LINE". The newline leads, so
@@ -95,22 +92,31 @@ func appendFrame(b, line []byte) []byte {
 	return append(b, line...)
 }
 
-func decodeFrames(data []byte) (lines [][]byte, whole bool) {
+func readFrames(r io.Reader, yield func([]byte) bool) (whole bool, err error) {
+	const longestFrame = maxJournalLine + 64
 	whole = true
-	for len(data) > 0 {
-		line, rest, ok := cutFrame(data)
-		if ok {
-			lines, data = append(lines, line), rest
-			continue
+	frames := bufio.NewScanner(r)
+	frames.Buffer(make([]byte, 64<<10), 2*longestFrame)
+	frames.Split(func(data []byte, atEnd bool) (advance int, line []byte, _ error) {
+		for rest := data; len(rest) > 0; whole = false {
+			if line, after, ok := cutFrame(rest); ok {
+				return len(data) - len(after), line, nil
+			} else if len(rest) < longestFrame && !atEnd {
+				return len(data) - len(rest), nil, nil
+			}
+			_, after, found := bytes.Cut(rest[1:], []byte("\n"))
+			if rest = rest[len(rest)-len(after)-1:]; !found {
+				rest = nil
+			}
 		}
-		whole = false
-		next := bytes.IndexByte(data[1:], '\n')
-		if next < 0 {
+		return len(data), nil, nil
+	})
+	for frames.Scan() {
+		if !yield(bytes.Clone(frames.Bytes())) {
 			break
 		}
-		data = data[1+next:]
 	}
-	return lines, whole
+	return whole, frames.Err()
 }
 
 func cutFrame(data []byte) (line, rest []byte, ok bool) {

@@ -193,16 +193,16 @@ func (k *checker) checkTally(name string) {
 }
 
 func (k *checker) checkJournal(name string) {
-	lines, whole, err := k.cache.readJournal(name)
+	var frames []byte
+	whole, err := k.cache.readJournal(name, func(line []byte) bool {
+		frames = appendFrame(frames, line)
+		return true
+	})
 	if whole || err != nil {
 		k.fail(err)
 		return
 	}
 	k.report.Damaged++
-	var frames []byte
-	for _, line := range lines {
-		frames = appendFrame(frames, line)
-	}
 	path := k.cache.path(name)
 	k.repair(path, func() error {
 		return WriteFile(path, 0o666, func(w io.Writer) error {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/warpcc/warpcc/driver/command"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
@@ -22,13 +24,19 @@ func noteUnreached(s *settings.Settings, host command.Command, nvcc string, star
 	}
 }
 
-// record counts a call, and leaves its note for explain and trace.
+// record counts a call, and leaves its note in the journal.
 func record(s *settings.Settings, env process.Env, m *memo.Memo, e journal.Event, start time.Time, o outcome) {
 	defer func() { _ = recover() }() // no fault in keeping the books may fail a build
 	if e.Start, e.Took, e.Dir = start.UnixNano(), time.Since(start), env.Dir; o.cause != nil {
 		e.Outcome, e.Reason, e.Detail = journal.Passthrough, journal.ReasonOf(o.cause), o.cause.Error()
 	} else if e.Outcome == "" {
 		return // a plain host link after all
+	}
+	if len(o.Outputs) > 0 {
+		e.Object = o.Outputs[0].String()[:12]
+	}
+	if usage := new(unix.Rusage); len(e.Steps) > 0 && unix.Getrusage(unix.RUSAGE_SELF, usage) == nil {
+		e.Own, e.Jobs = time.Duration(usage.Utime.Nano()+usage.Stime.Nano()), s.Jobs
 	}
 	counts := m.Counts()
 	var saved time.Duration

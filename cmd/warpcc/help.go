@@ -7,7 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-const overview = `warpcc is a compiler cache for CUDA, HIP, C and C++. It caches whole compiles, and also each tool that nvcc or clang runs for one, so that an edit repeats less work.
+const introduction = `warpcc is a compiler cache for CUDA, HIP, C and C++. It caches whole compiles, and also each tool that nvcc or clang runs for one, so that an edit repeats less work.
 
 Ways to call it:
 

@@ -42,7 +42,7 @@ type commands struct {
 func isCommand(arg string) bool {
 	switch arg {
 	case "run", "stats", "config", "trim", "clear", "check", "completion", "version", "help", "--help", "-h",
-		"plan", "explain", "trace", "doctor", "setup", "archs", "features", "flush", "stop":
+		"plan", "explain", "report", "trace", "doctor", "setup", "archs", "features", "flush", "stop":
 		return true
 	}
 	return false
@@ -69,7 +69,7 @@ func (c *console) run(args []string) int {
 	helped := false
 	parser := kong.Must(&commands{},
 		kong.Name("warpcc"),
-		kong.Description(overview),
+		kong.Description(introduction),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.Writers(c.stdout, c.stderr),
 		kong.BindSingletonProvider(loadSettings), kong.BindSingletonProvider(openCache), kong.BindSingletonProvider(thisMachine),

@@ -62,7 +62,7 @@ func (cmd runCommand) Run(c *console, m setup.Machine) error {
 	if err != nil {
 		fmt.Fprintln(c.stderr, "warpcc: only CMake's compiles can be cached:", err)
 	}
-	notes, errNotes := os.CreateTemp("", "warpcc-notes-")
+	notes, errNotes := os.CreateTemp("", journal.NotesPrefix)
 	if errNotes == nil {
 		defer notes.Close()
 		path, _ := filepath.Abs(notes.Name())
@@ -77,10 +77,9 @@ func (cmd runCommand) Run(c *console, m setup.Machine) error {
 	start, isOutermost := time.Now(), os.Getenv(journal.NotesVariable) == ""
 	end := child.Run(command, env.Vars)
 	if errNotes == nil {
-		calls, _ := os.ReadFile(notes.Name()) // the build may have emptied its temporary folder
-		_ = os.Remove(notes.Name())
+		_ = os.Remove(notes.Name()) // the build may have emptied its temporary folder
 		if end.Err == nil {
-			text, compiled := summary(m.Settings, calls)
+			text, compiled := summary(m.Settings, notes)
 			if fmt.Fprint(c.stderr, text); compiled && isOutermost {
 				cache.Open(m.Settings.Dir, cache.Options{ReadOnly: m.Settings.ReadOnly}).NoteRun(start)
 				addToJobSummary(text)
@@ -108,14 +107,15 @@ func addToJobSummary(text string) {
 	}
 }
 
-func summary(s *settings.Settings, notes []byte) (text string, compiled bool) {
+func summary(s *settings.Settings, notes *os.File) (text string, compiled bool) {
 	const none = "warpcc: no compile reached warpcc"
+	noted, _ := notes.Stat()
 	switch text := report.Summarize(cache.Open(s.Dir, cache.Options{ReadOnly: true}), process.Current().Dir, journal.ReadNotes(notes)); {
 	case s.Disable:
 		return none + ", which is switched off by " + s.Source("disable") + "\n", false
 	case text != "":
 		return text, true
-	case len(notes) > 0:
+	case noted != nil && noted.Size() > 0:
 		return none + ", only checks of the compiler: the command only configured a build, or found it up to date\n", false
 	}
 	return none + ". The build may be up to date, or clear its environment; \"warpcc doctor\" names compilers that cannot be caught\n", false

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/cache"
-	"github.com/warpcc/warpcc/driver/inputs/facts"
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/changes"
@@ -24,17 +22,14 @@ import (
 // Explain says, for people, how the last build of an output got its result and
 // why it was no hit. With no output named, it is about the last call.
 func Explain(store *cache.Cache, env process.Env, output string) (string, error) {
-	events := slices.Collect(journal.Read(store))
-	if len(events) == 0 {
-		return "", errors.New("the cache has no note of any call: build first, with the same WARPCC_DIR, and not read-only")
+	e, err := LastCall(store, env, output)
+	if err != nil {
+		return "", err
 	}
-	at := len(events) - 1
-	if output != "" {
-		if at = lastBuild(events, output, env.Abs(output)); at < 0 {
-			return "", fmt.Errorf("the cache has no note of a call that wrote %s: name an output as the compiler's -o did", output)
-		}
-	}
-	e := events[at]
+	earlier := slices.Collect(journal.Naming(store, nameOf(e)))
+	earlier = earlier[:max(0, lastIndex(earlier, func(noted journal.Event) bool {
+		return noted.Start == e.Start && noted.Dir == e.Dir && subject(noted) == subject(e)
+	}))]
 
 	var lines []string
 	switch e.Outcome {
@@ -49,11 +44,11 @@ func Explain(store *cache.Cache, env process.Env, output string) (string, error)
 	case journal.Passthrough:
 		lines = []string{"reason: " + e.Reason, "cause: " + e.Detail, "fix: " + journal.Fix(e.Reason)}
 	default:
-		why := whyNoHit(store, e, events[:at])
+		why := whyNoHit(store, e, earlier)
 		if why.remedy != "" {
 			why.lines = append(why.lines, why.remedy)
 		}
-		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, events[:at]), e.Causes)
+		lines = slices.Concat(why.lines, stepLines(e), warmAdvice(e, earlier), e.Causes)
 		if e.Detail != "" {
 			lines = append(lines, "the result was not stored: "+e.Detail)
 		} else if e.Refusal != "" {
@@ -64,6 +59,27 @@ func Explain(store *cache.Cache, env process.Env, output string) (string, error)
 	body := strings.ReplaceAll(strings.TrimSpace(strings.Join(lines, "\n")), "\n", "\n  ")
 	return heading + "\n  " + roots.ForPeople(body) + "\n", nil
 }
+
+// LastCall returns the last that wrote an output, or with "" the last of all.
+func LastCall(store *cache.Cache, env process.Env, output string) (journal.Event, error) {
+	if output != "" {
+		events := slices.Collect(journal.Naming(store, filepath.Base(output)))
+		if at := lastBuild(events, output, env.Abs(output)); at >= 0 {
+			return events[at], nil
+		}
+	}
+	switch e, found := journal.Last(store); {
+	case !found:
+		return e, errors.New("the cache has no note of any call: build first, with the same WARPCC_DIR, and not read-only")
+	case output != "":
+		return e, fmt.Errorf("the cache has no note of a call that wrote %s: name an output as the compiler's -o did", output)
+	default:
+		return e, nil
+	}
+}
+
+// nameOf returns the last part of a call's first output, or "".
+func nameOf(e journal.Event) string { return e.Output()[strings.LastIndexByte(e.Output(), '/')+1:] }
 
 // subject names a call by its first output.
 func subject(e journal.Event) string { return cmp.Or(e.Output(), "a call with no output") }
@@ -126,14 +142,14 @@ func whatChanged(store *cache.Cache, e journal.Event, earlier []journal.Event) c
 		return cause{lines: []string{"this is the first build of this output that the cache has a note of"}, expected: true}
 	}
 	old := earlier[at]
-	before, err := dependencies(store, old)
-	after, errAfter := dependencies(store, e)
+	before, err := changes.Load(store, old)
+	after, errAfter := changes.Load(store, e)
 	if err != nil || errAfter != nil {
 		return because("what the two last builds depended on is no longer in the cache: it was evicted or cleared")
 	}
 	switch found := changes.Between(before, after); {
 	case len(found) > 0:
-		return cause{lines: changes.Lines(found), expected: found[0].IsEdit}
+		return cause{lines: changes.Lines(found), expected: found[0].Edited != ""}
 	case e.Links:
 		return because("nothing had changed: " + linksAlways)
 	case old.Detail != "":
@@ -162,24 +178,6 @@ func warmAdvice(e journal.Event, earlier []journal.Event) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("cudafe++ alone took %v; with WARPCC_WARM=8G, further edits do not parse the unchanged headers again", parsing.Round(100*time.Millisecond))}
-}
-
-func dependencies(store *cache.Cache, e journal.Event) (changes.Build, error) {
-	asked, err := readFacts(store, e.Request)
-	discovered, errDiscovered := readFacts(store, e.Facts)
-	return changes.Build{Asked: asked, Discovered: discovered, Dir: e.Dir}, errors.Join(err, errDiscovered)
-}
-
-func readFacts(store *cache.Cache, id string) (facts.Set, error) {
-	raw, err := hex.DecodeString(id)
-	if err != nil || len(raw) != len(cache.Digest{}) || cache.Digest(raw) == (cache.Digest{}) {
-		return nil, err // none were noted
-	}
-	data, err := store.ReadBlob(cache.Digest(raw))
-	if err != nil {
-		return nil, err
-	}
-	return facts.Decode(data)
 }
 
 // stepLines lists a call's steps by their outcome.
@@ -215,8 +213,8 @@ func movedFrom(store *cache.Cache, e journal.Event, earlier []journal.Event) (c 
 		if filepath.Base(subject(old)) != filepath.Base(subject(e)) {
 			continue
 		}
-		before, err := dependencies(store, old)
-		after, errAfter := dependencies(store, e)
+		before, err := changes.Load(store, old)
+		after, errAfter := changes.Load(store, e)
 		if err == nil && errAfter == nil && old.Detail == "" {
 			if moves := changes.Moves(before, after); len(moves) > 0 {
 				c = causeOfMoves(moves)
@@ -249,6 +247,6 @@ func causeOfMoves(moves []changes.Move) (c cause) {
 		}
 	}
 	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with WARPCC_BASE_DIR=%s %s, after any base directories that are set already",
-		quoted(strings.Join(settings, ":")), where)
+		Quoted(strings.Join(settings, ":")), where)
 	return c
 }

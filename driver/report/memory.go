@@ -21,14 +21,18 @@ type memoryUse struct {
 func memoryOf(events []journal.Event) memoryUse {
 	use := memoryUse{peaks: map[string]int64{}}
 	for _, e := range events {
-		for _, step := range e.Steps {
-			use.waited, use.restarts = use.waited+step.Waited, use.restarts+step.Restarts
-			if step.Memory > 0 && step.Outcome != journal.Reused {
-				use.peaks[subject(e)] = max(use.peaks[subject(e)], step.Memory)
-			}
-		}
+		use.add(e)
 	}
 	return use
+}
+
+func (u *memoryUse) add(e journal.Event) {
+	for _, step := range e.Steps {
+		u.waited, u.restarts = u.waited+step.Waited, u.restarts+step.Restarts
+		if step.Memory > 0 && step.Outcome != journal.Reused {
+			u.peaks[subject(e)] = max(u.peaks[subject(e)], step.Memory)
+		}
+	}
 }
 
 // largest returns the outputs that needed most, each with its peak.

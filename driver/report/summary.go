@@ -3,7 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,17 +15,6 @@ import (
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
 )
-
-// harmless are the reasons for passing through that leave nothing to gain.
-var harmless = []string{"probe", "preprocess"}
-
-// isCompile reports whether a call was to build a part of the project.
-func isCompile(e journal.Event) bool {
-	if e.Outcome == journal.Passthrough && slices.Contains(harmless, e.Reason) || e.Outcome != journal.Passthrough && len(e.Outputs) == 0 {
-		return false
-	}
-	return !e.IsConfigureCheck()
-}
 
 // isHit also counts a link for which no step ran but the host linker and fatbinary, as those always do.
 func isHit(e journal.Event) bool {
@@ -41,26 +31,45 @@ func spent(e journal.Event) (sum time.Duration) {
 	return sum
 }
 
+// A miss is a call without its steps, which would fill the memory in a large build.
+type miss struct {
+	*journal.Event
+	spent, onCode time.Duration
+}
+
+func missOf(e journal.Event) miss {
+	m := miss{&e, spent(e), SpentOnCode(e)}
+	e.Steps, e.Causes = nil, nil
+	return m
+}
+
 // Summarize tells in a few lines what the calls of one build, which was started in dir, came to. It is empty if none was a compile.
-func Summarize(store *cache.Cache, dir string, calls []journal.Event) string {
-	compiles := slices.DeleteFunc(calls, func(e journal.Event) bool { return !isCompile(e) })
-	if len(compiles) == 0 {
-		return ""
-	}
+func Summarize(store *cache.Cache, dir string, calls iter.Seq[journal.Event]) string {
 	const failed journal.Outcome = "failed"
-	outcomes := map[journal.Outcome]int{}
-	var misses []journal.Event
-	var saved time.Duration
-	for _, e := range compiles {
-		switch saved += e.Saved; {
+	var (
+		compiles int
+		saved    time.Duration
+		misses   []miss
+		outcomes = map[journal.Outcome]int{}
+		memory   = memoryUse{peaks: map[string]int64{}}
+	)
+	for e := range calls {
+		if !e.IsCompile() {
+			continue
+		}
+		memory.add(e)
+		switch compiles, saved = compiles+1, saved+e.Saved; {
 		case isHit(e):
 			outcomes[journal.Hit]++
 		case e.Reason == journal.CompileFailed:
 			outcomes[failed]++
 		default:
 			outcomes[e.Outcome]++
-			misses = append(misses, e)
+			misses = append(misses, missOf(e))
 		}
+	}
+	if compiles == 0 {
+		return ""
 	}
 	counts := []string{Count(outcomes[journal.Hit], "hit", "hits")}
 	for _, o := range []struct {
@@ -75,14 +84,14 @@ func Summarize(store *cache.Cache, dir string, calls []journal.Event) string {
 		}
 	}
 	text := fmt.Sprintf("warpcc: %s: %s; %v of processor time saved\n",
-		Count(len(compiles), "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
-	if shortage := memoryOf(compiles).shortage(); shortage != "" {
+		Count(compiles, "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
+	if shortage := memory.shortage(); shortage != "" {
 		text += "warpcc: " + shortage + "\n"
 	}
 	if line := costOfPaths(misses, dir); line != "" {
 		text += "warpcc: " + line + "\n"
 	}
-	if misses = slices.DeleteFunc(misses, func(e journal.Event) bool { return e.Moved != nil }); len(misses) > 0 {
+	if misses = slices.DeleteFunc(misses, func(e miss) bool { return e.Moved != nil }); len(misses) > 0 {
 		worst := costliest(store, misses)
 		text += fmt.Sprintf("warpcc: costliest reason for a miss (%s): %s\nwarpcc: %s\n", subject(worst.example), worst.lines[0], worst.remedy)
 	}
@@ -90,7 +99,7 @@ func Summarize(store *cache.Cache, dir string, calls []journal.Event) string {
 }
 
 // costOfPaths tells of the compiles that ran only because their code holds the path of a file, if there are any.
-func costOfPaths(misses []journal.Event, dir string) string {
+func costOfPaths(misses []miss, dir string) string {
 	var (
 		n       int
 		cost    time.Duration
@@ -98,7 +107,7 @@ func costOfPaths(misses []journal.Event, dir string) string {
 	)
 	for _, e := range misses {
 		if e.Moved != nil {
-			n, cost, example = n+1, cost+spentOnCode(e), *e.Moved
+			n, cost, example = n+1, cost+e.onCode, *e.Moved
 		}
 	}
 	if n == 0 {
@@ -106,14 +115,14 @@ func costOfPaths(misses []journal.Event, dir string) string {
 	}
 	option := "`warpcc run --relative-paths` in each checkout"
 	if _, folder := places.Folders(example.Old, example.New); !strings.HasPrefix(example.New, dir+"/") {
-		option = "WARPCC_BASE_DIR=" + quoted(folder) + " here, and the old place in the other build,"
+		option = "WARPCC_BASE_DIR=" + Quoted(folder) + " here, and the old place in the other build,"
 	}
 	return fmt.Sprintf("__FILE__ cost %v in %s whose code was the same with other paths, as in %s; %s would have saved that",
 		cost.Round(100*time.Millisecond), Count(n, "compile", "compiles"), example.New, option)
 }
 
-// spentOnCode is spent without the preprocessor, and with the front ends that showed code generation to be needless.
-func spentOnCode(e journal.Event) (sum time.Duration) {
+// SpentOnCode is spent without the preprocessor, and with the front ends that showed code generation to be needless.
+func SpentOnCode(e journal.Event) (sum time.Duration) {
 	for _, step := range e.Steps {
 		if !step.Aside && step.Outcome != journal.Reused && step.Kind != string(plan.Preprocess) && step.Kind != string(plan.Link) {
 			sum += step.Took
@@ -122,7 +131,8 @@ func spentOnCode(e journal.Event) (sum time.Duration) {
 	return sum
 }
 
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// Quoted makes a word of a text for the shell.
+func Quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // Count puts a number before a noun in the right form.
 func Count(n int, one, many string) string {
@@ -140,35 +150,39 @@ type burden struct {
 }
 
 // costliest returns the cause on which the most time was spent.
-func costliest(store *cache.Cache, misses []journal.Event) burden {
+func costliest(store *cache.Cache, misses []miss) burden {
 	// The real compiler's time is not known, so a call that passed through is taken for an average one.
 	total, timed := time.Duration(1), time.Duration(0)
 	for _, e := range misses {
 		if e.Outcome != journal.Passthrough {
-			total, timed = total+spent(e), timed+1
+			total, timed = total+e.spent, timed+1
 		}
 	}
-	cost := func(e journal.Event) time.Duration {
+	cost := func(e miss) time.Duration {
 		if e.Outcome == journal.Passthrough {
 			return total/max(timed, 1) + 1
 		}
-		return spent(e)
+		return e.spent
 	}
 	// Finding a cause reads the facts of two builds, so an even sample stands for a large build.
 	const sample = 100
-	slices.SortStableFunc(misses, func(a, b journal.Event) int { return cmp.Compare(cost(b), cost(a)) })
+	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(cost(b), cost(a)) })
+	var sampled []miss
 	history := map[string][]journal.Event{} // by the name of the output
-	for e := range journal.Read(store) {
-		history[filepath.Base(subject(e))] = append(history[filepath.Base(subject(e))], e)
+	for alike := range slices.Chunk(misses, 1+len(misses)/sample) {
+		sampled, history[nameOf(*alike[0].Event)] = append(sampled, alike[0]), nil
+	}
+	for e := range journal.Naming(store, slices.Collect(maps.Keys(history))...) {
+		e.Steps = nil
+		history[nameOf(e)] = append(history[nameOf(e)], e)
 	}
 	burdens := map[string]*burden{}
 	var worst *burden
-	for alike := range slices.Chunk(misses, 1+len(misses)/sample) {
-		e := alike[0]
-		c := causeInSummary(store, e, history[filepath.Base(subject(e))])
+	for _, e := range sampled {
+		c := causeInSummary(store, *e.Event, history[nameOf(*e.Event)])
 		kind := cmp.Or(e.Reason, c.lines[0])
 		if burdens[kind] == nil {
-			burdens[kind] = &burden{cause: c, example: e}
+			burdens[kind] = &burden{cause: c, example: *e.Event}
 		}
 		if burdens[kind].cost += cost(e); worst == nil || burdens[kind].cost > worst.cost {
 			worst = burdens[kind]

@@ -14,8 +14,8 @@ import (
 	"github.com/warpcc/warpcc/driver/report/journal"
 )
 
-// buildGap is the pause between two calls that tells one build from the next.
-const buildGap = time.Minute
+// BuildGap is the pause between two calls that tells one build from the next.
+const BuildGap = time.Minute
 
 // Trace returns the calls that began after since in Chrome's trace format, and
 // for people a summary of the slowest. With a zero since it takes the last build.
@@ -23,7 +23,7 @@ func Trace(store *cache.Cache, since time.Time) (trace []byte, summary string, e
 	events := slices.SortedStableFunc(journal.Read(store), func(a, b journal.Event) int { return cmp.Compare(a.Start, b.Start) })
 	first, end := 0, int64(0)
 	for i, e := range events {
-		if since.IsZero() && e.Start > end+int64(buildGap) {
+		if since.IsZero() && e.Start > end+int64(BuildGap) {
 			first = i
 		} else if time.Unix(0, e.Start).Before(since) {
 			first = i + 1
@@ -52,12 +52,12 @@ type span struct {
 	Args     map[string]string `json:"args"`
 }
 
-// lanes holds the time until which each row of a chart is taken. Viewers drop
+// Lanes holds the time until which each row of a chart is taken. Viewers drop
 // spans that overlap in one row.
-type lanes []int64
+type Lanes []int64
 
-// take returns the number, from 1, of the first row that is free from start.
-func (l *lanes) take(start int64, took time.Duration) int {
+// Take returns the number, from 1, of the first row that is free from start.
+func (l *Lanes) Take(start int64, took time.Duration) int {
 	i := slices.IndexFunc(*l, func(end int64) bool { return end <= start })
 	if i < 0 {
 		i, *l = len(*l), append(*l, 0)
@@ -69,9 +69,9 @@ func (l *lanes) take(start int64, took time.Duration) int {
 // spans draws calls that ran at once as processes, with their steps in the threads below.
 func spans(events []journal.Event) []span {
 	var all []span
-	var processes lanes
+	var processes Lanes
 	for _, e := range events {
-		process := processes.take(e.Start, e.Took)
+		process := processes.Take(e.Start, e.Took)
 		add := func(name string, outcome journal.Outcome, start int64, took time.Duration, thread int) {
 			all = append(all, span{
 				Name: name, Category: outcome, Phase: "X", Process: process, Thread: thread,
@@ -80,10 +80,10 @@ func spans(events []journal.Event) []span {
 			})
 		}
 		add(subject(e), e.Outcome, e.Start, e.Took, 1)
-		var threads lanes
+		var threads Lanes
 		for _, step := range slices.SortedStableFunc(slices.Values(e.Steps), func(a, b journal.Step) int { return cmp.Compare(a.Start, b.Start) }) {
 			start := max(step.Start, e.Start)
-			add(step.String(), step.Outcome, start, step.Took, 1+threads.take(start, step.Took))
+			add(step.String(), step.Outcome, start, step.Took, 1+threads.Take(start, step.Took))
 			if args := all[len(all)-1].Args; step.Memory > 0 && step.Outcome != journal.Reused {
 				args["memory"], args["waited for memory"] = Size(step.Memory), step.Waited.Round(time.Millisecond).String()
 			}

@@ -1,10 +1,8 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 )
 
@@ -62,23 +60,4 @@ func (a *Added) Wait() (Result, error) {
 func (a *Added) Cancel() {
 	a.cancel()
 	<-a.done
-}
-
-// reports returns the job's entries for the journal: its own, and those of the steps it added.
-func (j *Job) reports() []journal.Step {
-	var steps []journal.Step
-	report := func(of *Job, aside bool) {
-		if r := of.result; of.node.Kind != "" && !r.Start.IsZero() && (of == j || r.Start != j.result.Start) {
-			steps = append(steps, journal.Step{
-				Kind: of.node.Kind, Arch: of.node.Arch, Outcome: cmp.Or(r.Outcome, journal.Ran),
-				Start: r.Start.UnixNano(), Took: r.Took, Saved: r.Saved, Aside: aside,
-				Memory: r.Memory, Waited: r.Waited, Restarts: r.Restarts,
-			})
-		}
-	}
-	report(j, false)
-	for _, a := range j.added {
-		report(a.job, !a.whole)
-	}
-	return steps
 }

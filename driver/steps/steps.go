@@ -151,7 +151,7 @@ func (s *schedule) failed(i int, errs []error) (Outcome, error) {
 	}
 	out := outcomeOf(s.jobs[:i+1])
 	failure.Stdout, failure.Stderr = out.Stdout, out.Stderr
-	out.Steps = outcomeOf(s.jobs).Steps
+	out.Steps = reports(s.jobs)
 	for _, j := range s.jobs[:i] {
 		out.Made = append(out.Made, j.node.Outputs...)
 	}
@@ -169,8 +169,9 @@ func outcomeOf(jobs []*Job) Outcome {
 		}
 		out.Facts = append(append(out.Facts, j.found.Declared...), j.found.Discovered...)
 		out.Doubt, out.Refusal = cmp.Or(out.Doubt, j.found.Doubt), cmp.Or(out.Refusal, j.refusal)
-		out.Steps, out.CPU = append(out.Steps, j.reports()...), out.CPU+j.result.CPU
+		out.CPU += j.result.CPU
 	}
+	out.Steps = reports(jobs)
 	return out
 }
 

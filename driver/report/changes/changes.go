@@ -31,44 +31,72 @@ const maxLines = 20
 // A Change is one difference between two builds.
 type Change struct {
 	Text string
-	// IsEdit says that the content of a source or a header has changed.
-	IsEdit bool
+	// Edited is the source or header whose content has changed, if that is the change.
+	Edited string
+	// IsIncidental says that it is about another file, and may follow from an edit.
+	IsIncidental bool
 }
 
 // Lines returns the text of each change.
 func Lines(changes []Change) (lines []string) {
-	for _, c := range changes {
+	for _, c := range changes[:min(len(changes), maxLines)] {
 		lines = append(lines, c.Text)
+	}
+	if len(changes) > maxLines {
+		lines = append(lines, fmt.Sprintf("and %d more", len(changes)-maxLines))
 	}
 	return lines
 }
 
 func said(lines ...string) (changes []Change) {
 	for _, line := range lines {
-		changes = append(changes, Change{Text: line})
+		changes = append(changes, Change{Text: line, IsIncidental: true})
 	}
 	return changes
 }
 
 // Between returns each difference.
 func Between(before, after Build) []Change {
+	bothKnown := len(before.Discovered) > 0 && len(after.Discovered) > 0
+	before.Discovered, after.Discovered = apart(before.Discovered, after.Discovered)
 	lines := slices.Concat(
 		changed(withUnset(before.Asked, after.Asked), withUnset(after.Asked, before.Asked), func(string) string { return "input" }),
 		changed(without(before.Discovered, before.Asked), after.Discovered, nounOfFile),
 		said(appeared(before.Discovered, after.Discovered)...),
 	)
 	if before.HasBaseDir() != after.HasBaseDir() {
-		lines = append(said("base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"), lines...)
+		lines = slices.Insert(lines, 0, Change{Text: "base_dir applied to only one of the two builds; `warpcc run --relative-paths` sets it"})
 	}
-	if len(lines) == 0 && len(before.Discovered) > 0 && len(after.Discovered) > 0 {
+	if len(lines) == 0 && bothKnown {
 		lines = said(slices.Concat(
 			onlyIn(before.Discovered, after.Discovered, "is no longer read"),
 			onlyIn(after.Discovered, before.Discovered, "is now read"))...)
 	}
-	if len(lines) > maxLines {
-		lines = append(lines[:maxLines], Change{Text: fmt.Sprintf("and %d more", len(lines)-maxLines)})
-	}
 	return lines
+}
+
+// apart drops the facts that two sets, which are in order, have in common. Of thousands, a few are left.
+func apart(a, b facts.Set) (onlyA, onlyB facts.Set) {
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0] == b[0]:
+			a, b = a[1:], b[1:]
+		case cmp.Or(cmp.Compare(a[0].Kind, b[0].Kind), strings.Compare(a[0].Name, b[0].Name)) <= 0:
+			onlyA, a = append(onlyA, a[0]), a[1:]
+		default:
+			onlyB, b = append(onlyB, b[0]), b[1:]
+		}
+	}
+	return append(onlyA, a...), append(onlyB, b...)
+}
+
+// Topic names what a change is about, without its values.
+func (c Change) Topic() string {
+	what, values, _ := strings.Cut(c.Text, ": ")
+	if strings.HasPrefix(what, "flag ") {
+		return "flag " + stem(values) + " changed"
+	}
+	return what
 }
 
 // A topic is what a fact is about.
@@ -105,14 +133,20 @@ func withUnset(s, other facts.Set) facts.Set {
 	return s
 }
 
+// settings are the kinds of fact that no edit of a source changes.
+var settings = []facts.Kind{facts.Call, facts.Variable, facts.Private, facts.Program, facts.Library, facts.Root}
+
 // changed describes the facts that both sets have, with different values.
 func changed(before, after facts.Set, noun func(path string) string) (changes []Change) {
 	now := index(after)
 	for _, f := range before {
 		if value, ok := now[topic{f.Kind, f.Name}]; ok && value != f.Value && f.Kind != facts.Absent {
-			isEdit := f.Kind == facts.File && isDigest(f.Value) && isDigest(value) && noun(f.Name) != tool
+			var edited string
+			if f.Kind == facts.File && isDigest(f.Value) && isDigest(value) && noun(f.Name) != tool {
+				edited = f.Name
+			}
 			for _, line := range describe(f, value, noun) {
-				changes = append(changes, Change{line, isEdit})
+				changes = append(changes, Change{line, edited, !slices.Contains(settings, f.Kind) && noun(f.Name) != tool})
 			}
 		}
 	}

@@ -27,6 +27,14 @@ func (e Event) IsConfigureCheck() bool {
 	return IsConfigureCheck(output) || containsAny(output, likelyChecks)
 }
 
+// IsCompile reports whether the call was to build a part of the project. Questions and preprocessing that pass through leave nothing to gain.
+func (e Event) IsCompile() bool {
+	if e.Outcome == Passthrough && (e.Reason == "probe" || e.Reason == "preprocess") || e.Outcome != Passthrough && len(e.Outputs) == 0 {
+		return false
+	}
+	return !e.IsConfigureCheck()
+}
+
 func containsAny(path string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(path, part) })
 }

@@ -1,12 +1,11 @@
-// Package journal is the note that each call leaves in the cache, from which explain and trace
+// Package journal is the note that each call leaves in the cache, from which explain, trace and report
 // work, and the names of the reasons for passing through. An event names facts by digest, so that
 // writing one costs a hit next to nothing and the comparing is left to whoever asks.
 package journal
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
-	"iter"
 	"path/filepath"
 	"strings"
 	"time"
@@ -50,6 +49,9 @@ type Event struct {
 	Start   int64         `json:"start"` // nanoseconds since 1970
 	Took    time.Duration `json:"took"`
 	Saved   time.Duration `json:"saved,omitempty"` // processor time
+	Own     time.Duration `json:"own,omitempty"`   // warpcc's processor time, if it has started a process
+	Run     string        `json:"run,omitempty"`   // is the same for all calls of one "warpcc run"
+	Jobs    int           `json:"jobs,omitempty"`  // the setting, if it has started a process
 	Dir     string        `json:"dir"`
 	Outputs []string      `json:"outputs,omitempty"`
 	Outcome Outcome       `json:"outcome"`
@@ -67,12 +69,14 @@ type Event struct {
 	// those in the result's key, and those that the compile discovered.
 	Request string `json:"request,omitempty"`
 	Facts   string `json:"facts,omitempty"`
-	Shared  bool   `json:"shared,omitempty"` // the result came from the shared cache
-	Links   bool   `json:"links,omitempty"`  // the call ends in the host linker, so only its steps are stored
-	Host    bool   `json:"host,omitempty"`   // plain C, C++ or assembler
-	Warm    bool   `json:"warm,omitempty"`   // the setting was on
-	Placed  bool   `json:"placed,omitempty"` // its options put the paths of files into the result, as -g does
-	Steps   []Step `json:"steps,omitempty"`
+	// Object starts the digest of the first output.
+	Object string `json:"object,omitempty"`
+	Shared bool   `json:"shared,omitempty"` // the result came from the shared cache
+	Links  bool   `json:"links,omitempty"`  // the call ends in the host linker, so only its steps are stored
+	Host   bool   `json:"host,omitempty"`   // plain C, C++ or assembler
+	Warm   bool   `json:"warm,omitempty"`   // the setting was on
+	Placed bool   `json:"placed,omitempty"` // its options put the paths of files into the result, as -g does
+	Steps  []Step `json:"steps,omitempty"`
 }
 
 // Paths are those of one file in two builds.
@@ -104,12 +108,15 @@ type Step struct {
 	Outcome Outcome       `json:"outcome"`
 	Start   int64         `json:"start"`
 	Took    time.Duration `json:"took"`
+	CPU     time.Duration `json:"cpu,omitempty"`
 	Saved   time.Duration `json:"saved,omitempty"` // processor time
+	// After holds the steps that it has waited for, each as its distance back in the event's list.
+	After []int `json:"after,omitempty"`
 	// Memory is its peak, Waited how long it lacked only memory, and Restarts how often it was ended for lack of that.
 	Memory   int64         `json:"memory,omitempty"`
 	Waited   time.Duration `json:"waited,omitempty"`
 	Restarts int           `json:"restarts,omitempty"`
-	// Aside marks a process that is no step of the plan, such as a dry run. Only trace shows it.
+	// Aside marks a process that is no step of the plan, such as a dry run. explain leaves it out.
 	Aside bool `json:"aside,omitempty"`
 }
 
@@ -119,37 +126,26 @@ func (s Step) String() string { return strings.TrimSpace(s.Kind + " " + s.Arch) 
 // WasReused reports whether the step's outputs came from a cache.
 func (s Step) WasReused() bool { return s.Outcome == Reused || s.Outcome == Fingerprint }
 
+// Spent returns the processor time that the step has cost. The wall time stands in where none was noted.
+func (s Step) Spent() time.Duration { return cmp.Or(s.CPU, s.Took) }
+
 // Write adds an event to the journal, and to the notes of the builds around the call.
 func Write(store *cache.Cache, e Event, notes []string) {
+	if len(notes) > 0 {
+		e.Run = strings.TrimPrefix(filepath.Base(notes[len(notes)-1]), NotesPrefix)
+	}
 	if line, err := json.Marshal(e); err == nil {
 		store.Log(line)
 		note(line, notes)
 	}
 }
 
-// Read yields the events that are still kept, oldest first.
-func Read(store *cache.Cache) iter.Seq[Event] {
-	return func(yield func(Event) bool) {
-		for line := range store.Journal() {
-			if e, ok := decode(line); ok && !yield(e) {
-				return
-			}
-		}
-	}
-}
-
-// decode also reads the stored form in which a refusal is the event's Detail.
-func decode(line []byte) (e Event, ok bool) {
-	ok = json.Unmarshal(line, &e) == nil
-	if e.Outcome != Passthrough && strings.HasPrefix(e.Detail, Refused) {
-		e.Refusal, e.Detail = e.Detail, ""
-	}
-	return e, ok
-}
-
 // NotesVariable lists the files in which the builds around a call collect their own
 // events. The journal would not do: builds share it, and a read-only cache has none.
 const NotesVariable = "WARPCC_NOTES"
+
+// NotesPrefix starts the name of such a file. The outermost build's is the last.
+const NotesPrefix = "warpcc-notes-"
 
 // note appends a line to each file of notes. One that is gone belongs to a build that has ended.
 func note(line []byte, files []string) {
@@ -159,15 +155,4 @@ func note(line []byte, files []string) {
 			_ = unix.Close(fd)
 		}
 	}
-}
-
-// ReadNotes returns the events in the content of a file of notes.
-func ReadNotes(notes []byte) []Event {
-	var events []Event
-	for line := range bytes.Lines(notes) {
-		if e, ok := decode(line); ok {
-			events = append(events, e)
-		}
-	}
-	return events
 }
