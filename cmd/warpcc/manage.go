@@ -20,6 +20,7 @@ type commands struct {
 	Run        runCommand        `cmd:"" help:"Run any build with caching on: warpcc run -- make -j"`
 	Stats      statsCommand      `cmd:"" help:"Show hits, misses, time saved and the cache's size."`
 	Explain    explainCommand    `cmd:"" help:"Say why the last build of an output was no hit, and which steps were reused."`
+	Report     reportCommand     `cmd:"" help:"Show what makes the build slow and what to change, or look inside one file."`
 	Trace      traceCommand      `cmd:"" help:"Write the last build as a trace for Perfetto, and show what was slowest."`
 	Plan       planCommand       `cmd:"" help:"Show the command and the steps that a call comes to, and run none."`
 	Doctor     doctorCommand     `cmd:"" help:"Check the toolchains, cache, settings and servers, and prove a hit."`

@@ -20,7 +20,7 @@ func TestScriptsRunEveryCommandOfThePages(t *testing.T) {
 		require.NoError(t, err)
 		scripts.Write(text)
 	}
-	for _, page := range []string{"bazel.md", "cmake.md", "diagnosing.md", "make.md", "run.md"} {
+	for _, page := range []string{"bazel.md", "cmake.md", "diagnosing.md", "make.md", "report.md", "run.md"} {
 		text, err := os.ReadFile(filepath.Join("../../docs", page))
 		require.NoError(t, err)
 		for section := range strings.SplitSeq(string(text), "\n## ") {

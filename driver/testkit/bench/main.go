@@ -47,6 +47,7 @@ var sections = []section{
 	{"tight", (*bench).tight},
 	{"memory", (*bench).memory},
 	{"scale", (*bench).scale},
+	{"report", (*bench).journal},
 	{"crowded", (*bench).crowded},
 	{"lto", (*bench).deviceLTO},
 	{"clang", (*bench).clangRows},
