@@ -3,6 +3,7 @@ package container
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -82,10 +83,20 @@ func archOf(target string) string {
 	return ""
 }
 
+// ELF reads an ELF file, even a cubin of CUDA 12, whose toolkit version in e_version debug/elf refuses.
+func ELF(data []byte) (*elf.File, error) {
+	const machineAt, versionAt = 18, 20
+	if machine, _ := DecodeAt[elf.Machine](data, machineAt); machine == elf.EM_CUDA && len(data) >= versionAt+4 {
+		data = bytes.Clone(data)
+		binary.LittleEndian.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
+	}
+	return elf.NewFile(bytes.NewReader(data))
+}
+
 // kernelsIn reads a cubin or an AMD code object. The first marks a kernel's symbol, and the second gives it a descriptor.
 func kernelsIn(image []byte) map[string]int64 {
 	const entryMark = 0x10
-	f, err := elf.NewFile(bytes.NewReader(image))
+	f, err := ELF(image)
 	if err != nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/warpcc/warpcc/driver/report/sheet"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A subject is what a list of the report is about.
@@ -63,15 +64,14 @@ func (t *tracing) add(s subject, name string, wall, own sheet.Seconds) *Cost {
 // read adds a trace.
 func (t *tracing) read(path string) error {
 	var trace struct {
-		Events []event         `json:"traceEvents"`
-		NVCC   json.RawMessage `json:"otherData"`
+		Events []event `json:"traceEvents"`
 	}
 	data, err := os.ReadFile(path)
 	if err = cmp.Or(err, json.Unmarshal(data, &trace)); err != nil {
 		return fmt.Errorf("reading the compiler's trace: %w", err)
 	}
 	events := complete(trace.Events)
-	if trace.NVCC != nil {
+	if t.Style == flags.NVCC {
 		t.addProcesses(trace.Events, events)
 	}
 	t.addNested(slices.DeleteFunc(events, func(e event) bool { return subjectOf(e.Name) == 0 }))

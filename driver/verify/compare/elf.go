@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
 	"slices"
@@ -13,7 +12,7 @@ import (
 const elfMagic = "\x7fELF\x02\x01" // 64-bit and little-endian, like every CUDA and HIP target
 
 // Offsets in the ELF header.
-const machineAt, versionAt, flagsAt = 18, 20, 48
+const versionAt, flagsAt = 20, 48
 
 // From sm_100 on, a cubin holds a second set of symbols, relocations and debug
 // sections, under this prefix and with section types of NVIDIA's own.
@@ -87,12 +86,7 @@ func (s scope) elf(data []byte) error {
 }
 
 func readObject(data []byte) (*object, error) {
-	// debug/elf refuses the toolkit version that older cubins keep in e_version.
-	if machine, _ := container.DecodeAt[elf.Machine](data, machineAt); machine == elf.EM_CUDA && len(data) > flagsAt {
-		data = bytes.Clone(data)
-		le.PutUint32(data[versionAt:], uint32(elf.EV_CURRENT))
-	}
-	f, err := elf.NewFile(bytes.NewReader(data))
+	f, err := container.ELF(data)
 	if err != nil {
 		return nil, err
 	}
