@@ -195,3 +195,6 @@ func actsInShell(c byte, inQuotes, inWord bool) bool {
 		return false
 	}
 }
+
+// Quote spells text as one word of a Bourne shell.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

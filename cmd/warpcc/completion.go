@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
+	"github.com/warpcc/warpcc/flags"
 )
 
 type completionCommand struct {
@@ -102,8 +102,8 @@ func writeCompletion(w io.Writer, shell string, root *kong.Node) error {
 		clause string // of a place and its words
 		word   func(choice) string
 	}{
-		"bash": {bashScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return setup.Quote(c.word) }},
-		"zsh":  {zshScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return setup.Quote(c.join(":")) }},
+		"bash": {bashScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return flags.Quote(c.word) }},
+		"zsh":  {zshScript, "\t%s) menu=(%s) ;;\n", func(c choice) string { return flags.Quote(c.join(":")) }},
 		"fish": {fishScript, "\tcase %s\n\t\tprintf '%%s\\n' %s\n", func(c choice) string { return quoteFish(c.join("\t")) }},
 	}[shell]
 	var clauses strings.Builder

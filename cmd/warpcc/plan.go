@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver"
 	"github.com/warpcc/warpcc/driver/command/resolve"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/flags"
 )
 
 type planCommand struct {
@@ -119,7 +119,7 @@ func shellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
-			quoted[i] = setup.Quote(word)
+			quoted[i] = flags.Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")

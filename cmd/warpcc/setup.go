@@ -10,6 +10,7 @@ import (
 	"github.com/warpcc/warpcc/cache/owner"
 	"github.com/warpcc/warpcc/cmd/warpcc/internal/setup"
 	"github.com/warpcc/warpcc/driver/settings"
+	"github.com/warpcc/warpcc/flags"
 )
 
 type setupCommand struct {
@@ -97,7 +98,7 @@ func (cmd setupEnvCommand) Run(c *console, m setup.Machine) error {
 		}
 	}
 	format := map[string]envFormat{
-		"sh":     {"export %s=%s\n", setup.Quote},
+		"sh":     {"export %s=%s\n", flags.Quote},
 		"fish":   {"set -gx %s %s\n", quoteBy(`'`)},
 		"docker": {"ENV %s=%s\n", quoteBy(`"`, `$`, `\$`)},
 		"github": {"%s=%s\n", func(text string) string { return text }},

@@ -17,6 +17,7 @@ import (
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/process"
 	"github.com/warpcc/warpcc/driver/runner/warm"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Explain says, for people, how the last build of an output got its result and
@@ -247,6 +248,6 @@ func causeOfMoves(moves []changes.Move) (c cause) {
 		}
 	}
 	c.remedy = fmt.Sprintf("nothing else changed, so it would have been a hit with WARPCC_BASE_DIR=%s %s, after any base directories that are set already",
-		Quoted(strings.Join(settings, ":")), where)
+		flags.Quote(strings.Join(settings, ":")), where)
 	return c
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report/journal"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // isHit also counts a link for which no step ran but the host linker and fatbinary, as those always do.
@@ -45,7 +46,6 @@ func missOf(e journal.Event) miss {
 
 // Summarize tells in a few lines what the calls of one build, which was started in dir, came to. It is empty if none was a compile.
 func Summarize(store *cache.Cache, dir string, calls iter.Seq[journal.Event]) string {
-	const failed journal.Outcome = "failed"
 	var (
 		compiles int
 		saved    time.Duration
@@ -71,17 +71,9 @@ func Summarize(store *cache.Cache, dir string, calls iter.Seq[journal.Event]) st
 	if compiles == 0 {
 		return ""
 	}
-	counts := []string{Count(outcomes[journal.Hit], "hit", "hits")}
-	for _, o := range []struct {
-		outcome   journal.Outcome
-		one, many string
-	}{
-		{journal.Partial, "partly reused", "partly reused"}, {journal.Miss, "miss", "misses"},
-		{journal.Passthrough, "passed through", "passed through"}, {failed, "failed", "failed"},
-	} {
-		if n := outcomes[o.outcome]; n > 0 {
-			counts = append(counts, Count(n, o.one, o.many))
-		}
+	counts := Outcomes(outcomes)
+	if outcomes[journal.Hit] == 0 {
+		counts = slices.Insert(counts, 0, "0 hits")
 	}
 	text := fmt.Sprintf("warpcc: %s: %s; %v of processor time saved\n",
 		Count(compiles, "compile", "compiles"), strings.Join(counts, ", "), saved.Round(100*time.Millisecond))
@@ -115,7 +107,7 @@ func costOfPaths(misses []miss, dir string) string {
 	}
 	option := "`warpcc run --relative-paths` in each checkout"
 	if _, folder := places.Folders(example.Old, example.New); !strings.HasPrefix(example.New, dir+"/") {
-		option = "WARPCC_BASE_DIR=" + Quoted(folder) + " here, and the old place in the other build,"
+		option = "WARPCC_BASE_DIR=" + flags.Quote(folder) + " here, and the old place in the other build,"
 	}
 	return fmt.Sprintf("__FILE__ cost %v in %s whose code was the same with other paths, as in %s; %s would have saved that",
 		cost.Round(100*time.Millisecond), Count(n, "compile", "compiles"), example.New, option)
@@ -131,8 +123,24 @@ func SpentOnCode(e journal.Event) (sum time.Duration) {
 	return sum
 }
 
-// Quoted makes a word of a text for the shell.
-func Quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+// failed stands among the outcomes for the calls whose compile did.
+const failed journal.Outcome = "failed"
+
+// Outcomes puts the number of calls of each outcome into words, and leaves out those that none had.
+func Outcomes(calls map[journal.Outcome]int) (counts []string) {
+	for _, o := range []struct {
+		outcome   journal.Outcome
+		one, many string
+	}{
+		{journal.Hit, "hit", "hits"}, {journal.Partial, "partly reused", "partly reused"}, {journal.Miss, "miss", "misses"},
+		{journal.Passthrough, "passed through", "passed through"}, {failed, "failed", "failed"},
+	} {
+		if n := calls[o.outcome]; n > 0 {
+			counts = append(counts, Count(n, o.one, o.many))
+		}
+	}
+	return counts
+}
 
 // Count puts a number before a noun in the right form.
 func Count(n int, one, many string) string {

@@ -3,6 +3,8 @@ package features
 import (
 	"fmt"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags"
 )
 
 // A value passes two readers on its way through nvcc: nvcc's own, which splits lists at commas,
@@ -35,7 +37,7 @@ func quoteMacro(value string) (string, bool) {
 // quoteHostFlag is for -Xcompiler, whose value is shell text.
 func quoteHostFlag(value string) (string, bool) {
 	if value == "" || strings.ContainsAny(value, shellSyntax+"\\$`'\"") {
-		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		value = flags.Quote(value)
 	}
 	return escape(value, listSyntax), true
 }

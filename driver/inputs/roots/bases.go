@@ -27,13 +27,13 @@ func New(env process.Env, dirs []string, maps []places.Map, words ...string) *Ro
 	// for what a pattern matched: such a folder changes its name while the home stays.
 	var home base
 	for _, b := range bases {
-		if within(env.PhysicalDir, b.physical) && (home.path == "" || !b.matched && !home.matched && b.physical != home.physical) {
+		if Within(env.PhysicalDir, b.physical) && (home.path == "" || !b.matched && !home.matched && b.physical != home.physical) {
 			home = b
 		}
 	}
-	isInHome := func(b base) bool { return home.path != "" && within(b.physical, home.physical) }
+	isInHome := func(b base) bool { return home.path != "" && Within(b.physical, home.physical) }
 	for _, b := range bases {
-		if isInHome(b) && b.matched && !within(env.PhysicalDir, b.physical) {
+		if isInHome(b) && b.matched && !Within(env.PhysicalDir, b.physical) {
 			r.addBase(b, words)
 		}
 	}
@@ -94,7 +94,7 @@ func (r *Roots) addBase(b base, words []string) {
 // addHome makes each path in it count by the shortest way from the working directory, as it does for ccache.
 func (r *Roots) addHome(home base, words []string) {
 	r.bases = append(r.bases, root{path: home.path, alias: hereAlias}, root{path: home.physical, alias: hereAlias})
-	for dir, up := r.env.PhysicalDir, 0; within(dir, home.physical) && dir != "/"; dir, up = filepath.Dir(dir), up+1 {
+	for dir, up := r.env.PhysicalDir, 0; Within(dir, home.physical) && dir != "/"; dir, up = filepath.Dir(dir), up+1 {
 		spelled := filepath.Join(home.path, strings.TrimPrefix(dir, home.physical))
 		r.add(spelled, dir, root{alias: hereAlias + strings.Repeat(above, up), inFile: strings.Repeat("../", up)}, words)
 	}

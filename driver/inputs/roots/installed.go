@@ -58,7 +58,7 @@ func Installed(env process.Env, words ...string) *Roots {
 	for _, installer := range installers(env.Abs(env.TempDir())) {
 		for _, dir := range matching(installer.pattern, folders) {
 			folder, length := installer.random(dir)
-			if r.AliasOf(dir) != "" || length < shortest || within(env.Dir, dir) || len(r.links) == maxRoots {
+			if r.AliasOf(dir) != "" || length < shortest || Within(env.Dir, dir) || len(r.links) == maxRoots {
 				continue
 			}
 			n := slices.IndexFunc(r.links, func(l *link) bool { return l.folder == folder })

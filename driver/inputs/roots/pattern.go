@@ -104,7 +104,7 @@ func matching(pattern string, folders []folder) []string {
 	var found []string
 	names := namesOf(pattern)
 	for _, f := range folders {
-		if matches(names, f.names) && !slices.ContainsFunc(found, func(outer string) bool { return within(f.path, outer) }) && isFolder(f.path) {
+		if matches(names, f.names) && !slices.ContainsFunc(found, func(outer string) bool { return Within(f.path, outer) }) && isFolder(f.path) {
 			found = append(found, f.path)
 		}
 	}

@@ -47,7 +47,8 @@ type Roots struct {
 	links []*link
 }
 
-func within(path, dir string) bool {
+// Within reports whether a clean path is dir or lies below it.
+func Within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
@@ -142,7 +143,7 @@ func (r *Roots) ActualEscaped(text string, escape func(string) string) string {
 
 // AliasOf returns the alias of the root that an absolute path spells out, or "".
 func (r *Roots) AliasOf(path string) string {
-	if i := slices.IndexFunc(r.list, func(x root) bool { return !x.idle && within(path, x.path) }); i >= 0 {
+	if i := slices.IndexFunc(r.list, func(x root) bool { return !x.idle && Within(path, x.path) }); i >= 0 {
 		return r.list[i].alias
 	}
 	return ""

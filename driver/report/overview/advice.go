@@ -13,6 +13,7 @@ import (
 	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/runner/warm"
+	"github.com/warpcc/warpcc/flags"
 )
 
 // Advice is one change, with what it alone would have saved in the history.
@@ -108,7 +109,7 @@ func fewerArchitectures(e evidence) (all []Advice) {
 			}
 		}
 		all = append(all, Advice{
-			Kind: "drop-architecture", Saves: spent, Line: "export WARPCC_ARCHS=" + report.Quoted(specOf(rest, hasPTX)),
+			Kind: "drop-architecture", Saves: spent, Line: "export WARPCC_ARCHS=" + flags.Quote(specOf(rest, hasPTX)),
 			Text: fmt.Sprintf("Drop %s, unless the code uses what only that has. Its GPUs run the code for %s.", arch, chips[older]),
 		})
 	}
@@ -200,7 +201,7 @@ func removeCauses(e evidence) []Advice {
 	byCause := map[string]Advice{}
 	for _, m := range e.misses {
 		a, cost := Advice{}, m.cost()
-		switch explain := "warpcc explain " + report.Quoted(below(e.Build.Folder, m.path)); {
+		switch explain := "warpcc explain " + flags.Quote(below(e.Build.Folder, m.path)); {
 		case m.cause == otherPath:
 			a, cost = Advice{Kind: "relative-paths", Text: "Make __FILE__ relative in each checkout, or give a prefix map. Nothing else in the code differed.", Line: "warpcc run --relative-paths -- ..."}, min(cost, m.moved)
 		case m.cause == resultGone && e.MaxSize > 0:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/report/sheet"
@@ -24,12 +25,12 @@ func buildOf(calls []*call, checks []int64, dir string) Build {
 	b := Build{Folder: calls[0].dir, Compiles: map[journal.Outcome]int{}}
 	start, end := calls[0].start, calls[0].end
 	for _, c := range calls {
-		for !within(b.Folder, c.dir) && b.Folder != filepath.Dir(b.Folder) {
+		for !roots.Within(c.dir, b.Folder) && b.Folder != filepath.Dir(b.Folder) {
 			b.Folder = filepath.Dir(b.Folder)
 		}
 		start, end, b.Cores = min(start, c.start), max(end, c.end), max(b.Cores, c.jobs)
 	}
-	if dir != "/" && within(dir, b.Folder) {
+	if dir != "/" && roots.Within(b.Folder, dir) {
 		b.Folder = dir
 	}
 	b.Start, b.Wall, b.Cores = time.Unix(0, start), between(start, end), cmp.Or(b.Cores, runtime.NumCPU())

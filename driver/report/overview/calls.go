@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warpcc/warpcc/driver/inputs/roots"
 	"github.com/warpcc/warpcc/driver/plan"
 	"github.com/warpcc/warpcc/driver/report"
 	"github.com/warpcc/warpcc/driver/report/journal"
@@ -60,7 +61,7 @@ func load(events iter.Seq[journal.Event], dir string) (calls []*call, checks []i
 		}
 		calls = append(calls, c)
 	}
-	if isElsewhere := func(c *call) bool { return !within(dir, c.dir) }; slices.ContainsFunc(calls, func(c *call) bool { return !isElsewhere(c) }) {
+	if isElsewhere := func(c *call) bool { return !roots.Within(c.dir, dir) }; slices.ContainsFunc(calls, func(c *call) bool { return !isElsewhere(c) }) {
 		calls = slices.DeleteFunc(calls, isElsewhere)
 	}
 	return calls, checks
@@ -192,13 +193,9 @@ func lastBuild(calls []*call, since time.Time) []*call {
 	return calls
 }
 
-func within(folder, path string) bool {
-	return folder == "/" || strings.HasPrefix(path, folder) && (len(path) == len(folder) || path[len(folder)] == '/')
-}
-
 // below returns a path as seen from a folder that holds it, and any other as it is.
 func below(folder, path string) string {
-	if short, err := filepath.Rel(folder, path); err == nil && within(folder, path) && folder != "/" {
+	if short, err := filepath.Rel(folder, path); err == nil && roots.Within(path, folder) && folder != "/" {
 		return short
 	}
 	return path

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/warpcc/warpcc/driver/report"
-	"github.com/warpcc/warpcc/driver/report/journal"
 	"github.com/warpcc/warpcc/driver/report/sheet"
 	"github.com/warpcc/warpcc/driver/report/symbols"
 )
@@ -30,19 +29,10 @@ func (o Overview) Sheet() sheet.Sheet {
 
 func (b Build) section() sheet.Section {
 	var compiles int
-	var outcomes []string
-	for _, o := range []struct {
-		outcome   journal.Outcome
-		one, many string
-	}{
-		{journal.Hit, "hit", "hits"}, {journal.Partial, "partly reused", "partly reused"},
-		{journal.Miss, "miss", "misses"}, {journal.Passthrough, "passed through", "passed through"},
-	} {
-		if n := b.Compiles[o.outcome]; n > 0 {
-			compiles, outcomes = compiles+n, append(outcomes, report.Count(n, o.one, o.many))
-		}
+	for _, n := range b.Compiles {
+		compiles += n
 	}
-	counts := report.Count(compiles, "compile", "compiles") + ": " + strings.Join(outcomes, ", ")
+	counts := report.Count(compiles, "compile", "compiles") + ": " + strings.Join(report.Outcomes(b.Compiles), ", ")
 	if b.Untimed > 0 {
 		counts += fmt.Sprintf(" (%d of unknown time)", b.Untimed)
 	}

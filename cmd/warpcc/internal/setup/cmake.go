@@ -3,6 +3,8 @@ package setup
 import (
 	"fmt"
 	"strings"
+
+	"github.com/warpcc/warpcc/flags"
 )
 
 // launchedLanguages returns those whose compiles warpcc caches, by CMake's names.
@@ -43,12 +45,9 @@ func (m Machine) CMake() (string, error) {
 	for _, language := range m.launchedLanguages() {
 		fmt.Fprintf(&launchers, "set(CMAKE_%s_COMPILER_LAUNCHER %s)\n", language, cmakeString(warpcc))
 	}
-	return fmt.Sprintf(cmakeFile, &launchers, cmakeString(Quote(warpcc))), nil
+	return fmt.Sprintf(cmakeFile, &launchers, cmakeString(flags.Quote(warpcc))), nil
 }
 
 func cmakeString(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, `@`, `\@`).Replace(text) + `"`
 }
-
-// Quote spells text as one word of a Bourne shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
